@@ -1,0 +1,107 @@
+// The ops' syntax. docs/ops.md gives their meaning; rules.c and verify.c hold their rules.
+#ifndef GATHER_OPS_TD
+#define GATHER_OPS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Gather_Dialect : Dialect {
+  let name = "gather";
+  let cppNamespace = "::mlir::gather";
+  let summary = "Every framework's tensor gather, and its gradient";
+  let useDefaultAttributePrinterParser = 1;
+  let hasCanonicalizer = 1;
+  let extraClassDeclaration = [{
+    /// Set by the extension in passes/, so that the dialect itself needs no evaluator.
+    void (*addCanonicalizationPatterns)(::mlir::RewritePatternSet &) = nullptr;
+  }];
+}
+
+def Gather_BoundsAttr : AttrDef<Gather_Dialect, "Bounds"> {
+  let mnemonic = "bounds";
+  let summary = "An interval for each dimension of a tensor";
+  let description = "`limits` holds a low and a high for each dimension; INT64_MAX is no limit.";
+  let parameters = (ins ArrayRefParameter<"int64_t">:$limits);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+// These numbers are stored in bytecode and mirrored in op.h. They never change.
+def Gather_OutOfRange : I32EnumAttr<"OutOfRange", "what an index out of range gives", [
+    I32EnumAttrCase<"Error", 0, "error">, I32EnumAttrCase<"Zero", 1, "zero">,
+    I32EnumAttrCase<"Clamp", 2, "clamp">, I32EnumAttrCase<"Unchecked", 3, "unchecked">]> {
+  let cppNamespace = "::mlir::gather";
+}
+def Gather_Reduction : I32EnumAttr<"Reduction", "how a bag combines its rows", [
+    I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Mean", 1, "mean">,
+    I32EnumAttrCase<"Max", 2, "max">]> {
+  let cppNamespace = "::mlir::gather";
+}
+
+class Clause<dag declared, string written> {
+  dag arguments = declared;
+  string format = written # " | ";
+}
+def Axis : Clause<(ins DefaultValuedAttr<I64Attr, "0">:$axis), "`axis` `(` $axis `)`">;
+def BatchDims : Clause<(ins DefaultValuedAttr<I64Attr, "0">:$batch_dims),
+                       "`batch_dims` `(` $batch_dims `)`">;
+// Optional only because an oilist demands it; the verifier requires the operand.
+def AxisOperand : Clause<(ins Optional<AnyTensor>:$axis), "`axis` `(` $axis `)`">;
+def Offsets : Clause<(ins Optional<AnyTensor>:$offsets), "`offsets` `(` $offsets `)`">;
+def Weights : Clause<(ins Optional<AnyTensor>:$weights), "`weights` `(` $weights `)`">;
+
+class Gather_Op<string mnemonic, string brief, dag leading, string leadingFormat,
+                list<Clause> clauses, list<Trait> traits = []>
+    : Op<Gather_Dialect, mnemonic, traits # [
+        NoMemoryEffect, ConditionallySpeculatable,
+        DeclareOpInterfaceMethods<InferTypeOpInterface, ["refineReturnTypes"]>]> {
+  let summary = brief;
+  let arguments = !con(
+      !foldl(!con(leading, (ins AnyTensor:$data, AnyTensor:$indices)),
+             clauses, all, clause, !con(all, clause.arguments)),
+      (ins UnitAttr:$wrap_negative,
+           DefaultValuedAttr<Gather_OutOfRange, "::mlir::gather::OutOfRange::Error">:$out_of_range));
+  let results = (outs AnyTensor:$result);
+  let assemblyFormat = leadingFormat # " $data `[` $indices `]` oilist(" #
+      !foldl("", clauses, all, clause, all # clause.format) # [{
+      `wrap_negative` $wrap_negative | `out_of_range` `(` $out_of_range `)`)
+      attr-dict `:` functional-type(operands, results)}];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Speculation::Speculatability getSpeculatability();
+  }];
+  let extraClassDefinition = "GATHER_FORWARD_TO_C($cppClass)";
+}
+
+class ForwardOp<string mnemonic, string brief, list<Clause> clauses>
+    : Gather_Op<mnemonic, brief, (ins), "", clauses>;
+class GradientOp<string mnemonic, string brief, list<Clause> clauses>
+    : Gather_Op<mnemonic, brief, (ins AnyTensor:$grad), "$grad `,`", clauses>;
+
+def Gather_TakeOp : ForwardOp<"take", "Slices along an axis", [Axis, BatchDims]>;
+def Gather_DynamicTakeOp
+    : ForwardOp<"dynamic_take", "Slices along a run-time axis", [AxisOperand, BatchDims]>;
+def Gather_ElementsOp : ForwardOp<"elements", "One element for each index", [Axis]>;
+def Gather_NdOp : ForwardOp<"nd", "One slice for each tuple of indices", [BatchDims]>;
+def Gather_BagOp
+    : Gather_Op<"bag", "Rows, reduced in bags", (ins Gather_Reduction:$reduction), "$reduction",
+                [Offsets, Weights], [AttrSizedOperandSegments]>;
+
+def Gather_TakeGradOp : GradientOp<"take_grad", "The gradient of take", [Axis, BatchDims]>;
+def Gather_DynamicTakeGradOp
+    : GradientOp<"dynamic_take_grad", "The gradient of dynamic_take", [AxisOperand, BatchDims]>;
+def Gather_ElementsGradOp : GradientOp<"elements_grad", "The gradient of elements", [Axis]>;
+def Gather_NdGradOp : GradientOp<"nd_grad", "The gradient of nd", [BatchDims]>;
+def Gather_BagSpreadOp
+    : Gather_Op<"bag_spread", "The gradient of each row that a bag took",
+                (ins Gather_Reduction:$reduction, AnyTensor:$grad), "$reduction $grad `,`",
+                [Offsets, Weights], [AttrSizedOperandSegments]>;
+def Gather_SparseGradOp
+    : GradientOp<"sparse_grad", "The gradient of take on axis 0, without its zeros", []> {
+  let results = (outs AnyTensor:$rows, AnyTensor:$values);
+}
+
+#endif

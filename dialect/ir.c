@@ -1,0 +1,137 @@
+#include "dialect/ir.h"
+
+#include <mlir-c/Diagnostics.h>
+#include <string.h>
+
+static MlirBlock first_block_from(MlirRegion region) {
+  for (; region.ptr; region = mlirRegionGetNextInOperation(region))
+    if (mlirRegionGetFirstBlock(region).ptr)
+      return mlirRegionGetFirstBlock(region);
+  return (MlirBlock){0};
+}
+
+MlirBlock ir_first_block(MlirOperation op) {
+  return first_block_from(mlirOperationGetFirstRegion(op));
+}
+
+MlirBlock ir_next_block(MlirBlock block) {
+  MlirBlock next = mlirBlockGetNextInRegion(block);
+  return next.ptr ? next
+                  : first_block_from(mlirRegionGetNextInOperation(mlirBlockGetParentRegion(block)));
+}
+
+static MlirStringRef name_of(MlirOperation op) {
+  return mlirIdentifierStr(mlirOperationGetName(op));
+}
+
+bool ir_is(MlirOperation op, const char *name) {
+  return op.ptr && mlirStringRefEqual(name_of(op), ir_string(name));
+}
+
+bool ir_in_dialect(MlirOperation op, const char *dialect) {
+  if (!op.ptr)
+    return false;
+  MlirStringRef name = name_of(op);
+  size_t length = strlen(dialect);
+  return name.length > length && name.data[length] == '.' &&
+         memcmp(name.data, dialect, length) == 0;
+}
+
+MlirOperation ir_producer(MlirValue value) {
+  return mlirValueIsAOpResult(value) ? mlirOpResultGetOwner(value) : (MlirOperation){0};
+}
+
+bool ir_has_one_use(MlirValue value) {
+  return ir_is_used(value) && !mlirOpOperandGetNextUse(mlirValueGetFirstUse(value)).ptr;
+}
+
+MlirType ir_element_type(MlirType type) {
+  return mlirTypeIsAShaped(type) ? mlirShapedTypeGetElementType(type) : type;
+}
+
+MlirType ir_function_type(MlirOperation function) {
+  return mlirTypeAttrGetValue(ir_attribute(function, "function_type"));
+}
+
+MlirOperation ir_lookup(MlirOperation module, MlirStringRef name) {
+  FOR_EACH_OP(op, ir_first_block(module)) {
+    MlirAttribute symbol = ir_attribute(op, "sym_name");
+    if (symbol.ptr && mlirAttributeIsAString(symbol) &&
+        mlirStringRefEqual(mlirStringAttrGetValue(symbol), name))
+      return op;
+  }
+  return (MlirOperation){0};
+}
+
+MlirOperation ir_callee(MlirOperation call) {
+  MlirOperation module = call;
+  while (module.ptr && !ir_is(module, "builtin.module"))
+    module = mlirOperationGetParentOperation(module);
+  return module.ptr ? ir_lookup(module, mlirFlatSymbolRefAttrGetValue(ir_attribute(call, "callee")))
+                    : module;
+}
+
+bool ir_function_body(MlirOperation function, MlirBlock *out_body, Error *error) {
+  if (!function.ptr)
+    return FAIL(error, "the function called is not in this module");
+  *out_body = ir_first_block(function);
+  if (!out_body->ptr)
+    return FAIL(error, "@%s is declared but has no body", ir_symbol_text(function).chars);
+  if (ir_next_block(*out_body).ptr)
+    return FAIL(error, "@%s has several blocks; only structured control flow is supported",
+                ir_symbol_text(function).chars);
+  return true;
+}
+
+void ir_append_to_text(MlirStringRef piece, void *text) {
+  size_t limit = sizeof((Text *)text)->chars;
+  if (piece.length)
+    text_append(text, "%.*s", (int)(piece.length < limit ? piece.length : limit), piece.data);
+}
+
+static Text text_of(MlirStringRef string) {
+  Text text = {0};
+  ir_append_to_text(string, &text);
+  return text;
+}
+
+Text ir_name_text(MlirOperation op) { return text_of(name_of(op)); }
+
+Text ir_symbol_text(MlirOperation op) {
+  return text_of(mlirStringAttrGetValue(ir_attribute(op, "sym_name")));
+}
+
+Text ir_type_text(MlirType type) {
+  Text text = {0};
+  mlirTypePrint(type, ir_append_to_text, &text);
+  return text;
+}
+
+Text ir_location_text(MlirLocation location) {
+  if (mlirLocationIsAName(location))
+    return ir_location_text(mlirLocationNameGetChildLoc(location));
+  if (mlirLocationIsACallSite(location))
+    return ir_location_text(mlirLocationCallSiteGetCallee(location));
+  Text text = {0};
+  if (!mlirLocationIsAFileLineColRange(location))
+    return text;
+  // A long path gives up its start, so that the message after it is never cut off.
+  enum { LONGEST_PATH = 300 };
+  MlirStringRef file = mlirIdentifierStr(mlirLocationFileLineColRangeGetFilename(location));
+  size_t skipped = file.length > LONGEST_PATH ? file.length - LONGEST_PATH : 0;
+  text_append(&text, "%s%.*s:%d:%d: ", skipped ? "..." : "", (int)(file.length - skipped),
+              file.data + skipped, mlirLocationFileLineColRangeGetStartLine(location),
+              mlirLocationFileLineColRangeGetStartColumn(location));
+  return text;
+}
+
+bool ir_report(MlirOperation op, const Error *error) {
+  Text message = {0};
+  text_append(&message, "'%s' op %s", ir_name_text(op).chars, error->chars);
+  mlirEmitError(mlirOperationGetLocation(op), message.chars);
+  return false;
+}
+
+void ir_locate(MlirOperation op, Error *error) {
+  error_set(error, "%s%s", ir_location_text(mlirOperationGetLocation(op)).chars, error->chars);
+}

@@ -1,0 +1,69 @@
+// Parts of MLIR's core that its C API leaves out.
+#include "dialect/shim.h"
+
+#include "mlir/CAPI/IR.h"
+#include "mlir/CAPI/Support.h"
+#include "mlir/IR/AttrTypeSubElements.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+using namespace mlir;
+
+bool shim_constant_bytes(MlirAttribute attribute, MlirStringRef *out_bytes, bool *out_strings) {
+  static_assert(sizeof(StringRef) == sizeof(MlirStringRef));
+  ArrayRef<char> bytes;
+  *out_strings = false;
+  if (auto strings = dyn_cast<DenseStringElementsAttr>(unwrap(attribute))) {
+    ArrayRef<StringRef> all = strings.getRawStringData();
+    bytes = {reinterpret_cast<const char *>(all.data()), all.size() * sizeof(StringRef)};
+    *out_strings = true;
+  } else if (auto dense = dyn_cast<DenseIntOrFPElementsAttr>(unwrap(attribute))) {
+    bytes = dense.getRawData();
+  } else if (auto resource = dyn_cast<DenseResourceElementsAttr>(unwrap(attribute));
+             resource && resource.getRawHandle().getBlob()) {
+    bytes = resource.getRawHandle().getBlob()->getData();
+  } else {
+    return false;
+  }
+  *out_bytes = {bytes.data(), bytes.size()};
+  return true;
+}
+
+MlirAttribute shim_constant_value(MlirValue value) {
+  Attribute constant;
+  matchPattern(unwrap(value), m_Constant(&constant));
+  return wrap(constant);
+}
+
+bool shim_integer_read(MlirAttribute attribute, int64_t *out_value) {
+  auto integer = dyn_cast_if_present<IntegerAttr>(unwrap(attribute));
+  if (!integer)
+    return false;
+  bool isUnsigned = integer.getType().isUnsignedInteger() || integer.getType().isInteger(1);
+  std::optional<int64_t> value = APSInt(integer.getValue(), isUnsigned).tryExtValue();
+  *out_value = value.value_or(0);
+  return value.has_value();
+}
+
+MlirOperation shim_last_op(MlirBlock block) {
+  return wrap(unwrap(block)->empty() ? nullptr : &unwrap(block)->back());
+}
+
+MlirOperation shim_previous_op(MlirOperation op) { return wrap(unwrap(op)->getPrevNode()); }
+
+bool shim_is_dead(MlirOperation op) { return isOpTriviallyDead(unwrap(op)); }
+
+void shim_emit_remark(MlirLocation location, const char *message) {
+  emitRemark(unwrap(location), message);
+}
+
+void shim_replace_types(MlirOperation root, MlirType (*replace)(MlirType)) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](Type type) { return unwrap(replace(wrap(type))); });
+  // A constant holds its type outside the sub-elements that the replacer visits.
+  replacer.addReplacement([&](DenseElementsAttr dense) {
+    return dense.reshape(cast<ShapedType>(unwrap(replace(wrap(Type(dense.getType()))))));
+  });
+  replacer.recursivelyReplaceElementsIn(unwrap(root), true, false, true);
+}

@@ -1,0 +1,30 @@
+// The attributes of upstream's shape-moving ops, decoded into plain structs.
+#pragma once
+
+#include "dialect/ir.h"
+#include "dialect/shape.h"
+
+// A number that is either an attribute or an operand.
+typedef struct {
+  int64_t constant;
+  MlirValue value; // null for a constant
+} Mixed;
+
+// A tensor.extract_slice or tensor.insert_slice.
+typedef struct {
+  int rank; // of the large tensor
+  Mixed offsets[MAX_RANK], sizes[MAX_RANK], strides[MAX_RANK];
+  bool is_kept[MAX_RANK]; // false for a dimension of 1 that the small tensor lacks
+} Slice;
+
+// The ops' ranks must be within the limit.
+void upstream_read_slice(MlirOperation op, Slice *out_slice);
+// The result's sizes of a tensor.empty, splat or expand_shape. Gives the rank.
+int upstream_read_result_sizes(MlirOperation op, Mixed *out_sizes);
+// For each dimension of the smaller rank in an expand_shape or collapse_shape, where its group of
+// dimensions ends in the larger. Gives the smaller rank.
+int upstream_read_groups(MlirOperation op, int *out_ends);
+// For each result dimension of a linalg.transpose or linalg.broadcast, the input dimension that it
+// runs along, or -1.
+void upstream_read_sources(MlirOperation op, int *out_sources);
+int64_t upstream_integer(MlirOperation op, const char *attribute);

@@ -1,0 +1,115 @@
+// Calls compiled gather functions. Needs no MLIR, LLVM or C++: link libgather_runtime.a, or
+// libgather.so, which includes it.
+//
+// Nothing here prints, exits or aborts. Everything may be called from several threads at once.
+#ifndef GATHER_RUNTIME_H
+#define GATHER_RUNTIME_H
+
+#include <dlpack/dlpack.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GATHER_API __attribute__((visibility("default")))
+
+// The numbers are the tools' exit statuses.
+typedef enum {
+  GATHER_OK = 0,
+  GATHER_FAILED = 1,     // bad IR, a bad input or index, or too little memory
+  GATHER_DIFFERENT = 3,  // a result differs from the reference's
+  GATHER_UNAVAILABLE = 4 // no driver or device for the back end
+} GatherCode;
+
+// Each function that returns a GatherCode also fills one of these, unless it is given null.
+typedef struct {
+  GatherCode code;
+  char message[1024];
+} GatherStatus;
+
+typedef enum {
+  GATHER_BACKEND_CPU = 0,
+  GATHER_BACKEND_REFERENCE = 1,
+  GATHER_BACKEND_CUDA = 2,
+  GATHER_BACKEND_VULKAN = 3,
+  GATHER_BACKEND_ROCM = 4 // compiled only: there is no launcher
+} GatherBackend;
+
+enum { GATHER_MAX_RANK = 32, GATHER_UNRANKED = -1 };
+
+// The type of an argument or result. A scalar has rank 0.
+typedef struct {
+  const char *text;      // as MLIR writes it
+  DLDataType dtype;      // how an element travels; see docs/ops.md
+  int bits;              // how many of an element's low bits count, as 4 for i4
+  int rank;              // or GATHER_UNRANKED
+  const int64_t *limits; // the lowest and highest size of each dimension; INT64_MAX is no limit
+} GatherType;
+
+typedef struct {
+  const char *name;
+  int input_count, result_count;
+  const GatherType *inputs, *results;
+} GatherSignature;
+
+// A function that is ready to call, from gather_function_entry or from a gather-compile header.
+typedef struct GatherEntry {
+  GatherSignature signature;
+  GatherBackend backend;
+  bool shapes_need_data; // whether gather_entry_shapes reads the inputs' elements
+  void (*run)(const struct GatherEntry *entry);
+} GatherEntry;
+
+// A thread pool of the caller's. `run` must call work(argument, i) once for each i in [0, count),
+// on any threads and in any order, and return when all are done.
+typedef struct {
+  void (*run)(void *context, void (*work)(void *argument, int i), void *argument, int count);
+  void *context;
+} GatherPool;
+
+// Zero the fields that you do not need.
+typedef struct {
+  // Any strides and byte_offset are allowed. An input that is not compact and aligned is copied.
+  int input_count;
+  const DLTensor *inputs;
+  // A result with null `data` and `shape` is created, on the host unless `device` names the back end's,
+  // and must be given to gather_tensor_destroy. Any other must have the result's type and shape,
+  // and overlap no input. After a failure nothing is created, and supplied elements are undefined.
+  int result_count;
+  DLTensor *results;
+  int threads; // 0 is one for each core that the process may use
+  const GatherPool *pool;
+  void *stream; // a CUstream. The call returns once the stream has finished its work.
+} GatherCall;
+
+GATHER_API GatherCode gather_entry_call(const GatherEntry *entry, const GatherCall *call,
+                                        GatherStatus *status);
+
+// Gives each result its dtype and shape and no data, so that the caller can supply the buffers.
+// Give each to gather_tensor_destroy. Unless `shapes_need_data` is set, this runs no kernel.
+GATHER_API GatherCode gather_entry_shapes(const GatherEntry *entry, const GatherCall *call,
+                                          GatherStatus *status);
+
+// A compact tensor with undefined elements, where the back end works on it without a copy. Host
+// memory is aligned to 64 bytes, and on huge pages if it is large.
+GATHER_API GatherCode gather_tensor_create(GatherBackend backend, DLDataType dtype, int rank,
+                                           const int64_t *shape, DLTensor *out_tensor,
+                                           GatherStatus *status);
+// Between tensors of one type and shape, of which at least one is on the host.
+GATHER_API GatherCode gather_tensor_copy(const DLTensor *to, const DLTensor *from,
+                                         GatherStatus *status);
+// Frees a tensor that this library created, and zeroes the struct. A zeroed one is left alone.
+GATHER_API void gather_tensor_destroy(DLTensor *tensor);
+
+// For a host's own function lowered with --gather-to-loops. A failure there is kept for the calling
+// thread, whose later gather ops do nothing; this gives the failure and clears it.
+GATHER_API GatherCode gather_host_take_failure(GatherStatus *status);
+// The thread count for such functions, on the calling thread. 0 is one for each core.
+GATHER_API void gather_host_set_threads(int threads);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

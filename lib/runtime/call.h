@@ -1,0 +1,48 @@
+// One call of an entry: its tensors, and the memory to free however it ends.
+#pragma once
+
+#include "lib/runtime/dltensor.h"
+
+#include <setjmp.h>
+
+typedef struct {
+  const Device *device;
+  void *memory;
+} Allocation;
+
+typedef struct {
+  void *memory; // on the call's device
+  bool is_callers;
+  int rank;
+  int64_t shape[GATHER_MAX_RANK];
+  size_t bytes;
+  DLTensor created;
+} Result;
+
+typedef struct {
+  const GatherEntry *entry;
+  const GatherCall *given;
+  const Device *device;
+  bool wants_shapes, skips_kernels;
+  Result *results;
+  Allocation *allocations;
+  size_t allocation_count, allocation_capacity;
+  GatherStatus status;
+  jmp_buf failure; // compiled code has no error paths: it leaves through this
+} Call;
+
+// The call that this thread is in, or null.
+Call *call_current(void);
+
+// These give false after setting the call's status.
+bool call_allocate(Call *call, const Device *device, size_t bytes, void **out_memory);
+// An input's elements, compact and on the call's device.
+bool call_input(Call *call, int which, void **out_memory);
+// Where to write a result. Its rank and shape must be set before the entry returns.
+bool call_result(Call *call, int which, size_t bytes, void **out_memory);
+
+void call_release(Call *call, void *memory);
+
+// Checks the counts, types and shapes of a call's inputs.
+bool call_check_inputs(const GatherSignature *signature, int count, const DLTensor *inputs,
+                       bool needs_data, GatherStatus *status);

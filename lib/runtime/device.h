@@ -1,0 +1,48 @@
+// Where tensors live and kernels run: the host, or a GPU.
+#pragma once
+
+#include "lib/runtime/status.h"
+
+#include <stddef.h>
+
+enum { BLOCK_THREADS = 256, MAX_LAUNCH_ARGUMENTS = 256 };
+
+// One kernel launch. Buffers come before numbers in the kernel's arguments.
+typedef struct {
+  const void *image; // PTX or SPIR-V, with one entry point
+  size_t image_size;
+  const char *name;
+  int64_t blocks;
+  int buffer_count, number_count;
+  void *buffers[MAX_LAUNCH_ARGUMENTS];
+  int64_t numbers[MAX_LAUNCH_ARGUMENTS];
+} Launch;
+
+// Work on one `stream` happens in order. The functions that give a bool fill the status on failure.
+typedef struct {
+  DLDeviceType type;
+  // Each use of the functions below lies between these two. `leave` waits for the work.
+  bool (*enter)(GatherStatus *status);
+  bool (*leave)(void *stream, GatherStatus *status);
+  bool (*allocate)(size_t bytes, void *stream, void **out_memory, GatherStatus *status);
+  void (*release)(void *memory, void *stream);
+  bool (*clear)(void *memory, size_t bytes, void *stream, GatherStatus *status);
+  // The host's side may be reused, or read, as soon as these return.
+  bool (*upload)(void *memory, const void *from, size_t bytes, void *stream, GatherStatus *status);
+  bool (*download)(void *to, void *memory, size_t offset, size_t bytes, void *stream,
+                   GatherStatus *status);
+  bool (*load)(const Launch *launch, void **out_kernel, GatherStatus *status);
+  void (*unload)(void *kernel);
+  bool (*launch)(void *kernel, const Launch *launch, void *stream, GatherStatus *status);
+} Device;
+
+extern const Device HOST_DEVICE, CUDA_DEVICE, VULKAN_DEVICE;
+
+// Null, with a status, if there is none.
+const Device *device_of_backend(GatherBackend backend, GatherStatus *status);
+const Device *device_of_tensor(const DLTensor *tensor, GatherStatus *status);
+
+// Loads the kernel on its first launch, and keeps it until its entry is forgotten.
+bool device_launch(const Device *device, const GatherEntry *entry, const Launch *launch,
+                   void *stream, GatherStatus *status);
+void device_forget(const GatherEntry *entry);

@@ -1,0 +1,48 @@
+// What compiled code calls. Objects already compiled depend on these names and signatures.
+//
+// Inside gather_entry_call a hook that fails does not return. In a host's own function it keeps
+// the failure for gather_host_take_failure.
+#pragma once
+
+#include "lib/runtime/pool.h"
+
+// MLIR's memref<?xi8>. A function that returns one gets the prefix _mlir_ciface_.
+typedef struct {
+  void *allocated, *aligned;
+  int64_t offset, size, stride;
+} Memref;
+
+#define CIFACE(name) _mlir_ciface_##name
+
+#define HOOKS(HOOK)                                                                                \
+  /* Failure. `format` takes the noted values as %d, %u, %f (a float's digits) or %g. */           \
+  HOOK(void, gather_runtime_note, (int64_t value))                                                 \
+  HOOK(void, gather_runtime_fail, (const char *format))                                            \
+  HOOK(int32_t, gather_runtime_ok, (void))                                                         \
+  /* A call's tensors. A result's sizes are given in order. */                                   \
+  HOOK(void, CIFACE(gather_runtime_input), (Memref * out, int64_t which))                          \
+  HOOK(int64_t, gather_runtime_input_size, (int64_t which, int64_t dimension))                     \
+  HOOK(void, gather_runtime_result_size, (int64_t which, int64_t size))                            \
+  HOOK(void, CIFACE(gather_runtime_result), (Memref * out, int64_t which, int64_t bytes))          \
+  /* Memory that the call frees if the code does not. */                                           \
+  HOOK(void *, gather_runtime_allocate, (int64_t bytes))                                           \
+  HOOK(void, CIFACE(gather_runtime_device_allocate), (Memref * out, int64_t bytes))                \
+  HOOK(void, gather_runtime_release, (void *memory))                                               \
+  /* Work on the call's device. */                                                                 \
+  HOOK(void, gather_runtime_clear, (void *memory, int64_t bytes))                                  \
+  HOOK(void, gather_runtime_upload, (void *memory, const void *from, int64_t bytes))               \
+  HOOK(void, gather_runtime_download, (void *to, void *memory, int64_t offset, int64_t bytes))     \
+  HOOK(int32_t, gather_runtime_parallel,                                                           \
+       (Task task, const void *captures, int64_t count, int64_t grain, int64_t rescans))           \
+  HOOK(void, gather_runtime_pass_buffer, (void *memory))                                           \
+  HOOK(void, gather_runtime_pass_number, (int64_t number))                                         \
+  HOOK(void, gather_runtime_launch,                                                                \
+       (const void *image, int64_t size, const char *name, int64_t blocks))                        \
+  /* ceil(2^(63 + shift) / divisor), with which kernels divide by multiplying. */                  \
+  HOOK(uint64_t, gather_runtime_reciprocal, (int64_t divisor, int64_t shift))                      \
+  /* group_by_key, on host memory. */                                                              \
+  HOOK(int64_t, gather_runtime_group,                                                              \
+       (int64_t * keys, int64_t count, int64_t *order, int64_t *starts))
+
+#define DECLARE_HOOK(result, name, parameters) GATHER_API result name parameters;
+HOOKS(DECLARE_HOOK)

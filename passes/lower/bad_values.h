@@ -1,0 +1,8 @@
+// Finds and reports the first bad index or offset. Kernels only tell that there is one, so the
+// message is the same whatever the target and the thread count.
+#pragma once
+
+#include "passes/lower/plan.h"
+
+void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index);
+void bad_values_check_offsets(Lowering *l, const Plan *plan);

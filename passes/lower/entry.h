@@ -1,0 +1,10 @@
+// Turns a function's arguments and results into calls of the runtime.
+#pragma once
+
+#include "passes/lower/lowering.h"
+
+// Before and after its body is lowered.
+bool entry_read_arguments(Lowering *l);
+bool entry_write_results(Lowering *l);
+// Once nothing uses the arguments.
+void entry_finish(Lowering *l);

@@ -1,0 +1,236 @@
+// What lowering a gather op takes on any target, around the target's own kernel.
+#include "dialect/types.h"
+#include "passes/lower/bad_values.h"
+#include "passes/lower/buffers.h"
+#include "passes/lower/checks.h"
+#include "passes/lower/locate.h"
+#include "passes/lower/numbers.h"
+#include "passes/lower/ops.h"
+#include "passes/lower/target.h"
+
+#include <stdlib.h>
+
+typedef Value (*Emitter)(Lowering *, const Plan *, const Buffer *);
+
+static Value has_work(Builder *b, const Plan *plan) {
+  return both(b, is(b, plan_slices(b, plan), GREATER, 0), is(b, plan->row, GREATER, 0));
+}
+
+static Value has_slices(Builder *b, const Plan *plan) { return is(b, plan->span, GREATER, 0); }
+
+// Keeps empty tensors away from the kernel: without work or slices, the result is all zeros.
+static void run(Lowering *l, const Plan *plan, Emitter emit, const Buffer *result) {
+  Builder *b = l->b;
+  EMIT_IF(b, check_all_passed(l)) {
+    Value is_needed = has_work(b, plan), can_run = both(b, is_needed, has_slices(b, plan));
+    Carried is_bad = {1, {both(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO))}};
+    EMIT_CARRYING_IF(b, can_run, &is_bad)
+      is_bad.at[0] = emit(l, plan, result);
+    EMIT_IF(b, negation(b, can_run))
+      buffer_clear(l, result);
+    if (plan->op.out_of_range != RANGE_ZERO)
+      bad_values_report_index(l, plan, is_bad.at[0]);
+  }
+}
+
+static bool zero_points(Lowering *l, const Element *element, Buffer *out_buffer) {
+  int64_t count = element_zero_point_count(element);
+  MlirType storage = storage_type(l->b, element);
+  MlirAttribute *points = calloc(count, sizeof *points);
+  if (!points)
+    return FAIL(&l->error, "out of memory");
+  for (int64_t i = 0; i < count; i++)
+    points[i] = mlirIntegerAttrGet(storage, element_zero_point(element, i));
+  MlirType type = mlirRankedTensorTypeGet(1, &count, storage, mlirAttributeGetNull());
+  bool ok = buffer_of_constant(l, mlirDenseElementsAttrGet(type, count, points), out_buffer);
+  free(points);
+  return ok;
+}
+
+// The copy has left zero bits where a quantised type needs its zero points.
+static bool write_zero_points(Lowering *l, const Plan *plan, const Buffer *result) {
+  Builder *b = l->b;
+  Buffer points;
+  if (!zero_points(l, &result->element, &points))
+    return false;
+  int along = points.rank ? element_quantised_dimension(&result->element) : -1;
+  Value source = buffer_view(b, &points), target = buffer_view(b, result);
+  Value run_length = product(b, result->sizes, along + 1, result->rank);
+  Grid grid = {.rows = plan_slices(b, plan), .columns = plan->row};
+  EMIT_IF(b, check_all_passed(l))
+    EMIT_GRID(l, "zero_points", grid) {
+      Line line = locate_line(b, plan, quotient(b, grid.row, plan->count));
+      Located at = locate_slice(b, plan, &line, modulo(b, grid.row, plan->count));
+      EMIT_IF(b, negation(b, at.is_valid)) {
+        Value position = add(b, multiply(b, grid.row, plan->row), grid.column);
+        Value channel = along < 0 ? number(b, 0)
+                                  : modulo(b, quotient(b, position, run_length), result->sizes[along]);
+        store(b, load(b, source, channel, 0), target, position);
+      }
+    }
+  return true;
+}
+
+static bool lower_copy(Lowering *l, Plan *plan) {
+  Builder *b = l->b;
+  Buffer result;
+  if (!values_create_result(l, 0, plan->gathered.rank, plan->gathered.sizes, &result))
+    return false;
+  int along = element_quantised_dimension(&result.element);
+  if (along >= 0) {
+    Value channels = number(b, element_zero_point_count(&result.element));
+    int from = element_quantised_dimension(&plan->operands[ROLE_DATA].element);
+    CHECK(l, compare(b, result.sizes[along], EQUAL, channels),
+          "rule Q3: the type has %d scales, but dimension %d is %d", channels, number(b, from),
+          result.sizes[along]);
+  }
+  run(l, plan, l->target->copy, &result);
+  if (result.element.kind == ELEMENT_QUANTISED && plan->op.out_of_range == RANGE_ZERO)
+    return write_zero_points(l, plan, &result);
+  return true;
+}
+
+// A slice of zeros times an infinite weight is NaN, so even data with no slices needs the kernel.
+static void give_data_a_slice(Lowering *l, Plan *plan) {
+  Builder *b = l->b;
+  Value has_own = has_slices(b, plan), zero = number(b, 0);
+  if (is_exactly(has_own, 1))
+    return;
+  Buffer *data = &plan->operands[ROLE_DATA];
+  Value size = choose(b, either(b, has_own, is(b, plan->count, EQUAL, 0)), zero, plan->row);
+  Buffer spare = buffer_create(l, data->element, 1, &size);
+  data->bytes = choose(b, has_own, data->bytes, spare.bytes);
+  plan->span = maximum(b, plan->span, number(b, 1));
+}
+
+static bool lower_bag(Lowering *l, Plan *plan) {
+  Buffer result;
+  if (!values_create_result(l, 0, plan->gathered.rank, plan->gathered.sizes, &result))
+    return false;
+  if (op_has(&plan->op, ROLE_OFFSETS))
+    bad_values_check_offsets(l, plan);
+  if (op_has(&plan->op, ROLE_WEIGHTS) && plan->op.out_of_range == RANGE_ZERO)
+    give_data_a_slice(l, plan);
+  run(l, plan, l->target->bag, &result);
+  return true;
+}
+
+static bool lower_gradient(Lowering *l, Plan *plan) {
+  const Buffer *data = &plan->operands[ROLE_DATA];
+  Buffer result;
+  if (!values_create_result(l, 0, data->rank, data->sizes, &result))
+    return false;
+  run(l, plan, l->target->gradient, &result);
+  return true;
+}
+
+static Value bag_of_position(Builder *b, const Plan *plan, Value position) {
+  if (!op_has(&plan->op, ROLE_OFFSETS))
+    return quotient(b, position, plan->operands[ROLE_INDICES].sizes[1]);
+  Value next = locate_sorted(b, plan->views[ROLE_OFFSETS], &plan->operands[ROLE_OFFSETS].element,
+                             number(b, 0), plan->bags, plus(b, position, 1));
+  return plus(b, next, -1);
+}
+
+static bool lower_spread(Lowering *l, Plan *plan) {
+  Builder *b = l->b;
+  const Buffer *data = &plan->operands[ROLE_DATA];
+  Buffer result = plan->operands[ROLE_INDICES];
+  for (int d = 1; d < data->rank; d++)
+    result.sizes[result.rank++] = data->sizes[d];
+  if (!values_create_result(l, 0, result.rank, result.sizes, &result))
+    return false;
+  if (op_has(&plan->op, ROLE_OFFSETS))
+    bad_values_check_offsets(l, plan);
+  const Element *element = &result.element;
+  Value grad = buffer_view(b, &plan->operands[ROLE_GRAD]), target = buffer_view(b, &result);
+  Grid grid = {.rows = plan->count, .columns = plan_row_parts(b, plan)};
+  EMIT_IF(b, check_all_passed(l))
+    EMIT_GRID(l, "spread", grid) {
+      Value bag = bag_of_position(b, plan, grid.row);
+      Value at = add(b, multiply(b, bag, grid.columns), grid.column);
+      Value value = number_widen(b, element, load(b, grad, at, 0));
+      if (op_has(&plan->op, ROLE_WEIGHTS)) {
+        Value other = apply(b, "arith.xori", at, number(b, element->parts - 1));
+        value = number_weighted(b, element, value, number_widen(b, element, load(b, grad, other, 0)),
+                                compare(b, other, LESS, at), plan->views[ROLE_WEIGHTS], grid.row);
+      }
+      if (plan->op.reduction == REDUCE_MEAN)
+        value = number_over(
+            b, value, subtract(b, locate_bag(b, plan, plus(b, bag, 1)), locate_bag(b, plan, bag)));
+      store(b, number_narrow(b, element, value), target,
+            add(b, multiply(b, grid.row, grid.columns), grid.column));
+    }
+  return true;
+}
+
+// Each index's row, or -1 where its gradient is dropped.
+static Value emit_keys(Lowering *l, const Plan *plan, const Buffer *keys) {
+  Builder *b = l->b;
+  Value target = buffer_view(b, keys);
+  Grid grid = {.rows = number(b, 1), .columns = plan->count};
+  EMIT_GRID(l, "keys", grid) {
+    Line line = locate_line(b, plan, number(b, 0));
+    Located at = locate_slice(b, plan, &line, grid.column);
+    locate_report(l, plan, at.is_valid);
+    Value key = choose(b, at.is_valid, at.slice, number(b, -1));
+    store(b, resize(b, key, int_type(b, 64), true), target, grid.column);
+  }
+  return grid.met_bad_index;
+}
+
+// Groups the indices by row on the host; then each row's sum is a bag of %grad's slices.
+static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
+  Builder *b = l->b;
+  Element i64 = element_of_type(int_type(b, 64));
+  Buffer keys = buffer_create(l, i64, 1, &plan->count);
+  run(l, plan, emit_keys, &keys);
+  l->shapes_need_data = true;
+  Value has_keys = both(b, check_all_passed(l), both(b, has_work(b, plan), has_slices(b, plan)));
+  Value count = choose(b, has_keys, plan->count, number(b, 0)), entries = plus(b, count, 1);
+  Buffer order = buffer_create_on_host(l, i64, 1, &count);
+  Buffer starts = buffer_create_on_host(l, i64, 1, &entries);
+  Value host_keys = buffer_host_view(l, &keys);
+  Value n = HOOK(l, "group", index_type(b), address_of(b, host_keys), count,
+                 address_of(b, order.host_bytes), address_of(b, starts.host_bytes));
+  Buffer rows, values = plan->operands[ROLE_DATA];
+  values.sizes[0] = n;
+  if (!values_create_result(l, 0, 1, &n, &rows) ||
+      !values_create_result(l, 1, values.rank, values.sizes, &values))
+    return false;
+  buffer_publish(l, &order);
+  buffer_publish(l, &starts);
+  Plan sum;
+  plan_create_sum(b, &plan->operands[ROLE_GRAD], plan->row, &order, &starts, n, &sum);
+  EMIT_IF(b, both(b, check_all_passed(l), is(b, n, GREATER, 0))) {
+    HOOK(l, "upload", VOID, address_of(b, rows.bytes), address_of(b, host_keys),
+         buffer_size_in_bytes(b, &rows));
+    l->target->bag(l, &sum, &values);
+  }
+  return true;
+}
+
+bool gather_ops_plan(Lowering *l, Plan *out_plan) {
+  *out_plan = (Plan){0};
+  const GatherOp *op = &out_plan->op;
+  op_decode(l->op, &out_plan->op);
+  for (int role = 0; role < ROLE_COUNT; role++)
+    if (op_has(op, role) && !(op_reads_elements(op, role) ? values_get : values_get_shape)(
+                                l, op->operands[role], &out_plan->operands[role]))
+      return false;
+  return plan_create(l, out_plan);
+}
+
+static bool lower(Lowering *l) {
+  static bool (*const BY_ACTION[])(Lowering *, Plan *) = {
+      [ACTION_COPY] = lower_copy,         [ACTION_BAG] = lower_bag,
+      [ACTION_GRADIENT] = lower_gradient, [ACTION_SPARSE_GRADIENT] = lower_sparse_gradient,
+      [ACTION_SPREAD] = lower_spread,
+  };
+  Plan plan;
+  return gather_ops_plan(l, &plan) && BY_ACTION[plan.op.action](l, &plan);
+}
+
+OpLowering gather_ops_lowering(MlirOperation op) {
+  return ir_in_dialect(op, "gather") ? lower : NULL;
+}

@@ -1,0 +1,101 @@
+#include "passes/lower/locate.h"
+
+#include "passes/lower/numbers.h"
+#include "passes/lower/target.h"
+
+Line locate_line(Builder *b, const Plan *plan, Value line) {
+  Line found = {.first_tuple = multiply(b, quotient(b, line, plan->outer), plan->count)};
+  if (plan->op.addressing != ADDRESS_ELEMENTS) {
+    found.first_slice = multiply(b, line, plan->span);
+    return found;
+  }
+  found.first_slice = number(b, 0);
+  for (int d = plan->digit_count - 1; d >= 0; d--) {
+    Value rest = d ? quotient(b, line, plan->digit_extents[d]) : number(b, 0);
+    Value digit = subtract(b, line, multiply(b, rest, plan->digit_extents[d]));
+    found.first_slice = add(b, found.first_slice, multiply(b, digit, plan->digit_strides[d]));
+    line = rest;
+  }
+  return found;
+}
+
+static Value wrapped(Builder *b, const GatherOp *op, Value index, Value size) {
+  return op->wrap_negative ? choose(b, is(b, index, LESS, 0), add(b, index, size), index) : index;
+}
+
+Located locate_place(Builder *b, const GatherOp *op, Value index, Value size) {
+  index = wrapped(b, op, index, size);
+  if (op->out_of_range == RANGE_UNCHECKED)
+    return (Located){index, truth(b, true)};
+  if (op->out_of_range == RANGE_CLAMP)
+    return (Located){minimum(b, maximum(b, index, like(b, index, 0)), plus(b, size, -1)),
+                     truth(b, true)};
+  Value is_valid = compare(b, index, BELOW, size);
+  return (Located){choose(b, is_valid, index, like(b, index, 0)), is_valid};
+}
+
+static Value read_index(Builder *b, const Plan *plan, Value tuple, int t) {
+  Value stored = load(b, plan->views[ROLE_INDICES], plus(b, times(b, tuple, plan->tuple), t), 0);
+  return number_as_index(b, &plan->operands[ROLE_INDICES].element, stored, index_type(b));
+}
+
+Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j) {
+  Located found = {add(b, line->first_slice, multiply(b, j, plan->step)), truth(b, true)};
+  Value tuple = add(b, line->first_tuple, j);
+  for (int t = 0; t < plan->tuple; t++) {
+    Located place = locate_place(b, &plan->op, read_index(b, plan, tuple, t), plan->sizes[t]);
+    found.slice = add(b, found.slice, multiply(b, place.slice, plan->strides[t]));
+    found.is_valid = both(b, found.is_valid, place.is_valid);
+  }
+  return found;
+}
+
+Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j) {
+  // Just past its end, a line that shares its indices goes on with their start in the next line.
+  Value first_slice = line->first_slice;
+  if (!is_exactly(plan->lines, 1)) {
+    Value is_past = compare(b, j, AT_LEAST, plan->count);
+    Value is_shared = both(b, is_past, is(b, plan->outer, GREATER, 1));
+    if (is_exactly(plan->step, 0))
+      first_slice = choose(b, is_past, add(b, first_slice, plan->span), first_slice);
+    j = choose(b, is_shared, subtract(b, j, plan->count), j);
+  }
+  Value last = plus(b, multiply(b, quotient(b, plan->lines, plan->outer), plan->count), -1);
+  Value tuple = minimum(b, add(b, line->first_tuple, j), last);
+  Value slice = add(b, first_slice, multiply(b, j, plan->step));
+  for (int t = 0; t < plan->tuple; t++) {
+    Value place = wrapped(b, &plan->op, read_index(b, plan, tuple, t), plan->sizes[t]);
+    slice = add(b, slice, multiply(b, place, plan->strides[t]));
+  }
+  return slice;
+}
+
+void locate_report(Lowering *l, const Plan *plan, Value is_valid) {
+  if (plan->op.out_of_range == RANGE_ERROR)
+    kernel_report(l, negation(l->b, all_lanes(l->b, is_valid)));
+}
+
+Value locate_or_zero(Builder *b, const Plan *plan, Value is_valid, Value value) {
+  return plan->op.out_of_range == RANGE_ZERO ? choose(b, is_valid, value, like(b, value, 0)) : value;
+}
+
+Value locate_bag(Builder *b, const Plan *plan, Value bag) {
+  if (!plan->views[ROLE_OFFSETS].ptr)
+    return multiply(b, bag, plan->operands[ROLE_INDICES].sizes[1]);
+  return number_as_index(b, &plan->operands[ROLE_OFFSETS].element,
+                         load(b, plan->views[ROLE_OFFSETS], bag, 0), index_type(b));
+}
+
+Value locate_sorted(Builder *b, Value memref, const Element *element, Value from, Value to,
+                    Value key) {
+  Carried range = {2, {from, to}};
+  Loop search = while_begin(b, &range);
+  while_test(b, &search, compare(b, range.at[0], LESS, range.at[1]));
+  Value middle = shift_right(b, add(b, range.at[0], range.at[1]), 1);
+  Value entry = number_as_index(b, element, load(b, memref, middle, 0), index_type(b));
+  Value is_before = compare(b, entry, LESS, key);
+  range.at[0] = choose(b, is_before, plus(b, middle, 1), range.at[0]);
+  range.at[1] = choose(b, is_before, range.at[1], middle);
+  while_end(b, &search);
+  return range.at[0];
+}

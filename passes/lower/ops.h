@@ -1,0 +1,46 @@
+// The lowering of each op, and how tensors enter and leave the lowered code.
+#pragma once
+
+#include "dialect/upstream.h"
+#include "passes/lower/plan.h"
+
+// Lowers `l->op`, with the builder before it. On failure it leaves `l->error`.
+typedef bool (*OpLowering)(Lowering *l);
+
+// Each gives null for an op that it does not know.
+OpLowering gather_ops_lowering(MlirOperation op);
+OpLowering tensor_ops_lowering(MlirOperation op);
+OpLowering elementwise_ops_lowering(MlirOperation op);
+
+// Checks the shapes of a structured linalg op that is left to upstream, which checks nothing.
+bool elementwise_ops_check_shapes(Lowering *l);
+
+// Reads the operands of the gather op `l->op`, and plans it.
+bool gather_ops_plan(Lowering *l, Plan *out_plan);
+
+// The buffer of any tensor: with its sizes only, or with its elements too.
+bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer);
+bool values_get(Lowering *l, Value tensor, Buffer *out_buffer);
+// Checks sizes against the type of a result of `l->op`, and allocates it.
+bool values_create_result(Lowering *l, int which, int rank, const Value *sizes, Buffer *out_buffer);
+// Records the buffer of a result of `l->op`, which is now replaced.
+void values_define(Lowering *l, int which, const Buffer *buffer);
+// For the ops that are not lowered here.
+Value values_as_tensor(Lowering *l, const Buffer *buffer, MlirType type);
+bool values_check_element(Lowering *l, const Element *element);
+
+// One element as a scalar of its own type, in a memref from buffer_view. A null memref reads from
+// host code instead.
+Value values_load(Lowering *l, const Buffer *buffer, Value memref, Value position);
+void values_store(Builder *b, const Element *element, Value scalar, Value memref, Value position);
+// A scalar as a buffer of rank 0.
+Buffer values_box(Lowering *l, Value scalar);
+
+static inline Value mixed_value(Builder *b, Mixed mixed) {
+  return mixed.value.ptr ? mixed.value : number(b, mixed.constant);
+}
+
+// Replaces each call under `function` by the callee's body. Casts marked ARGUMENT_OF, with the
+// text that names the argument, stand where the callee's argument types must be checked.
+void inline_calls(MlirOperation function);
+#define ARGUMENT_OF "gather.argument_of"

@@ -1,0 +1,200 @@
+#include "reference/interpreter.h"
+
+#include "dialect/calls.h"
+#include "dialect/shim.h"
+#include "dialect/types.h"
+#include "reference/number.h"
+#include "reference/step.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const Tensor *step_value(const Step *step, MlirValue value) {
+  return table_find(step->values, value.ptr);
+}
+
+Tensor *step_define(Step *step, MlirValue value) {
+  Tensor *tensor = table_add(step->values, value.ptr);
+  if (tensor)
+    tensor_destroy(tensor);
+  else
+    error_set(step->error, "out of memory");
+  return tensor;
+}
+
+bool step_check_result(Step *step, int which, int rank, const int64_t *sizes) {
+  Shape shape = shape_of_sizes(rank, sizes);
+  Shape declared = value_shape(mlirOperationGetResult(step->op, which));
+  return shape_meet(&shape, &declared) ||
+         FAIL(step->error, "the result has shape %s, but its type says %s",
+              shape_text(&shape).chars, shape_text(&declared).chars);
+}
+
+Tensor *step_create_result(Step *step, int which, int rank, const int64_t *sizes) {
+  MlirValue value = mlirOperationGetResult(step->op, which);
+  Tensor *result = step_define(step, value);
+  bool ok = result && tensor_create(element_of_value(value), rank, sizes, result, step->error) &&
+            step_check_result(step, which, rank, sizes);
+  return ok ? result : NULL;
+}
+
+static bool fill_results(Step *step, const Evaluation *evaluation) {
+  for (int i = 0; i < op_result_count(evaluation->op); i++) {
+    int64_t sizes[MAX_RANK];
+    shape_lowest_sizes(&evaluation->results[i], sizes);
+    Tensor *result = step_create_result(step, i, evaluation->results[i].rank, sizes);
+    if (!result)
+      return false;
+    memset(result->data, step->options->fill_failures_with,
+           tensor_count(result) * result->element.bytes);
+  }
+  return true;
+}
+
+// Takes over the tensors, also on failure.
+static bool define_results(Step *step, Tensor *tensors) {
+  bool ok = true;
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(step->op); i++) {
+    Tensor *result = step_define(step, mlirOperationGetResult(step->op, i));
+    ok &= result != NULL;
+    if (result)
+      *result = tensors[i];
+    else
+      tensor_destroy(&tensors[i]);
+  }
+  return ok;
+}
+
+static bool evaluate_gather(Step *step, const GatherOp *op) {
+  Evaluation evaluation = {0};
+  evaluation_begin(step->op, op, &evaluation);
+  for (int role = 0; role < ROLE_COUNT; role++)
+    if (op_has(op, role))
+      evaluation.operands[role] = *step_value(step, op->operands[role]);
+  if (!evaluation_prepare(&evaluation, step->error))
+    return false;
+  if (step->options->observe)
+    step->options->observe(step->options->context, &evaluation);
+  if (step->options->fill_failures_with && !evaluation_check_indices(&evaluation, NULL))
+    return fill_results(step, &evaluation);
+  Tensor results[MAX_RESULTS];
+  return evaluation_run(&evaluation, results, step->error) && define_results(step, results);
+}
+
+static bool evaluate_constant(Step *step) {
+  Tensor *result = step_define(step, ir_result(step->op));
+  return result &&
+         tensor_of_constant(shim_constant_value(ir_result(step->op)), result, step->error);
+}
+
+static bool run_function(MlirOperation function, const InterpreterOptions *options,
+                         const Tensor *arguments, Tensor *out_results, Error *error);
+
+static bool evaluate_call(Step *step) {
+  intptr_t inputs = mlirOperationGetNumOperands(step->op);
+  Tensor *tensors = calloc(inputs + mlirOperationGetNumResults(step->op) + 1, sizeof *tensors);
+  if (!tensors)
+    return FAIL_AT(step->error, step->op, "out of memory");
+  for (intptr_t i = 0; i < inputs; i++)
+    tensors[i] = *step_operand(step, i);
+  bool ok =
+      run_function(ir_callee(step->op), step->options, tensors, tensors + inputs, step->error) &&
+      define_results(step, tensors + inputs);
+  free(tensors);
+  return ok;
+}
+
+static bool evaluate(Step *step) {
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(step->op); i++)
+    if (!type_check_rank(mlirValueGetType(mlirOperationGetResult(step->op, i)), step->error))
+      return false;
+  GatherOp op;
+  if (op_decode(step->op, &op))
+    return evaluate_gather(step, &op);
+  if (ir_is(step->op, "arith.constant"))
+    return evaluate_constant(step);
+  static Evaluator (*const FINDERS[])(MlirOperation) = {arith_ops_find, tensor_ops_find,
+                                                        linalg_ops_find};
+  for (int i = 0; i < COUNT_OF(FINDERS); i++) {
+    Evaluator evaluator = FINDERS[i](step->op);
+    if (evaluator)
+      return evaluator(step);
+  }
+  return FAIL(step->error, "the reference interpreter does not know '%s'",
+              ir_name_text(step->op).chars);
+}
+
+bool step_run_block(Step *step, MlirBlock block, MlirOperation *out_terminator) {
+  bool is_function = ir_is(mlirBlockGetParentOperation(block), "func.func");
+  FOR_EACH_OP(op, block) {
+    *out_terminator = op;
+    Step inner = *step;
+    inner.op = op;
+    if (!ir_next(op).ptr)
+      break;
+    if (ir_is(op, "func.call")) {
+      if (!evaluate_call(&inner))
+        return false;
+    } else if (!evaluate(&inner)) {
+      if (is_function)
+        ir_locate(op, step->error);
+      return false;
+    }
+  }
+  return true;
+}
+
+static bool bind_arguments(Step *step, MlirBlock body, const Tensor *arguments) {
+  for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++) {
+    MlirValue argument = mlirBlockGetArgument(body, i);
+    Shape shape = tensor_shape(&arguments[i]), declared = value_shape(argument);
+    if (!shape_meet(&shape, &declared))
+      return FAIL_AT(step->error, step->op, "argument %d of @%s has shape %s, but its type says %s",
+                     (int)i, ir_symbol_text(step->op).chars, shape_text(&shape).chars,
+                     shape_text(&declared).chars);
+    Tensor *tensor = step_define(step, argument);
+    if (!tensor)
+      return false;
+    *tensor = tensor_borrow(&arguments[i]);
+  }
+  return true;
+}
+
+// A result takes its tensor's data if it can, and a copy otherwise.
+static bool hand_over(Step *step, MlirOperation terminator, Tensor *out_results) {
+  if (!ir_is(terminator, "func.return"))
+    return FAIL_AT(step->error, terminator, "the reference interpreter does not know '%s'",
+                   ir_name_text(terminator).chars);
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(terminator); i++) {
+    Tensor *tensor = table_find(step->values, ir_operand(terminator, i).ptr);
+    if (tensor->owns_data) {
+      out_results[i] = *tensor;
+      tensor->owns_data = false;
+    } else if (!tensor_create_dense_copy(tensor, &out_results[i], step->error)) {
+      while (i-- > 0)
+        tensor_destroy(&out_results[i]);
+      return false;
+    }
+  }
+  return true;
+}
+
+static void release_tensor(void *tensor) { tensor_destroy(tensor); }
+
+static bool run_function(MlirOperation function, const InterpreterOptions *options,
+                         const Tensor *arguments, Tensor *out_results, Error *error) {
+  Table values = TABLE_OF(Tensor);
+  Step step = {options, &values, function, error};
+  MlirBlock body = ir_first_block(function);
+  MlirOperation terminator = {0};
+  bool ok = bind_arguments(&step, body, arguments) && step_run_block(&step, body, &terminator) &&
+            hand_over(&step, terminator, out_results);
+  table_destroy(&values, release_tensor);
+  return ok;
+}
+
+bool interpreter_run(MlirOperation function, const InterpreterOptions *options,
+                     const Tensor *arguments, Tensor *out_results, Error *error) {
+  return calls_check(function, error) &&
+         run_function(function, options, arguments, out_results, error);
+}

@@ -1,0 +1,18 @@
+// Runs a whole function, slowly and obviously.
+#pragma once
+
+#include "reference/evaluate.h"
+
+typedef struct {
+  // Sees each gather op once its shapes are checked. May be null.
+  void (*observe)(void *context, const Evaluation *evaluation);
+  void *context;
+  // If nonzero, an op that fails on its indices or offsets gives elements filled with this byte.
+  // Two runs with different bytes show whether anything reads them.
+  unsigned char fill_failures_with;
+} InterpreterOptions;
+
+// The arguments are borrowed, and must have the function's element types. Each result is dense,
+// and owns its data. The error starts with a location.
+bool interpreter_run(MlirOperation function, const InterpreterOptions *options,
+                     const Tensor *arguments, Tensor *out_results, Error *error);

@@ -1,0 +1,259 @@
+// The shape-moving ops of the tensor and shape dialects.
+#include "dialect/types.h"
+#include "dialect/upstream.h"
+#include "reference/number.h"
+#include "reference/step.h"
+
+#include <inttypes.h>
+
+static int64_t index_of(const Step *step, MlirValue value) {
+  return number_index_at(step_value(step, value), 0);
+}
+
+static int64_t resolve(const Step *step, Mixed mixed) {
+  return mixed.value.ptr ? index_of(step, mixed.value) : mixed.constant;
+}
+
+static bool give_index(Step *step, int64_t index) {
+  Tensor *result = step_create_result(step, 0, 0, NULL);
+  if (result)
+    number_set(result, 0, (Number){.integer = index});
+  return result;
+}
+
+// The first operand's elements in another shape.
+static bool give_reshaped(Step *step, int rank, const int64_t *sizes) {
+  const Tensor *source = step_operand(step, 0);
+  Shape from = tensor_shape(source), to = shape_of_sizes(rank, sizes);
+  int64_t count;
+  if (!tensor_size_in_bytes(rank, sizes, 1, &count, NULL) || count != tensor_count(source))
+    return FAIL(step->error, "cannot reshape %s to %s", shape_text(&from).chars,
+                shape_text(&to).chars);
+  Tensor *result = step_define(step, ir_result(step->op));
+  if (!result || !step_check_result(step, 0, rank, sizes))
+    return false;
+  *result = tensor_borrow(source);
+  result->rank = rank;
+  for (int d = 0; d < rank; d++)
+    result->sizes[d] = sizes[d];
+  return true;
+}
+
+static bool evaluate_cast(Step *step) {
+  const Tensor *source = step_operand(step, 0);
+  return give_reshaped(step, source->rank, source->sizes);
+}
+
+static bool evaluate_reshape(Step *step) {
+  const Tensor *shape = step_operand(step, 1);
+  int64_t sizes[MAX_RANK], rank = tensor_count(shape);
+  if (rank > MAX_RANK)
+    return FAIL(step->error, "rank %" PRId64 " is past the limit of %d", rank, MAX_RANK);
+  for (int d = 0; d < rank; d++)
+    sizes[d] = number_index_at(shape, d);
+  return give_reshaped(step, (int)rank, sizes);
+}
+
+static int read_result_sizes(const Step *step, int64_t *out_sizes) {
+  Mixed sizes[MAX_RANK];
+  int rank = upstream_read_result_sizes(step->op, sizes);
+  for (int d = 0; d < rank; d++)
+    out_sizes[d] = resolve(step, sizes[d]);
+  return rank;
+}
+
+static bool evaluate_expand(Step *step) {
+  int64_t sizes[MAX_RANK];
+  int rank = read_result_sizes(step, sizes);
+  return give_reshaped(step, rank, sizes);
+}
+
+static bool evaluate_collapse(Step *step) {
+  int ends[MAX_RANK], rank = upstream_read_groups(step->op, ends);
+  int64_t sizes[MAX_RANK];
+  for (int d = 0; d < rank; d++)
+    sizes[d] = tensor_product(step_operand(step, 0), d ? ends[d - 1] : 0, ends[d]);
+  return give_reshaped(step, rank, sizes);
+}
+
+// Upstream leaves the elements open. Zeros keep every run and back end alike.
+static bool evaluate_empty(Step *step) {
+  int64_t sizes[MAX_RANK];
+  int rank = read_result_sizes(step, sizes);
+  return step_create_result(step, 0, rank, sizes);
+}
+
+static bool evaluate_splat(Step *step) {
+  int64_t sizes[MAX_RANK];
+  int rank = read_result_sizes(step, sizes);
+  Tensor *result = step_create_result(step, 0, rank, sizes);
+  for (int64_t i = 0, count = result ? tensor_count(result) : 0; i < count; i++)
+    tensor_copy(result, i, step_operand(step, 0), 0, 1);
+  return result;
+}
+
+static bool evaluate_dim(Step *step) {
+  const Tensor *source = step_operand(step, 0);
+  int64_t d = index_of(step, ir_operand(step->op, 1));
+  if (d < 0 || d >= source->rank)
+    return FAIL(step->error, "dimension %" PRId64 " is not in [0, %d)", d, source->rank);
+  return give_index(step, source->sizes[d]);
+}
+
+static bool evaluate_rank(Step *step) { return give_index(step, step_operand(step, 0)->rank); }
+
+static bool evaluate_shape_of(Step *step) {
+  if (!mlirTypeIsATensor(mlirValueGetType(ir_result(step->op))))
+    return FAIL(step->error, "'shape.shape_of' is supported only where it gives a tensor");
+  const Tensor *source = step_operand(step, 0);
+  int64_t rank = source->rank;
+  Tensor *result = step_create_result(step, 0, 1, &rank);
+  for (int d = 0; result && d < rank; d++)
+    number_set(result, d, (Number){.integer = source->sizes[d]});
+  return result;
+}
+
+static bool evaluate_extract(Step *step) {
+  const Tensor *source = step_operand(step, 0);
+  int64_t position = 0;
+  for (int d = 0; d < source->rank; d++) {
+    int64_t i = index_of(step, ir_operand(step->op, 1 + d));
+    if (i < 0 || i >= source->sizes[d])
+      return FAIL(step->error, "position %" PRId64 " of dimension %d is not in [0, %" PRId64 ")", i,
+                  d, source->sizes[d]);
+    position = position * source->sizes[d] + i;
+  }
+  Tensor *result = step_create_result(step, 0, 0, NULL);
+  if (result)
+    tensor_copy(result, 0, source, position, 1);
+  return result;
+}
+
+static bool evaluate_from_elements(Step *step) {
+  Shape shape = value_shape(ir_result(step->op));
+  int64_t sizes[MAX_RANK];
+  shape_lowest_sizes(&shape, sizes);
+  Tensor *result = step_create_result(step, 0, shape.rank, sizes);
+  for (intptr_t i = 0; result && i < mlirOperationGetNumOperands(step->op); i++)
+    tensor_copy(result, i, step_operand(step, i), 0, 1);
+  return result;
+}
+
+typedef struct {
+  int64_t offsets[MAX_RANK], sizes[MAX_RANK], strides[MAX_RANK];
+  Shape small;
+} Window;
+
+static bool read_window(Step *step, const Tensor *large, Window *window) {
+  Slice slice;
+  upstream_read_slice(step->op, &slice);
+  for (int d = 0; d < slice.rank; d++) {
+    int64_t offset = window->offsets[d] = resolve(step, slice.offsets[d]);
+    int64_t size = window->sizes[d] = resolve(step, slice.sizes[d]);
+    int64_t stride = window->strides[d] = resolve(step, slice.strides[d]);
+    __int128 last = offset + ((__int128)size - 1) * stride;
+    if (size < 0 || (size > 0 && (offset < 0 || offset >= large->sizes[d] || last < 0 ||
+                                  last >= large->sizes[d])))
+      return FAIL(step->error,
+                  "a slice of %" PRId64 " from %" PRId64 " in steps of %" PRId64
+                  " does not fit dimension %d of size %" PRId64,
+                  size, offset, stride, d, large->sizes[d]);
+    if (slice.is_kept[d])
+      window->small.dims[window->small.rank++] = interval_exactly(size);
+  }
+  return true;
+}
+
+static int64_t position_in_large(const Window *window, const Tensor *large, int64_t position) {
+  int64_t found = 0, step = 1;
+  for (int d = large->rank - 1; d >= 0; d--) {
+    found += (window->offsets[d] + position % window->sizes[d] * window->strides[d]) * step;
+    position /= window->sizes[d];
+    step *= large->sizes[d];
+  }
+  return found;
+}
+
+static bool evaluate_extract_slice(Step *step) {
+  const Tensor *large = step_operand(step, 0);
+  Window window = {0};
+  if (!read_window(step, large, &window))
+    return false;
+  int64_t sizes[MAX_RANK];
+  shape_lowest_sizes(&window.small, sizes);
+  Tensor *result = step_create_result(step, 0, window.small.rank, sizes);
+  for (int64_t i = 0, count = result ? tensor_count(result) : 0; i < count; i++)
+    tensor_copy(result, i, large, position_in_large(&window, large, i), 1);
+  return result;
+}
+
+static bool evaluate_insert_slice(Step *step) {
+  const Tensor *small = step_operand(step, 0), *large = step_operand(step, 1);
+  Window window = {0};
+  Shape shape = tensor_shape(small);
+  if (!read_window(step, large, &window))
+    return false;
+  if (!shape_meet(&shape, &window.small))
+    return FAIL(step->error, "the source has shape %s, but the slice has %s",
+                shape_text(&shape).chars, shape_text(&window.small).chars);
+  Tensor *result = step_create_result(step, 0, large->rank, large->sizes);
+  if (!result)
+    return false;
+  tensor_copy(result, 0, large, 0, tensor_count(large));
+  for (int64_t i = 0, count = tensor_count(small); i < count; i++)
+    tensor_copy(result, position_in_large(&window, large, i), small, i, 1);
+  return true;
+}
+
+static bool evaluate_concat(Step *step) {
+  int along = (int)upstream_integer(step->op, "dim");
+  intptr_t count = mlirOperationGetNumOperands(step->op);
+  Tensor whole = *step_operand(step, 0);
+  for (intptr_t i = 1; i < count; i++) {
+    const Tensor *part = step_operand(step, i);
+    for (int d = 0; d < whole.rank; d++)
+      if (d != along && part->sizes[d] != whole.sizes[d])
+        return FAIL(step->error,
+                    "dimension %d is %" PRId64 " in one operand but %" PRId64 " in another", d,
+                    whole.sizes[d], part->sizes[d]);
+    if (__builtin_add_overflow(whole.sizes[along], part->sizes[along], &whole.sizes[along]))
+      return FAIL(step->error, "the size of the result overflows");
+  }
+  Tensor *result = step_create_result(step, 0, whole.rank, whole.sizes);
+  if (!result)
+    return false;
+  for (int64_t outer = 0, filled = 0; filled < tensor_count(result); outer++)
+    for (intptr_t i = 0; i < count; i++) {
+      const Tensor *part = step_operand(step, i);
+      int64_t run = tensor_product(part, along, part->rank);
+      tensor_copy(result, filled, part, outer * run, run);
+      filled += run;
+    }
+  return true;
+}
+
+Evaluator tensor_ops_find(MlirOperation op) {
+  static const struct {
+    const char *name;
+    Evaluator evaluator;
+  } OPS[] = {
+      {"tensor.cast", evaluate_cast},
+      {"tensor.reshape", evaluate_reshape},
+      {"tensor.expand_shape", evaluate_expand},
+      {"tensor.collapse_shape", evaluate_collapse},
+      {"tensor.empty", evaluate_empty},
+      {"tensor.splat", evaluate_splat},
+      {"tensor.dim", evaluate_dim},
+      {"tensor.rank", evaluate_rank},
+      {"shape.shape_of", evaluate_shape_of},
+      {"tensor.extract", evaluate_extract},
+      {"tensor.from_elements", evaluate_from_elements},
+      {"tensor.extract_slice", evaluate_extract_slice},
+      {"tensor.insert_slice", evaluate_insert_slice},
+      {"tensor.concat", evaluate_concat},
+  };
+  for (int i = 0; i < COUNT_OF(OPS); i++)
+    if (ir_is(op, OPS[i].name))
+      return OPS[i].evaluator;
+  return NULL;
+}
