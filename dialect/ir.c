@@ -53,6 +53,14 @@ MlirType ir_function_type(MlirOperation function) {
   return mlirTypeAttrGetValue(ir_attribute(function, "function_type"));
 }
 
+bool ir_is_public_function(MlirOperation op) {
+  if (!ir_is(op, "func.func") || !ir_first_block(op).ptr)
+    return false;
+  MlirAttribute visibility = ir_attribute(op, "sym_visibility");
+  return !visibility.ptr ||
+         mlirStringRefEqual(mlirStringAttrGetValue(visibility), ir_string("public"));
+}
+
 MlirOperation ir_lookup(MlirOperation module, MlirStringRef name) {
   FOR_EACH_OP(op, ir_first_block(module)) {
     MlirAttribute symbol = ir_attribute(op, "sym_name");

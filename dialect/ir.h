@@ -52,6 +52,8 @@ bool ir_has_one_use(MlirValue value);
 MlirType ir_element_type(MlirType type);
 
 MlirType ir_function_type(MlirOperation function);
+// With a body.
+bool ir_is_public_function(MlirOperation op);
 // The op of that symbol name in a module, or null.
 MlirOperation ir_lookup(MlirOperation module, MlirStringRef name);
 MlirOperation ir_callee(MlirOperation call);

@@ -65,7 +65,7 @@ namespace {
 constexpr uint64_t currentVersion = 1;
 
 struct Versioning : BytecodeDialectInterface {
-  using BytecodeDialectInterface::BytecodeDialectInterface;
+  explicit Versioning(Dialect *dialect) : BytecodeDialectInterface(dialect) {}
   void writeVersion(DialectBytecodeWriter &writer) const final {
     writer.writeVarInt(currentVersion);
   }

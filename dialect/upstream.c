@@ -51,22 +51,6 @@ int upstream_read_groups(MlirOperation op, int *out_ends) {
   return count;
 }
 
-void upstream_read_sources(MlirOperation op, int *out_sources) {
-  int rank = (int)mlirShapedTypeGetRank(mlirValueGetType(ir_result(op)));
-  if (ir_is(op, "linalg.transpose")) {
-    for (int d = 0; d < rank; d++)
-      out_sources[d] = (int)mlirDenseI64ArrayGetElement(ir_attribute(op, "permutation"), d);
-    return;
-  }
-  MlirAttribute added = ir_attribute(op, "dimensions");
-  for (int d = 0, next = 0; d < rank; d++) {
-    bool is_added = false;
-    for (intptr_t i = 0; i < mlirDenseArrayGetNumElements(added); i++)
-      is_added |= mlirDenseI64ArrayGetElement(added, i) == d;
-    out_sources[d] = is_added ? -1 : next++;
-  }
-}
-
 int64_t upstream_integer(MlirOperation op, const char *attribute) {
   return mlirIntegerAttrGetValueInt(ir_attribute(op, attribute));
 }

@@ -24,7 +24,4 @@ int upstream_read_result_sizes(MlirOperation op, Mixed *out_sizes);
 // For each dimension of the smaller rank in an expand_shape or collapse_shape, where its group of
 // dimensions ends in the larger. Gives the smaller rank.
 int upstream_read_groups(MlirOperation op, int *out_ends);
-// For each result dimension of a linalg.transpose or linalg.broadcast, the input dimension that it
-// runs along, or -1.
-void upstream_read_sources(MlirOperation op, int *out_sources);
 int64_t upstream_integer(MlirOperation op, const char *attribute);

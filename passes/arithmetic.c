@@ -26,6 +26,12 @@ Value convert(Builder *b, const char *name, Value x, MlirType element) {
   return mlirTypeEqual(type, type_of(x)) ? x : BUILD(b, name, .operands = {x}, .type = type);
 }
 
+Value reinterpret(Builder *b, Value value, MlirType type) {
+  if (mlirTypeEqual(type_of(value), type))
+    return value;
+  return BUILD(b, "builtin.unrealized_conversion_cast", .operands = {value}, .type = type);
+}
+
 // Whether `x` is `wanted` in every lane, and dropping it leaves the type of the result alone.
 static bool is_neutral(Value x, int64_t wanted, Value other) {
   MlirOperation producer = ir_producer(x);
@@ -184,7 +190,6 @@ Value resize(Builder *b, Value x, MlirType element, bool is_signed) {
 }
 
 Value lane_numbers(Builder *b, MlirType type) {
-  enum { MOST_LANES = 256 };
   MlirAttribute lanes[MOST_LANES];
   for (int64_t i = 0; i < lanes_of(type) && i < MOST_LANES; i++)
     lanes[i] = mlirIntegerAttrGet(ir_element_type(type), i);
@@ -197,4 +202,12 @@ Value all_lanes(Builder *b, Value mask) {
   MlirAttribute kind = mlirAttributeParseGet(b->context, ir_string("#vector.kind<and>"));
   return BUILD(b, "vector.reduction", .operands = {mask}, .type = int_type(b, 1),
                .attributes = {{"kind", kind}});
+}
+
+Value swap_pairs(Builder *b, Value vector) {
+  int64_t order[MOST_LANES], lanes = lanes_of(type_of(vector));
+  for (int64_t i = 0; i < lanes; i++)
+    order[i] = i ^ 1;
+  return BUILD(b, "vector.shuffle", .operands = {vector, vector}, .type = type_of(vector),
+               .attributes = {{"mask", mlirDenseI64ArrayGet(b->context, lanes, order)}});
 }

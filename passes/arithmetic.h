@@ -4,6 +4,8 @@
 
 #include "passes/builder.h"
 
+enum { MOST_LANES = 256 };
+
 Value add(Builder *b, Value x, Value y);
 Value subtract(Builder *b, Value x, Value y);
 Value multiply(Builder *b, Value x, Value y);
@@ -37,6 +39,8 @@ Value choose(Builder *b, Value condition, Value if_true, Value if_false);
 Value apply(Builder *b, const char *name, Value x, Value y);
 // An op such as arith.extf, to another element type with the same lanes.
 Value convert(Builder *b, const char *name, Value x, MlirType element);
+// An unrealized cast between types that become one LLVM type.
+Value reinterpret(Builder *b, Value value, MlirType type);
 // To another integer or index element type.
 Value resize(Builder *b, Value x, MlirType element, bool is_signed);
 static inline Value as_index(Builder *b, Value x) { return resize(b, x, index_type(b), true); }
@@ -45,3 +49,5 @@ Value broadcast(Builder *b, Value scalar, int64_t lanes);
 Value lane_numbers(Builder *b, MlirType type);
 // Whether all lanes of a vector of i1 are set.
 Value all_lanes(Builder *b, Value mask);
+// Exchanges lanes 0 and 1, 2 and 3, and so on.
+Value swap_pairs(Builder *b, Value vector);

@@ -88,6 +88,28 @@ void branch_end(Builder *b, Branch *branch) {
   leave(b, branch->op, branch->carried);
 }
 
+Fork fork_begin(Builder *b, Value condition, Carried *carried) {
+  Fork fork = {branch_begin(b, condition, carried), !is_exactly(condition, 0)};
+  fork.branch.is_open = true;
+  return fork;
+}
+
+void fork_next(Builder *b, Fork *fork) {
+  Branch *branch = &fork->branch;
+  branch->is_open = branch->op.ptr && fork->is_true;
+  fork->is_true = false;
+  if (!branch->op.ptr)
+    return;
+  yield(b, branch->carried);
+  if (!branch->is_open) {
+    leave(b, branch->op, branch->carried);
+    return;
+  }
+  enter(b, branch->op, 1, NULL);
+  if (branch->carried)
+    *branch->carried = branch->before;
+}
+
 Value load(Builder *b, Value memref, Value position, int64_t lanes) {
   return BUILD(b, lanes ? "vector.load" : "memref.load", .operands = {memref, position},
                .type = vector_type(lanes, ir_element_type(type_of(memref))));
@@ -98,32 +120,16 @@ void store(Builder *b, Value value, Value memref, Value position) {
   CREATE(b, is_element ? "memref.store" : "vector.store", .operands = {value, memref, position});
 }
 
-static Value first_lanes(Builder *b, int64_t lanes, Value count) {
-  MlirType narrow = int_type(b, lanes > 16 ? 8 : 32);
-  return compare(b, lane_numbers(b, vector_type(lanes, narrow)), LESS,
-                 resize(b, minimum(b, count, number(b, lanes)), narrow, true));
-}
-
-static bool is_all(Value count, int64_t lanes) {
-  int64_t known;
-  return !count.ptr || (is_known(count, &known) && known >= lanes);
-}
-
 Value load_some(Builder *b, Value memref, Value position, int64_t lanes, Value count) {
-  if (is_all(count, lanes))
-    return load(b, memref, position, lanes);
   MlirType type = vector_type(lanes, ir_element_type(type_of(memref)));
+  int64_t known;
+  if (is_known(count, &known) && (known <= 0 || known >= lanes))
+    return known <= 0 ? constant(b, type, 0) : load(b, memref, position, lanes);
+  count = minimum(b, maximum(b, count, number(b, 0)), number(b, lanes));
+  Value mask = compare(b, lane_numbers(b, vector_type(lanes, int_type(b, 8))), LESS,
+                       resize(b, count, int_type(b, 8), true));
   return BUILD(b, "vector.maskedload", .type = type,
-               .operands = {memref, position, first_lanes(b, lanes, count), constant(b, type, 0)});
-}
-
-void store_some(Builder *b, Value value, Value memref, Value position, Value count) {
-  int64_t lanes = lanes_of(type_of(value));
-  if (is_all(count, lanes))
-    store(b, value, memref, position);
-  else
-    CREATE(b, "vector.maskedstore",
-           .operands = {memref, position, first_lanes(b, lanes, count), value});
+               .operands = {memref, position, mask, constant(b, type, 0)});
 }
 
 void store_streaming(Builder *b, Value value, Value memref, Value position) {

@@ -49,12 +49,23 @@ void branch_end(Builder *b, Branch *branch);
        branch_end(b, &branch_))
 #define EMIT_IF(b, condition) EMIT_CARRYING_IF(b, condition, NULL)
 
+typedef struct {
+  Branch branch;
+  bool is_true;
+} Fork;
+
+Fork fork_begin(Builder *b, Value condition, Carried *carried);
+void fork_next(Builder *b, Fork *fork);
+
+// The body runs once for each way that the condition can go; `fork.is_true` tells which.
+#define EMIT_FORK(b, fork, condition, carried)                                                     \
+  for (Fork fork = fork_begin(b, condition, carried); (fork).branch.is_open; fork_next(b, &(fork)))
+
 // On a memref of rank 1. With lanes, consecutive elements move as a vector.
 Value load(Builder *b, Value memref, Value position, int64_t lanes);
 void store(Builder *b, Value value, Value memref, Value position);
-// The first `count` lanes only; a load gives zeros in the others. A null count means all.
+// The first `count` lanes only, and zeros in the others. `count` may be negative.
 Value load_some(Builder *b, Value memref, Value position, int64_t lanes, Value count);
-void store_some(Builder *b, Value value, Value memref, Value position, Value count);
 // Around the cache. The address must be a multiple of the vector's size.
 void store_streaming(Builder *b, Value value, Value memref, Value position);
 // Any position is safe.

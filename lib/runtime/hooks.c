@@ -118,7 +118,9 @@ void gather_runtime_clear(void *memory, int64_t bytes) {
 
 void gather_runtime_upload(void *memory, const void *from, int64_t bytes) {
   Call *call = call_current();
-  if (!call->skips_kernels)
+  if (!call)
+    HOST_DEVICE.upload(memory, from, bytes, NULL, NULL);
+  else if (!call->skips_kernels)
     proceed_if(call, call->device->upload(memory, from, bytes, call->given->stream, &call->status));
 }
 
@@ -161,10 +163,15 @@ void gather_runtime_launch(const void *image, int64_t size, const char *name, in
   launch->buffer_count = launch->number_count = 0;
 }
 
-uint64_t gather_runtime_reciprocal(int64_t divisor, int64_t shift) {
+int64_t gather_runtime_log2_up(int64_t number) {
+  return number > 1 ? 64 - __builtin_clzll(number - 1) : 0;
+}
+
+uint64_t gather_runtime_reciprocal(int64_t divisor) {
   if (divisor <= 0)
     return 0;
-  return (uint64_t)((((unsigned __int128)1 << (63 + shift)) + divisor - 1) / divisor);
+  unsigned __int128 power = (unsigned __int128)1 << (63 + gather_runtime_log2_up(divisor));
+  return (uint64_t)((power + divisor - 1) / divisor);
 }
 
 int64_t gather_runtime_group(int64_t *keys, int64_t count, int64_t *order, int64_t *starts) {

@@ -38,8 +38,9 @@ typedef struct {
   HOOK(void, gather_runtime_pass_number, (int64_t number))                                         \
   HOOK(void, gather_runtime_launch,                                                                \
        (const void *image, int64_t size, const char *name, int64_t blocks))                        \
-  /* ceil(2^(63 + shift) / divisor), with which kernels divide by multiplying. */                  \
-  HOOK(uint64_t, gather_runtime_reciprocal, (int64_t divisor, int64_t shift))                      \
+  /* ceil(2^(63 + log2_up(divisor)) / divisor), with which kernels divide by multiplying. */ \
+  HOOK(uint64_t, gather_runtime_reciprocal, (int64_t divisor)) \
+  HOOK(int64_t, gather_runtime_log2_up, (int64_t number)) \
   /* group_by_key, on host memory. */                                                              \
   HOOK(int64_t, gather_runtime_group,                                                              \
        (int64_t * keys, int64_t count, int64_t *order, int64_t *starts))

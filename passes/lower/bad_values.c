@@ -20,7 +20,7 @@ static void add_as_written(Builder *b, Message *message, const Element *element,
 
 static void report_index(Lowering *l, const Plan *plan, Value position, Value stored, Value size) {
   Builder *b = l->b;
-  const Buffer *indices = &plan->operands[ROLE_INDICES];
+  const Buffer *indices = &plan->written_indices;
   Message message = message_begin(l);
   message_add(&message, "indices");
   for (int d = 0; d < indices->rank; d++) {
@@ -39,7 +39,7 @@ static void report_index(Lowering *l, const Plan *plan, Value position, Value st
 
 void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index) {
   Builder *b = l->b;
-  const Buffer *indices = &plan->operands[ROLE_INDICES];
+  const Buffer *indices = &plan->written_indices;
   GatherOp strict = plan->op;
   strict.out_of_range = RANGE_ERROR;
   if (plan->tuple == 0)

@@ -58,6 +58,7 @@ Buffer buffer_create(Lowering *l, Element element, int rank, const Value *sizes)
 
 Buffer buffer_create_on_host(Lowering *l, Element element, int rank, const Value *sizes) {
   Buffer buffer = describe(element, rank, sizes);
+  buffer.is_filled_by_host = true;
   buffer.host_bytes =
       memory_allocate_on_host(l, check_size_in_bytes(l, rank, sizes, element.bytes));
   return buffer;

@@ -1,44 +1,42 @@
 // Ops that compute each element of one result on its own: arith on tensors, and linalg ops with no
 // reduction, such as transpose and broadcast.
-#include "dialect/types.h"
 #include "passes/lower/buffers.h"
 #include "passes/lower/checks.h"
-#include "passes/lower/numbers.h"
+#include "passes/lower/fusion.h"
 #include "passes/lower/ops.h"
+#include "passes/lower/scalars.h"
 #include "passes/lower/structured.h"
-#include "passes/lower/walk.h"
 
-// arith.addf takes every float that gradients do, so it goes the way of their sums.
-static bool lower_sum(Lowering *l) {
-  Builder *b = l->b;
-  Buffer x, y, result;
-  if (!values_get(l, ir_operand(l->op, 0), &x) || !values_get(l, ir_operand(l->op, 1), &y))
-    return false;
-  if (x.rank != y.rank)
-    return FAIL(&l->error, "the operands have ranks %d and %d", x.rank, y.rank);
-  check_same_sizes(l, "the operands have shapes %s and %s", x.rank, x.sizes, y.sizes);
-  if (!values_create_result(l, 0, x.rank, x.sizes, &result))
-    return false;
-  const Element *element = &x.element;
-  Value left = buffer_view(b, &x), right = buffer_view(b, &y), target = buffer_view(b, &result);
-  Grid grid = {.rows = number(b, 1), .columns = buffer_count(b, &result)};
-  EMIT_GRID(l, "add", grid) {
-    Value sum = number_plus(b, number_widen(b, element, load(b, left, grid.column, 0)),
-                            number_widen(b, element, load(b, right, grid.column, 0)));
-    store(b, number_narrow(b, element, sum), target, grid.column);
-  }
-  return true;
+#include <stdlib.h>
+
+typedef struct {
+  Structured op;
+  Value extents[MAX_RANK]; // by loop
+  Value sizes[MAX_RANK];   // by dimension of the result
+  Buffer result;
+  int fused_count;
+  Fused fused[MAX_ACCESSES];           // in the order of the program
+  const Fused *fused_at[MAX_ACCESSES]; // by operand
+} Elementwise;
+
+static bool is_tensor_operand(const Structured *op, int which) {
+  return mlirTypeIsATensor(type_of(ir_operand(op->op, which)));
 }
 
 // Finds each loop's extent, and checks that all operands agree on it.
-static bool find_extents(Lowering *l, const Structured *op, Value *out_extents) {
-  for (int loop = 0; loop < op->loops; loop++)
+static bool find_extents(Lowering *l, Structured *op, Value *out_extents) {
+  for (int loop = 0; loop < MAX_RANK; loop++)
     out_extents[loop].ptr = NULL;
-  for (int i = 0; i < op->operands; i++) {
-    Buffer operand = {0};
-    if (mlirTypeIsATensor(type_of(ir_operand(l->op, i))) &&
-        !values_get_shape(l, ir_operand(l->op, i), &operand))
+  for (int i = 0, ranked = 0; i < op->operands; i++) {
+    Buffer operand;
+    if (!is_tensor_operand(op, i))
+      continue;
+    if (!values_get_shape(l, ir_operand(l->op, i), &operand))
       return false;
+    if (!op->maps.ptr && ranked++ && operand.rank != op->loops)
+      return FAIL(&l->error, "the operands have ranks %d and %d", op->loops, operand.rank);
+    if (!op->maps.ptr)
+      op->loops = operand.rank;
     for (int d = 0; d < operand.rank; d++) {
       int loop = structured_loop_of(op, i, d);
       Value size = operand.sizes[d];
@@ -63,12 +61,12 @@ bool elementwise_ops_check_shapes(Lowering *l) {
 }
 
 // How an operand is read along the dimensions of the result.
-static Access access_of(Builder *b, const Structured *op, int which, const Buffer *operand,
-                        const Value *extents) {
+static Access access_of(Builder *b, const Elementwise *e, int which, const Buffer *operand) {
+  const Structured *op = &e->op;
   Value sizes[MAX_RANK];
   for (int d = 0; d < operand->rank; d++) {
     int loop = structured_loop_of(op, which, d);
-    sizes[d] = loop >= 0 ? extents[loop] : operand->sizes[d];
+    sizes[d] = loop >= 0 ? e->extents[loop] : operand->sizes[d];
   }
   Access own = access_compact(b, operand->rank, sizes), access = {.offset = own.offset};
   for (int d = 0; d < op->loops; d++) {
@@ -80,72 +78,115 @@ static Access access_of(Builder *b, const Structured *op, int which, const Buffe
   return access;
 }
 
-static bool get_input(Lowering *l, int which, Buffer *out_buffer) {
+static bool get_input(Lowering *l, const Elementwise *e, int which, Buffer *out_buffer) {
   Value operand = ir_operand(l->op, which);
-  if (mlirTypeIsATensor(type_of(operand)))
-    return values_get(l, operand, out_buffer);
+  if (is_tensor_operand(&e->op, which))
+    return (e->fused_at[which] ? values_get_shape : values_get)(l, operand, out_buffer);
   *out_buffer = values_box(l, operand);
   return true;
 }
 
-static bool emit_body(Lowering *l, const Structured *op, const Value *extents, const Value *sizes,
-                      const Buffer *result) {
-  Builder *b = l->b;
-  Walk walk = {.rank = op->loops, .count = op->operands};
-  Buffer operands[MAX_ACCESSES];
-  Value views[MAX_ACCESSES] = {0}, scalars[MAX_ACCESSES];
-  for (int d = 0; d < op->loops; d++)
-    walk.sizes[d] = sizes[d];
-  for (int i = 0; i < op->operands; i++) {
-    operands[i] = *result;
-    if (structured_reads(op, i)) {
-      if (!get_input(l, i, &operands[i]))
-        return false;
-      views[i] = buffer_view(b, &operands[i]);
+static bool plan_fused_takes(Lowering *l, Elementwise *e) {
+  for (;;) {
+    int next = -1;
+    MlirOperation first = l->op;
+    for (int i = 0; i < e->op.inputs; i++) {
+      MlirOperation producer = ir_producer(ir_operand(l->op, i));
+      if (!e->fused_at[i] && fusion_defers(producer) &&
+          mlirOperationIsBeforeInBlock(producer, first)) {
+        next = i;
+        first = producer;
+      }
     }
-    walk.accesses[i] = access_of(b, op, views[i].ptr ? i : op->inputs, &operands[i], extents);
+    if (next < 0)
+      return true;
+    e->fused_at[next] = &e->fused[e->fused_count];
+    if (!fusion_plan(l, first, &e->fused[e->fused_count++]))
+      return false;
   }
-  Value target = buffer_view(b, result);
+}
+
+static Value load_scalar(Lowering *l, const Elementwise *e, const Walk *walk, int which,
+                         const Element *element, Value memref) {
+  Builder *b = l->b;
+  Value parts[2] = {0};
+  if (e->fused_at[which])
+    fusion_load(l, e->fused_at[which], walk, which, parts);
+  for (int i = 0; !e->fused_at[which] && i < element->parts; i++)
+    parts[i] =
+        load(b, memref, plus(b, times(b, walk_position(b, walk, which), element->parts), i), 0);
+  return scalar_of_parts(b, element, parts);
+}
+
+static bool emit_body(Lowering *l, const Elementwise *e) {
+  Builder *b = l->b;
+  const Structured *op = &e->op;
+  int output = op->operands;
+  Walk walk = {.rank = op->loops, .count = output + 1};
+  Element elements[MAX_ACCESSES];
+  Value views[MAX_ACCESSES] = {0}, scalars[MAX_ACCESSES] = {0};
+  for (int d = 0; d < op->loops; d++)
+    walk.sizes[d] = e->sizes[d];
+  walk.accesses[output] = access_compact(b, op->loops, e->sizes);
+  for (int i = 0; i < op->operands; i++) {
+    Buffer operand;
+    walk.accesses[i] = walk.accesses[output];
+    if (!structured_reads(op, i))
+      continue;
+    if (!get_input(l, e, i, &operand))
+      return false;
+    elements[i] = operand.element;
+    walk.accesses[i] = access_of(b, e, i, &operand);
+    if (!e->fused_at[i])
+      views[i] = buffer_view(b, &operand);
+    else if (walk.least_column_dimension < e->fused_at[i]->first_row_dimension)
+      walk.least_column_dimension = e->fused_at[i]->first_row_dimension;
+  }
+  lowering_mark_module(l, HAS_SCALAR_OPS);
+  Value target = buffer_view(b, &e->result);
   walk_prepare(b, &walk);
   EMIT_GRID(l, "elementwise", walk.grid) {
     for (int i = 0; i < op->operands; i++)
-      scalars[i] = views[i].ptr ? values_load(l, &operands[i], views[i], walk_position(b, &walk, i))
-                                : (Value){0};
-    values_store(b, &result->element, structured_inline_body(b, op, scalars), target,
-                 walk_position(b, &walk, op->inputs));
+      if (structured_reads(op, i))
+        scalars[i] = load_scalar(l, e, &walk, i, &elements[i], views[i]);
+    scalar_store(b, &e->result.element, structured_emit_body(b, op, scalars), target,
+                 walk_position(b, &walk, output));
   }
+  for (int i = 0; i < e->fused_count; i++)
+    fusion_report(l, &e->fused[i], walk.grid.met_bad_index);
   return true;
 }
 
-static bool lower_structured(Lowering *l) {
-  Structured op;
-  Value extents[MAX_RANK], sizes[MAX_RANK];
-  Buffer result, source;
-  if (!structured_decode(l->op, &op) || !find_extents(l, &op, extents))
+static bool emit(Lowering *l, Elementwise *e) {
+  Structured *op = &e->op;
+  if (!structured_decode(l->op, op) || !plan_fused_takes(l, e) || !find_extents(l, op, e->extents))
     return false;
-  for (int d = 0; d < op.loops; d++)
-    sizes[d] = extents[structured_loop_of(&op, op.inputs, d)];
-  if (!values_create_result(l, 0, op.loops, sizes, &result))
+  for (int d = 0; d < op->loops; d++)
+    e->sizes[d] = e->extents[structured_loop_of(op, op->inputs, d)];
+  if (!values_create_result(l, 0, op->loops, e->sizes, &e->result))
     return false;
-  int moved = structured_moved_operand(&op);
+  int moved = structured_moved_operand(op);
+  Buffer source;
   if (moved < 0)
-    return emit_body(l, &op, extents, sizes, &result);
-  if (!get_input(l, moved, &source))
+    return emit_body(l, e);
+  if (!get_input(l, e, moved, &source))
     return false;
-  Access to = access_compact(l->b, op.loops, sizes);
-  Access from = access_of(l->b, &op, moved, &source, extents);
-  walk_move(l, op.loops, sizes, &result, &to, &source, &from);
+  Access to = access_compact(l->b, op->loops, e->sizes), from = access_of(l->b, e, moved, &source);
+  walk_move(l, op->loops, e->sizes, &e->result, &to, &source, &from);
   return true;
+}
+
+static bool lower(Lowering *l) {
+  Elementwise *e = calloc(1, sizeof *e);
+  bool ok = e ? emit(l, e) : FAIL(&l->error, "out of memory");
+  free(e);
+  return ok;
 }
 
 OpLowering elementwise_ops_lowering(MlirOperation op) {
-  if (ir_is(op, "arith.addf") && mlirTypeIsATensor(type_of(ir_result(op)))) {
-    Element element = element_of_value(ir_result(op));
-    return element_is_summable(&element) ? lower_sum : NULL;
-  }
   Structured structured;
-  return structured_decode(op, &structured) && structured.operands <= MAX_ACCESSES &&
+  return structured_decode(op, &structured) && structured.operands < MAX_ACCESSES &&
                  structured_is_elementwise(&structured)
-             ? lower_structured
+             ? lower
              : NULL;
 }

@@ -40,7 +40,7 @@ static bool read_argument(Lowering *l, int which, Value argument) {
   if (mlirTypeIsATensor(type_of(argument)))
     *(Buffer *)lowering_record(l, &l->buffers, argument.ptr) = buffer;
   else
-    mlirValueReplaceAllUsesOfWith(argument, values_load(l, &buffer, (Value){0}, number(b, 0)));
+    mlirValueReplaceAllUsesOfWith(argument, values_read(l, &buffer, number(b, 0)));
   return true;
 }
 
@@ -113,11 +113,11 @@ void entry_finish(Lowering *l) {
       builder_move_before(b, op);
       mlirValueReplaceAllUsesOfWith(ir_result(op), result_memory(l, *which, ir_operand(op, 0)));
     }
-    if (is_unread_input(op))
-      mlirOperationDestroy(op);
   }
+  memory_release_all(l);
+  erase_dead_ops(l->function);
   FOR_EACH_OP(op, body)
-    if (table_find(&l->claimed, op.ptr))
+    if (table_find(&l->claimed, op.ptr) || is_unread_input(op))
       mlirOperationDestroy(op);
   while (mlirBlockGetNumArguments(body))
     mlirBlockEraseArgument(body, mlirBlockGetNumArguments(body) - 1);

@@ -6,5 +6,5 @@
 // Before and after its body is lowered.
 bool entry_read_arguments(Lowering *l);
 bool entry_write_results(Lowering *l);
-// Once nothing uses the arguments.
+// Once nothing uses the arguments. It also places the releases of memory.
 void entry_finish(Lowering *l);

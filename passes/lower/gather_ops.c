@@ -12,17 +12,11 @@
 
 typedef Value (*Emitter)(Lowering *, const Plan *, const Buffer *);
 
-static Value has_work(Builder *b, const Plan *plan) {
-  return both(b, is(b, plan_slices(b, plan), GREATER, 0), is(b, plan->row, GREATER, 0));
-}
-
-static Value has_slices(Builder *b, const Plan *plan) { return is(b, plan->span, GREATER, 0); }
-
 // Keeps empty tensors away from the kernel: without work or slices, the result is all zeros.
 static void run(Lowering *l, const Plan *plan, Emitter emit, const Buffer *result) {
   Builder *b = l->b;
   EMIT_IF(b, check_all_passed(l)) {
-    Value is_needed = has_work(b, plan), can_run = both(b, is_needed, has_slices(b, plan));
+    Value is_needed = plan_has_work(b, plan), can_run = both(b, is_needed, plan_has_slices(b, plan));
     Carried is_bad = {1, {both(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO))}};
     EMIT_CARRYING_IF(b, can_run, &is_bad)
       is_bad.at[0] = emit(l, plan, result);
@@ -93,7 +87,7 @@ static bool lower_copy(Lowering *l, Plan *plan) {
 // A slice of zeros times an infinite weight is NaN, so even data with no slices needs the kernel.
 static void give_data_a_slice(Lowering *l, Plan *plan) {
   Builder *b = l->b;
-  Value has_own = has_slices(b, plan), zero = number(b, 0);
+  Value has_own = plan_has_slices(b, plan), zero = number(b, 0);
   if (is_exactly(has_own, 1))
     return;
   Buffer *data = &plan->operands[ROLE_DATA];
@@ -124,14 +118,6 @@ static bool lower_gradient(Lowering *l, Plan *plan) {
   return true;
 }
 
-static Value bag_of_position(Builder *b, const Plan *plan, Value position) {
-  if (!op_has(&plan->op, ROLE_OFFSETS))
-    return quotient(b, position, plan->operands[ROLE_INDICES].sizes[1]);
-  Value next = locate_sorted(b, plan->views[ROLE_OFFSETS], &plan->operands[ROLE_OFFSETS].element,
-                             number(b, 0), plan->bags, plus(b, position, 1));
-  return plus(b, next, -1);
-}
-
 static bool lower_spread(Lowering *l, Plan *plan) {
   Builder *b = l->b;
   const Buffer *data = &plan->operands[ROLE_DATA];
@@ -147,7 +133,7 @@ static bool lower_spread(Lowering *l, Plan *plan) {
   Grid grid = {.rows = plan->count, .columns = plan_row_parts(b, plan)};
   EMIT_IF(b, check_all_passed(l))
     EMIT_GRID(l, "spread", grid) {
-      Value bag = bag_of_position(b, plan, grid.row);
+      Value bag = locate_bag_of(b, plan, grid.row);
       Value at = add(b, multiply(b, bag, grid.columns), grid.column);
       Value value = number_widen(b, element, load(b, grad, at, 0));
       if (op_has(&plan->op, ROLE_WEIGHTS)) {
@@ -186,7 +172,7 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   Buffer keys = buffer_create(l, i64, 1, &plan->count);
   run(l, plan, emit_keys, &keys);
   l->shapes_need_data = true;
-  Value has_keys = both(b, check_all_passed(l), both(b, has_work(b, plan), has_slices(b, plan)));
+  Value has_keys = both(b, check_all_passed(l), both(b, plan_has_work(b, plan), plan_has_slices(b, plan)));
   Value count = choose(b, has_keys, plan->count, number(b, 0)), entries = plus(b, count, 1);
   Buffer order = buffer_create_on_host(l, i64, 1, &count);
   Buffer starts = buffer_create_on_host(l, i64, 1, &entries);
@@ -218,6 +204,13 @@ bool gather_ops_plan(Lowering *l, Plan *out_plan) {
     if (op_has(op, role) && !(op_reads_elements(op, role) ? values_get : values_get_shape)(
                                 l, op->operands[role], &out_plan->operands[role]))
       return false;
+  Value written = op->operands[ROLE_INDICES];
+  while (ir_producer(written).ptr && ir_attribute(ir_producer(written), REARRANGES_INDICES).ptr)
+    written = ir_operand(ir_producer(written), 0);
+  out_plan->written_indices = out_plan->operands[ROLE_INDICES];
+  if (!mlirValueEqual(written, op->operands[ROLE_INDICES]) &&
+      !values_get(l, written, &out_plan->written_indices))
+    return false;
   return plan_create(l, out_plan);
 }
 

@@ -1,10 +1,13 @@
 #include "passes/lower/locate.h"
 
+#include "passes/lower/buffers.h"
 #include "passes/lower/numbers.h"
 #include "passes/lower/target.h"
 
 Line locate_line(Builder *b, const Plan *plan, Value line) {
-  Line found = {.first_tuple = multiply(b, quotient(b, line, plan->outer), plan->count)};
+  Value batch =
+      mlirValueEqual(plan->lines, plan->outer) ? number(b, 0) : quotient(b, line, plan->outer);
+  Line found = {.first_tuple = multiply(b, batch, plan->count)};
   if (plan->op.addressing != ADDRESS_ELEMENTS) {
     found.first_slice = multiply(b, line, plan->span);
     return found;
@@ -25,13 +28,12 @@ static Value wrapped(Builder *b, const GatherOp *op, Value index, Value size) {
 
 Located locate_place(Builder *b, const GatherOp *op, Value index, Value size) {
   index = wrapped(b, op, index, size);
-  if (op->out_of_range == RANGE_UNCHECKED)
-    return (Located){index, truth(b, true)};
   if (op->out_of_range == RANGE_CLAMP)
-    return (Located){minimum(b, maximum(b, index, like(b, index, 0)), plus(b, size, -1)),
-                     truth(b, true)};
+    index = minimum(b, maximum(b, index, like(b, index, 0)), plus(b, size, -1));
+  if (op->out_of_range == RANGE_CLAMP || op->out_of_range == RANGE_UNCHECKED)
+    return (Located){index, truth(b, true), index};
   Value is_valid = compare(b, index, BELOW, size);
-  return (Located){choose(b, is_valid, index, like(b, index, 0)), is_valid};
+  return (Located){choose(b, is_valid, index, like(b, index, 0)), is_valid, index};
 }
 
 static Value read_index(Builder *b, const Plan *plan, Value tuple, int t) {
@@ -40,11 +42,13 @@ static Value read_index(Builder *b, const Plan *plan, Value tuple, int t) {
 }
 
 Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j) {
-  Located found = {add(b, line->first_slice, multiply(b, j, plan->step)), truth(b, true)};
+  Value first = add(b, line->first_slice, multiply(b, j, plan->step));
+  Located found = {first, truth(b, true), first};
   Value tuple = add(b, line->first_tuple, j);
   for (int t = 0; t < plan->tuple; t++) {
     Located place = locate_place(b, &plan->op, read_index(b, plan, tuple, t), plan->sizes[t]);
     found.slice = add(b, found.slice, multiply(b, place.slice, plan->strides[t]));
+    found.if_valid = add(b, found.if_valid, multiply(b, place.if_valid, plan->strides[t]));
     found.is_valid = both(b, found.is_valid, place.is_valid);
   }
   return found;
@@ -60,7 +64,7 @@ Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j) {
       first_slice = choose(b, is_past, add(b, first_slice, plan->span), first_slice);
     j = choose(b, is_shared, subtract(b, j, plan->count), j);
   }
-  Value last = plus(b, multiply(b, quotient(b, plan->lines, plan->outer), plan->count), -1);
+  Value last = plus(b, over(b, buffer_count(b, &plan->operands[ROLE_INDICES]), plan->tuple), -1);
   Value tuple = minimum(b, add(b, line->first_tuple, j), last);
   Value slice = add(b, first_slice, multiply(b, j, plan->step));
   for (int t = 0; t < plan->tuple; t++) {
@@ -98,4 +102,12 @@ Value locate_sorted(Builder *b, Value memref, const Element *element, Value from
   range.at[1] = choose(b, is_before, range.at[1], middle);
   while_end(b, &search);
   return range.at[0];
+}
+
+Value locate_bag_of(Builder *b, const Plan *plan, Value position) {
+  if (!plan->views[ROLE_OFFSETS].ptr)
+    return quotient(b, position, plan->operands[ROLE_INDICES].sizes[1]);
+  Value next = locate_sorted(b, plan->views[ROLE_OFFSETS], &plan->operands[ROLE_OFFSETS].element,
+                             number(b, 0), plan->bags, plus(b, position, 1));
+  return plus(b, next, -1);
 }

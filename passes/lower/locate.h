@@ -13,6 +13,7 @@ Line locate_line(Builder *b, const Plan *plan, Value line);
 typedef struct {
   Value slice;    // safe to read even if the index is bad, provided that data has slices
   Value is_valid; // known to be true where the index rule has no bad indices
+  Value if_valid; // the same slice, cheaper, for code that has branched on is_valid
 } Located;
 
 // One index after the rule, given the size that it addresses. Scalar or vector.
@@ -31,3 +32,4 @@ Value locate_bag(Builder *b, const Plan *plan, Value bag);
 // The first position in [from, to) of a sorted memref whose entry is `key` or more, else `to`.
 Value locate_sorted(Builder *b, Value memref, const Element *element, Value from, Value to,
                     Value key);
+Value locate_bag_of(Builder *b, const Plan *plan, Value position);

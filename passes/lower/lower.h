@@ -7,9 +7,7 @@
 // What the CPU emitters need to know of a processor.
 typedef struct {
   int vector_bytes;
-  bool has_word_masks;    // loads and stores of some lanes of 4 or 8 bytes, as in AVX2
-  bool has_avx512;        // those for every width, and a fast vector gather
-  bool has_byte_permutes; // AVX-512 VBMI
+  bool has_avx512;
   bool has_streaming_stores;
   int64_t cache_bytes; // the last level
 } Processor;
@@ -19,7 +17,6 @@ typedef struct Target Target;
 typedef struct {
   const Target *target;
   Processor processor;
-  bool packs_numbers; // a GPU kernel gets its numbers in one buffer, as Vulkan needs
   bool explains;      // a remark tells each op's strategy and why
   // The entries' argument shapes in one call. Only what the types leave open is taken from them:
   // a rank, or the length of an index tuple. May be null.
@@ -36,4 +33,7 @@ bool lower_to_entries(MlirOperation module, const LowerOptions *options);
 // Unit attributes that the lowering leaves for the compiler.
 #define SHAPES_NEED_DATA "gather.shapes_need_data" // on an entry
 #define HAS_TENSOR_OPS "gather.has_tensor_ops"     // on the module: it needs bufferization
+#define HAS_SCALAR_OPS "gather.has_scalar_ops" // on the module: it holds the user's own arithmetic
 #define HAS_SCALAR_LOOPS "gather.has_scalar_loops" // on the module: LLVM should vectorise
+// On an op that only rearranges a gather's indices: errors name positions in its operand.
+#define REARRANGES_INDICES "gather.rearranges_indices"

@@ -4,6 +4,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+Lowering lowering_create(MlirOperation module, const LowerOptions *options) {
+  Lowering l = {.options = options,
+                .target = options ? options->target : NULL,
+                .module = module,
+                .buffers = TABLE_OF(Buffer),
+                .allocations = TABLE_OF(bool),
+                .replaced = TABLE_OF(bool),
+                .claimed = TABLE_OF(int),
+                .symbols = TABLE_OF(bool),
+                .globals = TABLE_OF(MlirAttribute)};
+  FOR_EACH_OP(op, ir_first_block(module))
+    if (ir_attribute(op, "sym_name").ptr)
+      lowering_record(&l, &l.symbols, ir_attribute(op, "sym_name").ptr);
+  return l;
+}
+
+void lowering_destroy(Lowering *l) {
+  table_destroy(&l->symbols, NULL);
+  table_destroy(&l->globals, NULL);
+}
+
 void *lowering_record(Lowering *l, Table *table, const void *key) {
   static _Thread_local Buffer spare;
   void *record = table_add(table, key);

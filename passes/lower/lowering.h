@@ -12,6 +12,7 @@ typedef struct {
   Value sizes[MAX_RANK];
   Value bytes;        // memref<?xi8>; null until someone needs the elements
   Value host_bytes;   // the same elements in host memory, if they are there
+  bool is_filled_by_host;
   Interval last_size; // what an example call shows of the last dimension, if exact
 } Buffer;
 
@@ -25,6 +26,7 @@ typedef struct {
   Table buffers;     // MlirValue to Buffer
   Table allocations; // the ops that allocate what we must free
   Table replaced;    // the ops that were lowered, and will be erased
+  Table claimed;     // an allocation that is an entry's result, to the result's number
   Table symbols;     // the module's names, by attribute
   Table globals;     // a constant's attribute to its symbol
   int symbol_count;
@@ -32,6 +34,10 @@ typedef struct {
   Error error;
   bool is_out_of_memory;
 } Lowering;
+
+// The caller sets the builder and the function. `options` may be null if no op is lowered.
+Lowering lowering_create(MlirOperation module, const LowerOptions *options);
+void lowering_destroy(Lowering *l);
 
 // table_add that cannot give null. Running out of memory fails the lowering at its end.
 void *lowering_record(Lowering *l, Table *table, const void *key);

@@ -15,6 +15,10 @@ OpLowering elementwise_ops_lowering(MlirOperation op);
 // Checks the shapes of a structured linalg op that is left to upstream, which checks nothing.
 bool elementwise_ops_check_shapes(Lowering *l);
 
+// Whether a gather op is left for the elementwise op that uses it, which then reads the slices
+// where they are.
+bool fusion_defers(MlirOperation gather);
+
 // Reads the operands of the gather op `l->op`, and plans it.
 bool gather_ops_plan(Lowering *l, Plan *out_plan);
 
@@ -29,10 +33,8 @@ void values_define(Lowering *l, int which, const Buffer *buffer);
 Value values_as_tensor(Lowering *l, const Buffer *buffer, MlirType type);
 bool values_check_element(Lowering *l, const Element *element);
 
-// One element as a scalar of its own type, in a memref from buffer_view. A null memref reads from
-// host code instead.
-Value values_load(Lowering *l, const Buffer *buffer, Value memref, Value position);
-void values_store(Builder *b, const Element *element, Value scalar, Value memref, Value position);
+// One element as a scalar of its own type, read by host code.
+Value values_read(Lowering *l, const Buffer *buffer, Value position);
 // A scalar as a buffer of rank 0.
 Buffer values_box(Lowering *l, Value scalar);
 

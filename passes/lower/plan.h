@@ -12,6 +12,7 @@
 typedef struct {
   GatherOp op;
   Buffer operands[ROLE_COUNT];
+  Buffer written_indices; // as the user arranged them, for errors
   Buffer gathered; // its element and sizes only
 
   Value lines, count, row;
@@ -45,4 +46,10 @@ static inline Value plan_row_bytes(Builder *b, const Plan *plan) {
 }
 static inline Value plan_row_parts(Builder *b, const Plan *plan) {
   return times(b, plan->row, plan->gathered.element.parts);
+}
+static inline Value plan_has_work(Builder *b, const Plan *plan) {
+  return both(b, is(b, plan_slices(b, plan), GREATER, 0), is(b, plan->row, GREATER, 0));
+}
+static inline Value plan_has_slices(Builder *b, const Plan *plan) {
+  return is(b, plan->span, GREATER, 0);
 }

@@ -60,9 +60,7 @@ static void release_under(Lowering *l, MlirOperation root) {
   FOR_EACH_BLOCK(block, root)
     FOR_EACH_OP(op, block) {
       release_under(l, op);
-      // An erased allocation's address may have gone to another op.
-      bool allocates = ir_is(op, "memref.alloc") || ir_is(op, "func.call");
-      if (allocates && mlirOperationGetNumResults(op) == 1 && table_find(&l->allocations, op.ptr))
+      if (table_find(&l->allocations, op.ptr) && !table_find(&l->claimed, op.ptr))
         release(l, op);
     }
 }

@@ -1,11 +1,12 @@
-// A structured linalg op on tensors, read through its indexing maps and its body.
+// A structured linalg op on tensors, read through its indexing maps and its body. An arith or math
+// op on tensors counts as one with identity maps and no output operand.
 #pragma once
 
 #include "passes/builder.h"
 
 typedef struct {
   MlirOperation op;
-  MlirAttribute maps;
+  MlirAttribute maps; // null for an arith or math op, whose `loops` the caller sets
   int loops, operands, inputs;
 } Structured;
 
@@ -21,6 +22,5 @@ bool structured_is_elementwise(const Structured *op);
 bool structured_reads(const Structured *op, int operand);
 // The operand whose elements the body yields unchanged, or -1.
 int structured_moved_operand(const Structured *op);
-// Copies the body to the builder's place, with a scalar for each operand that it reads. Gives what
-// it yields.
-Value structured_inline_body(Builder *b, const Structured *op, const Value *scalars);
+// Emits the body, given a scalar in scalars.h's form for each operand that it reads.
+Value structured_emit_body(Builder *b, const Structured *op, const Value *scalars);

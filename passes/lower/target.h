@@ -27,6 +27,8 @@ struct Target {
   Value (*create_flag)(Lowering *l);
   void (*grid_begin)(Lowering *l, const char *name, Grid *grid);
   void (*grid_end)(Lowering *l, Grid *grid);
+  // Moves the builder to code that runs before each row's columns. Null if there is no such place.
+  void (*grid_move_to_row)(Builder *b, const Grid *grid);
   // Each fills a result and gives whether it met a bad index. They run only where the gathered
   // tensor has elements and data has slices.
   Value (*copy)(Lowering *l, const Plan *plan, const Buffer *result);

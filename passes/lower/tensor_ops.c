@@ -5,6 +5,7 @@
 #include "passes/lower/checks.h"
 #include "passes/lower/numbers.h"
 #include "passes/lower/ops.h"
+#include "passes/lower/scalars.h"
 #include "passes/lower/walk.h"
 
 static bool get_operand(Lowering *l, int which, Buffer *out_buffer) {
@@ -158,7 +159,7 @@ static bool give_elements(Lowering *l, int rank, const Value *sizes, intptr_t co
   Buffer result = buffer_create_on_host(l, element, rank, sizes);
   Value target = buffer_host_view(l, &result);
   for (intptr_t i = 0; i < count; i++)
-    values_store(b, &element, listed ? listed[i] : ir_operand(l->op, i), target, number(b, i));
+    native_store(b, &element, listed ? listed[i] : ir_operand(l->op, i), target, number(b, i));
   buffer_publish(l, &result);
   return give(l, &result);
 }
@@ -191,7 +192,7 @@ static bool lower_extract(Lowering *l) {
           i, number(b, d), source.sizes[d]);
     position = add(b, multiply(b, position, source.sizes[d]), i);
   }
-  return give_scalar(l, values_load(l, &source, (Value){0}, position));
+  return give_scalar(l, values_read(l, &source, position));
 }
 
 // The slice's sizes, and how it runs through the large tensor.

@@ -4,15 +4,10 @@
 #include "passes/lower/buffers.h"
 #include "passes/lower/checks.h"
 #include "passes/lower/ops.h"
+#include "passes/lower/scalars.h"
 #include "passes/lower/walk.h"
 
 #include <mlir-c/Dialect/Quant.h>
-
-static Value reinterpret(Builder *b, Value value, MlirType type) {
-  if (mlirTypeEqual(type_of(value), type))
-    return value;
-  return BUILD(b, "builtin.unrealized_conversion_cast", .operands = {value}, .type = type);
-}
 
 bool values_check_element(Lowering *l, const Element *element) {
   if (element->kind == ELEMENT_OPAQUE)
@@ -172,55 +167,17 @@ Value values_as_tensor(Lowering *l, const Buffer *buffer, MlirType type) {
                                 : tensor;
 }
 
-static Value part_from_storage(Builder *b, const Element *element, Value stored) {
-  MlirType type = element->part_type;
-  if (mlirTypeIsAIndex(type))
-    return as_index(b, stored);
-  if (mlirTypeEqual(type, type_of(stored)))
-    return stored;
-  Value bits = resize(b, stored, int_type(b, element->bits), false);
-  return element->kind == ELEMENT_FLOAT ? convert(b, "arith.bitcast", bits, type)
-                                        : reinterpret(b, bits, type);
-}
-
-static Value part_to_storage(Builder *b, const Element *element, Value part) {
-  MlirType storage = storage_type(b, element), bits = int_type(b, element->bits);
-  if (mlirTypeEqual(storage, type_of(part)))
-    return part;
-  if (element->kind == ELEMENT_FLOAT)
-    part = convert(b, "arith.bitcast", part, bits);
-  else if (!mlirTypeIsAIndex(element->part_type))
-    part = reinterpret(b, part, bits);
-  return resize(b, part, storage, false);
-}
-
-Value values_load(Lowering *l, const Buffer *buffer, Value memref, Value position) {
+Value values_read(Lowering *l, const Buffer *buffer, Value position) {
   Builder *b = l->b;
-  const Element *element = &buffer->element;
   Value parts[2] = {0};
-  for (int i = 0; i < element->parts; i++) {
-    Value at = plus(b, times(b, position, element->parts), i);
-    parts[i] =
-        part_from_storage(b, element, memref.ptr ? load(b, memref, at, 0) : buffer_read(l, buffer, at));
-  }
-  return element->parts == 1
-             ? parts[0]
-             : BUILD(b, "complex.create", .operands = {parts[0], parts[1]}, .type = element->type);
-}
-
-void values_store(Builder *b, const Element *element, Value scalar, Value memref, Value position) {
-  for (int i = 0; i < element->parts; i++) {
-    Value part = element->parts == 1 ? scalar
-                                     : BUILD(b, i ? "complex.im" : "complex.re",
-                                             .operands = {scalar}, .type = element->part_type);
-    store(b, part_to_storage(b, element, part), memref,
-          plus(b, times(b, position, element->parts), i));
-  }
+  for (int i = 0; i < buffer->element.parts; i++)
+    parts[i] = buffer_read(l, buffer, plus(b, times(b, position, buffer->element.parts), i));
+  return native_of_parts(b, &buffer->element, parts);
 }
 
 Buffer values_box(Lowering *l, Value scalar) {
   Buffer box = buffer_create_on_host(l, element_of_value(scalar), 0, NULL);
-  values_store(l->b, &box.element, scalar, buffer_host_view(l, &box), number(l->b, 0));
+  native_store(l->b, &box.element, scalar, buffer_host_view(l, &box), number(l->b, 0));
   buffer_publish(l, &box);
   return box;
 }

@@ -1,0 +1,58 @@
+// Sums each bag's rows in index order, a span of columns at a time, in registers.
+#include "passes/cpu/kernels.h"
+#include "passes/lower/buffers.h"
+#include "passes/lower/terms.h"
+
+typedef struct {
+  const Plan *plan;
+  int64_t width, lanes; // a width of one is a scalar
+  Value data, target, parts, distance;
+} Bags;
+
+static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
+  Builder *b = l->b;
+  const Plan *plan = bags->plan;
+  int part_bytes = plan->gathered.element.part_bytes;
+  Value start = locate_bag(b, plan, bag), end = locate_bag(b, plan, plus(b, bag, 1));
+  Line line = locate_line(b, plan, number(b, 0));
+  Carried total = {1, {terms_start(b, plan, bags->lanes)}};
+  EMIT_CARRYING_LOOP(b, i, start, end, number(b, 1), &total) {
+    Value ahead = locate_roughly(b, plan, &line, add(b, i.i, bags->distance));
+    prefetch_row(b, bags->data, add(b, multiply(b, ahead, bags->parts), column),
+                 number(b, bags->width * part_bytes), part_bytes);
+    Located at = locate_slice(b, plan, &line, i.i);
+    locate_report(l, plan, at.is_valid);
+    Value position = add(b, multiply(b, at.slice, bags->parts), column);
+    Value term = terms_widen(b, plan, at.is_valid, load(b, bags->data, position, bags->lanes));
+    Value partner = term, is_imaginary = {0};
+    if (plan->gathered.element.parts == 2 && op_has(&plan->op, ROLE_WEIGHTS)) {
+      partner = swap_pairs(b, term);
+      is_imaginary =
+          is(b, masked(b, lane_numbers(b, lanes_like(term, int_type(b, 32))), 1), UNEQUAL, 0);
+    }
+    total.at[0] = terms_combine(b, plan, total.at[0],
+                                terms_weigh(b, plan, term, partner, is_imaginary, i.i));
+  }
+  store(b, terms_finish(b, plan, total.at[0], subtract(b, end, start)), bags->target,
+        add(b, multiply(b, bag, bags->parts), column));
+}
+
+// The last span of a row reaches back over the one before it, and so needs no mask.
+DECLARE_EMITTER(sum_bags) {
+  Builder *b = l->b;
+  Bags bags = {plan,
+               self->width,
+               self->width == 1 ? 0 : self->width,
+               buffer_view(b, &plan->operands[ROLE_DATA]),
+               buffer_view(b, result),
+               plan_row_parts(b, plan),
+               prefetch_distance(b, number(b, self->width * result->element.part_bytes))};
+  Value rows = plus(b, quotient(b, plan->count, plan->bags), 1);
+  Task task = {.items = plan->bags,
+               .item_bytes = multiply(b, rows, plus(b, plan_row_bytes(b, plan), 8))};
+  EMIT_TASK(l, "bag", task)
+    EMIT_LOOP(b, bag, task.begin, task.end, 1)
+      EMIT_LOOP(b, span, number(b, 0), bags.parts, self->width)
+        sum_span(l, &bags, bag.i, minimum(b, span.i, plus(b, bags.parts, -self->width)));
+  return task.met_bad_index;
+}

@@ -1,0 +1,149 @@
+// Each task owns a range of the result's slices, and adds to them in index order. So there are no
+// atomics, and the sums are the same bits however the range is divided.
+#include "passes/cpu/kernels.h"
+#include "passes/lower/buffers.h"
+#include "passes/lower/numbers.h"
+
+enum { BLOCK = 1024 };
+
+typedef struct {
+  Lowering *l;
+  const Plan *plan;
+  const Element *element;
+  int64_t width;
+  Value grad, sums; // for a narrow float the sums are f32 scratch, else the result
+  int sum_bytes;
+  Value parts, distance, is_cached;
+  Value begin, end;
+  Value slices, positions; // of the block's owned indices
+} Gradient;
+
+static void add_lanes(const Gradient *g, Value to, Value from, int64_t lanes) {
+  Builder *b = g->l->b;
+  lanes = lanes == 1 ? 0 : lanes;
+  Value sum = number_plus(b, load(b, g->sums, to, lanes),
+                          number_widen(b, g->element, load(b, g->grad, from, lanes)));
+  store(b, element_is_narrow_float(g->element) ? sum : number_narrow(b, g->element, sum), g->sums,
+        to);
+}
+
+static void add_row(const Gradient *g, Value slice, Value position) {
+  Builder *b = g->l->b;
+  Value to = multiply(b, slice, g->parts), from = multiply(b, position, g->parts);
+  Value whole = masked(b, g->parts, -g->width);
+  EMIT_LOOP(b, column, number(b, 0), whole, g->width)
+    add_lanes(g, add(b, to, column.i), add(b, from, column.i), g->width);
+  int64_t known;
+  if (!is_known(subtract(b, g->parts, whole), &known))
+    EMIT_LOOP(b, column, whole, g->parts, 1)
+      add_lanes(g, add(b, to, column.i), add(b, from, column.i), 1);
+  else if (known > 0)
+    add_lanes(g, add(b, to, whole), add(b, from, whole), known);
+}
+
+static void prefetch_entry(const Gradient *g, Value entry) {
+  enum { MOST_BYTES = 2048 };
+  Builder *b = g->l->b;
+  Value parts = minimum(b, g->parts, number(b, MOST_BYTES / g->sum_bytes));
+  prefetch_row(b, g->sums, multiply(b, load(b, g->slices, entry, 0), g->parts),
+               times(b, parts, g->sum_bytes), g->sum_bytes);
+  if (g->width > 1)
+    prefetch_row(b, g->grad, multiply(b, load(b, g->positions, entry, 0), g->parts),
+                 times(b, parts, g->element->part_bytes), g->element->part_bytes);
+}
+
+// Which indices are owned is random, so they are listed without a branch.
+static void add_block(const Gradient *g, const Line *line, Value start, Value from, Value to) {
+  Builder *b = g->l->b;
+  Value zero = number(b, 0), owned = subtract(b, g->end, g->begin);
+  Carried count = {1, {zero}};
+  EMIT_CARRYING_LOOP(b, j, from, to, number(b, 1), &count) {
+    Located at = locate_slice(b, g->plan, line, j.i);
+    locate_report(g->l, g->plan, at.is_valid);
+    store(b, at.if_valid, g->slices, count.at[0]);
+    store(b, add(b, start, j.i), g->positions, count.at[0]);
+    Value is_owned =
+        both(b, at.is_valid, compare(b, subtract(b, at.if_valid, g->begin), BELOW, owned));
+    count.at[0] = add(b, count.at[0], resize(b, is_owned, index_type(b), false));
+  }
+  Value listed = count.at[0], last = plus(b, listed, -1);
+  EMIT_LOOP(b, entry, zero, minimum(b, listed, g->distance), 1)
+    prefetch_entry(g, entry.i);
+  EMIT_LOOP(b, entry, zero, listed, 1) {
+    prefetch_entry(g, minimum(b, add(b, entry.i, g->distance), last));
+    add_row(g, load(b, g->slices, entry.i, 0), load(b, g->positions, entry.i, 0));
+  }
+}
+
+static void add_line(const Gradient *g, Value line_number) {
+  Builder *b = g->l->b;
+  const Plan *plan = g->plan;
+  Line line = locate_line(b, plan, line_number);
+  Value start = multiply(b, line_number, plan->count);
+  Value reach = add(b, line.first_slice, plan->span);
+  Value is_all_owned = both(b, compare(b, line.first_slice, AT_LEAST, g->begin),
+                            compare(b, reach, AT_MOST, g->end));
+  Value is_partly_owned =
+      both(b, compare(b, line.first_slice, LESS, g->end), compare(b, reach, GREATER, g->begin));
+  EMIT_FORK(b, direct, both(b, g->is_cached, is_all_owned), NULL) {
+    if (direct.is_true) {
+      EMIT_LOOP(b, j, number(b, 0), plan->count, 1) {
+        Located at = locate_slice(b, plan, &line, j.i);
+        locate_report(g->l, plan, at.is_valid);
+        EMIT_IF(b, at.is_valid)
+          add_row(g, at.if_valid, add(b, start, j.i));
+      }
+    } else {
+      EMIT_IF(b, is_partly_owned)
+        EMIT_LOOP(b, block, number(b, 0), plan->count, BLOCK)
+          add_block(g, &line, start, block.i, minimum(b, plus(b, block.i, BLOCK), plan->count));
+    }
+  }
+}
+
+static void add_to_range(Gradient *g, Value address) {
+  Builder *b = g->l->b;
+  const Plan *plan = g->plan;
+  Value row_bytes = times(b, g->parts, g->sum_bytes);
+  HOOK(g->l, "clear", VOID, add(b, address, multiply(b, g->begin, row_bytes)),
+       multiply(b, subtract(b, g->end, g->begin), row_bytes));
+  bool is_regular = plan->op.addressing != ADDRESS_ELEMENTS && !is_exactly(plan->lines, 1);
+  EMIT_LOOP(b, line, is_regular ? quotient(b, g->begin, plan->span) : number(b, 0),
+            is_regular ? quotient_up(b, g->end, plan->span) : plan->lines, 1)
+    add_line(g, line.i);
+}
+
+static void round_range(const Gradient *g, Value target) {
+  Builder *b = g->l->b;
+  lowering_mark_module(g->l, HAS_SCALAR_LOOPS);
+  EMIT_LOOP(b, i, multiply(b, g->begin, g->parts), multiply(b, g->end, g->parts), 1)
+    store(b, number_narrow(b, g->element, load(b, g->sums, i.i, 0)), target, i.i);
+}
+
+DECLARE_EMITTER(add_to_owned_rows) {
+  Builder *b = l->b;
+  const Element *element = &result->element;
+  bool is_narrow = element_is_narrow_float(element);
+  Value target = buffer_view(b, result), all = times(b, buffer_count(b, result), element->parts);
+  Gradient g = {l, plan, element, self->width, buffer_view(b, &plan->operands[ROLE_GRAD])};
+  g.sums = is_narrow ? memory_allocate_array(l, number_sum_type(b, element), all) : target;
+  g.sum_bytes = is_narrow ? (int)sizeof(float) : element->part_bytes;
+  g.parts = self->width == 1 ? number(b, 1) : plan_row_parts(b, plan);
+  g.distance = prefetch_distance(b, times(b, g.parts, 2 * (int64_t)g.sum_bytes));
+  g.is_cached = stays_in_cache(b, plan);
+  Value address = address_of(b, g.sums), slices = quotient(b, all, g.parts);
+  Value moved = add(b, slices, plan_slices(b, plan));
+  Task task = {.items = slices,
+               .item_bytes = multiply(b, quotient_up(b, moved, slices), plan_row_bytes(b, plan)),
+               .rescans = true};
+  EMIT_TASK(l, "gradient", task) {
+    g.begin = task.begin;
+    g.end = task.end;
+    g.slices = task_array(l, index_type(b), BLOCK);
+    g.positions = task_array(l, index_type(b), BLOCK);
+    add_to_range(&g, address);
+    if (is_narrow)
+      round_range(&g, target);
+  }
+  return task.met_bad_index;
+}

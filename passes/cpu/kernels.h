@@ -1,0 +1,36 @@
+// The CPU's emitters. strategies.c says when each is used.
+#pragma once
+
+#include "passes/cpu/task.h"
+#include "passes/lower/strategy.h"
+
+#define DECLARE_EMITTER(name)                                                                      \
+  Value name(Lowering *l, const Plan *plan, const Buffer *result, const Strategy *self)
+
+// Rows of [width, 2 * width) bytes, as one or two moves.
+DECLARE_EMITTER(copy_short_rows);
+// Rows of `width` bytes, sixteen at a time: by a vector gather, or by permuting a table that is
+// held in registers.
+DECLARE_EMITTER(copy_by_vector_gather);
+DECLARE_EMITTER(copy_from_registers);
+// Rows of a cache line or more. The streamed ones write around the cache.
+DECLARE_EMITTER(copy_long_rows);
+DECLARE_EMITTER(stream_aligned_rows);
+DECLARE_EMITTER(stream_long_rows);
+// Very long rows, in pieces of about `width` bytes that threads can share.
+DECLARE_EMITTER(copy_pieces);
+DECLARE_EMITTER(stream_pieces);
+// Columns in spans of `width` lanes.
+DECLARE_EMITTER(sum_bags);
+DECLARE_EMITTER(add_to_owned_rows);
+
+enum { GATHER_LANES = 16, REGISTER_TABLE_BYTES = 256 };
+
+// How many rows ahead to prefetch.
+Value prefetch_distance(Builder *b, Value row_bytes);
+// Whether a line's rows come from so much memory that they should be prefetched one by one.
+Value prefetches_rows(Builder *b, const Plan *plan);
+// Whether, instead, a line reads so much of its source that the next line's should be swept in.
+Value prefetches_next_line(Builder *b, const Plan *plan);
+// Whether all that one line can reach stays near a core.
+Value stays_in_cache(Builder *b, const Plan *plan);

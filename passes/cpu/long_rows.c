@@ -1,0 +1,154 @@
+// Copies of rows of a cache line or more.
+#include "passes/cpu/kernels.h"
+#include "passes/lower/buffers.h"
+
+typedef enum { STORE_CACHED, STORE_STREAMED, STORE_STREAMED_ALIGNED } Stores;
+
+// One run of at least a cache line. Positions are in bytes.
+typedef struct {
+  Value source, target, target_address;
+  Value from, to, bytes;
+  Value ahead; // prefetched in step with `from`
+  Stores stores;
+} Move;
+
+static void move_line(Builder *b, const Move *m, Value offset, bool streams) {
+  prefetch(b, m->source, add(b, m->ahead, offset));
+  Value line = load(b, m->source, add(b, m->from, offset), CACHE_LINE);
+  (streams ? store_streaming : store)(b, line, m->target, add(b, m->to, offset));
+}
+
+// The lines that start at `first`, `first` + 64 and so on, before `end`.
+static void move_lines(Builder *b, const Move *m, Value first, Value end, bool streams) {
+  enum { MOST_UNROLLED = 16 * CACHE_LINE };
+  int64_t from, to;
+  if (is_known(first, &from) && is_known(end, &to) && to - from <= MOST_UNROLLED) {
+    for (; from < to; from += CACHE_LINE)
+      move_line(b, m, number(b, from), streams);
+    return;
+  }
+  EMIT_LOOP(b, line, first, end, CACHE_LINE)
+    move_line(b, m, line.i, streams);
+}
+
+static void move(Builder *b, const Move *m) {
+  Value zero = number(b, 0), last = plus(b, m->bytes, -CACHE_LINE);
+  if (m->stores == STORE_STREAMED_ALIGNED) {
+    move_lines(b, m, zero, m->bytes, true);
+  } else if (m->stores == STORE_CACHED) {
+    move_lines(b, m, zero, last, false);
+    move_line(b, m, last, false);
+  } else {
+    // A cached store into a streamed line would be slow, so the ends take in whole lines.
+    Value head = masked(b, subtract(b, zero, add(b, m->target_address, m->to)), CACHE_LINE - 1);
+    Value tail = masked(b, subtract(b, m->bytes, head), CACHE_LINE - 1);
+    Value end = subtract(b, m->bytes, tail);
+    EMIT_IF(b, is(b, head, UNEQUAL, 0)) {
+      move_line(b, m, zero, false);
+      move_line(b, m, head, false);
+    }
+    Value has_tail = is(b, tail, UNEQUAL, 0);
+    end = choose(b, has_tail, plus(b, end, -CACHE_LINE), end);
+    move_lines(b, m, choose(b, is(b, head, UNEQUAL, 0), plus(b, head, CACHE_LINE), zero), end, true);
+    EMIT_IF(b, has_tail) {
+      move_line(b, m, end, false);
+      move_line(b, m, last, false);
+    }
+  }
+  prefetch(b, m->source, add(b, m->ahead, plus(b, m->bytes, -1)));
+}
+
+static void move_if_valid(Lowering *l, const Plan *plan, const Move *m, Value is_valid) {
+  Builder *b = l->b;
+  EMIT_FORK(b, valid, is_valid, NULL) {
+    if (valid.is_true) {
+      move(b, m);
+    } else if (plan->op.out_of_range == RANGE_ZERO) {
+      Value zeros = constant(b, vector_type(CACHE_LINE, int_type(b, 8)), 0);
+      EMIT_LOOP(b, line, number(b, 0), m->bytes, CACHE_LINE)
+        store(b, zeros, m->target,
+              add(b, m->to, minimum(b, line.i, plus(b, m->bytes, -CACHE_LINE))));
+    } else {
+      kernel_report(l, truth(b, true));
+    }
+  }
+}
+
+// Streamed stores are not ordered with the flag that tells other threads of them.
+static void finish(Builder *b, Stores stores) {
+  enum { SEQUENTIALLY_CONSISTENT = 7 };
+  if (stores != STORE_CACHED)
+    CREATE(b, "llvm.fence",
+           .attributes = {{"ordering", i64_attribute(b, SEQUENTIALLY_CONSISTENT)}});
+}
+
+static Move describe(Builder *b, const Plan *plan, const Buffer *result, Stores stores) {
+  return (Move){plan->operands[ROLE_DATA].bytes, result->bytes, address_of(b, result->bytes),
+                .stores = stores};
+}
+
+static Value emit_rows(Lowering *l, const Plan *plan, const Buffer *result, Stores stores) {
+  Builder *b = l->b;
+  Move m = describe(b, plan, result, stores);
+  m.bytes = plan_row_bytes(b, plan);
+  Value distance = prefetch_distance(b, m.bytes);
+  Task task = {.items = plan_slices(b, plan), .item_bytes = m.bytes};
+  EMIT_TASK(l, "copy", task) {
+    EMIT_LINES(b, run, task, plan) {
+      Line line = locate_line(b, plan, run.loop.i);
+      EMIT_LOOP(b, j, run.from, run.to, 1) {
+        Located at = locate_slice(b, plan, &line, j.i);
+        m.from = multiply(b, at.if_valid, m.bytes);
+        m.to = multiply(b, add(b, run.start, j.i), m.bytes);
+        m.ahead = multiply(b, locate_roughly(b, plan, &line, add(b, j.i, distance)), m.bytes);
+        move_if_valid(l, plan, &m, at.is_valid);
+      }
+    }
+    finish(b, stores);
+  }
+  return task.met_bad_index;
+}
+
+// The last piece of a row takes what is left over.
+static Value emit_pieces(Lowering *l, const Plan *plan, const Buffer *result, int64_t width,
+                         Stores stores) {
+  enum { AHEAD_BYTES = 2048 };
+  Builder *b = l->b;
+  Move m = describe(b, plan, result, stores);
+  Value row_bytes = plan_row_bytes(b, plan), pieces = over(b, row_bytes, width);
+  Task task = {.items = multiply(b, plan_slices(b, plan), pieces), .item_bytes = number(b, width)};
+  EMIT_TASK(l, "copy", task) {
+    Run run = run_begin(b, task.begin, task.end, plan_slices(b, plan), pieces);
+    Value slice = run.loop.i, first = times(b, run.from, width);
+    Line line = locate_line(b, plan, quotient(b, slice, plan->count));
+    Located at = locate_slice(b, plan, &line, modulo(b, slice, plan->count));
+    Value end = choose(b, compare(b, run.to, EQUAL, pieces), row_bytes, times(b, run.to, width));
+    m.bytes = subtract(b, end, first);
+    m.from = add(b, multiply(b, at.if_valid, row_bytes), first);
+    m.to = add(b, multiply(b, slice, row_bytes), first);
+    m.ahead = plus(b, m.from, AHEAD_BYTES);
+    move_if_valid(l, plan, &m, at.is_valid);
+    loop_end(b, &run.loop);
+    finish(b, stores);
+  }
+  return task.met_bad_index;
+}
+
+DECLARE_EMITTER(copy_long_rows) {
+  (void)self;
+  return emit_rows(l, plan, result, STORE_CACHED);
+}
+
+DECLARE_EMITTER(stream_aligned_rows) {
+  (void)self;
+  return emit_rows(l, plan, result, STORE_STREAMED_ALIGNED);
+}
+
+DECLARE_EMITTER(stream_long_rows) {
+  (void)self;
+  return emit_rows(l, plan, result, STORE_STREAMED);
+}
+
+DECLARE_EMITTER(copy_pieces) { return emit_pieces(l, plan, result, self->width, STORE_CACHED); }
+
+DECLARE_EMITTER(stream_pieces) { return emit_pieces(l, plan, result, self->width, STORE_STREAMED); }

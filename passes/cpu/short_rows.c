@@ -1,0 +1,181 @@
+// Copies of rows under a cache line.
+#include "passes/cpu/kernels.h"
+#include "passes/lower/buffers.h"
+#include "passes/lower/numbers.h"
+
+typedef struct ShortCopy {
+  Lowering *l;
+  const Plan *plan;
+  int64_t width;
+  Value row_bytes, source, target; // the memrefs hold bytes
+  Value source_words, target_words;
+  Value prefetches_rows, prefetches_next_line;
+  Run run;
+  Line line;
+  Value table[REGISTER_TABLE_BYTES / CACHE_LINE];
+} ShortCopy;
+
+// Copies `block` rows from j on.
+typedef void (*CopyBlock)(const ShortCopy *c, Value j, int block);
+
+static void move_row(const ShortCopy *c, Value from, Value to) {
+  Builder *b = c->l->b;
+  Value offsets[] = {number(b, 0), plus(b, c->row_bytes, -c->width)};
+  for (int i = 0; i < (is_exactly(offsets[1], 0) ? 1 : 2); i++)
+    store(b,
+          from.ptr ? load(b, c->source, add(b, from, offsets[i]), c->width)
+                   : constant(b, vector_type(c->width, int_type(b, 8)), 0),
+          c->target, add(b, to, offsets[i]));
+}
+
+// A branch is cheaper than a select where bad indices end the call, and dearer where they do not.
+static void copy_one_by_one(const ShortCopy *c, Value first, int block) {
+  Builder *b = c->l->b;
+  for (int i = 0; i < block; i++) {
+    Value j = plus(b, first, i), to = multiply(b, add(b, c->run.start, j), c->row_bytes);
+    Located at = locate_slice(b, c->plan, &c->line, j);
+    EMIT_FORK(b, valid, at.is_valid, NULL) {
+      if (valid.is_true)
+        move_row(c, multiply(b, at.if_valid, c->row_bytes), to);
+      else if (c->plan->op.out_of_range == RANGE_ZERO)
+        move_row(c, (Value){0}, to);
+      else
+        kernel_report(c->l, truth(b, true));
+    }
+  }
+}
+
+static Located locate_lanes(const ShortCopy *c, Value j) {
+  Builder *b = c->l->b;
+  const Plan *plan = c->plan;
+  const Element *index = &plan->operands[ROLE_INDICES].element;
+  MlirType type = int_type(b, element_is_integer(index) && index->bits <= 32 ? 32 : 64);
+  Value stored = load(b, plan->views[ROLE_INDICES], add(b, c->line.first_tuple, j), GATHER_LANES);
+  Located at = locate_place(b, &plan->op, number_as_index(b, index, stored, type),
+                            resize(b, plan->sizes[0], type, true));
+  locate_report(c->l, plan, at.is_valid);
+  MlirType i32 = int_type(b, 32);
+  at.if_valid = multiply(b, resize(b, at.if_valid, i32, true), resize(b, plan->strides[0], i32, true));
+  at.is_valid = broadcast(b, at.is_valid, GATHER_LANES);
+  return at;
+}
+
+static void gather_lanes(const ShortCopy *c, Value j, int block) {
+  Builder *b = c->l->b;
+  const Plan *plan = c->plan;
+  Located at = locate_lanes(c, j);
+  Value steps = multiply(b, lane_numbers(b, type_of(at.if_valid)),
+                         resize(b, plan->step, int_type(b, 32), true));
+  Value first = add(b, c->line.first_slice, multiply(b, j, plan->step));
+  MlirType type = vector_type(block, ir_element_type(type_of(c->source_words)));
+  Value rows = BUILD(b, "vector.gather", .type = type,
+                     .operands = {c->source_words, first, add(b, at.if_valid, steps), at.is_valid,
+                                  constant(b, type, 0)});
+  store(b, rows, c->target_words, add(b, c->run.start, j));
+}
+
+static Value permute_two(Builder *b, Value low, Value words, Value high) {
+  return BUILD(b, "llvm.call_intrinsic", .operands = {low, words, high}, .type = type_of(low),
+               .attributes = {{"intrin", string_attribute(b, "llvm.x86.avx512.vpermi2var.d.512")},
+                              SEGMENTS(b, 3, 0),
+                              {"op_bundle_sizes", mlirDenseI32ArrayGet(b->context, 0, NULL)}});
+}
+
+// Picks each row's 32-bit word, then shifts the row to its low end.
+static void permute_lanes(const ShortCopy *c, Value j, int block) {
+  Builder *b = c->l->b;
+  Located at = locate_lanes(c, j);
+  Value bytes = times(b, at.if_valid, c->width), words = shift_right(b, bytes, 2);
+  Value found = choose(b, is(b, words, LESS, 2 * (int64_t)block),
+                       permute_two(b, c->table[0], words, c->table[1]),
+                       permute_two(b, c->table[2], words, c->table[3]));
+  if (c->width < 4)
+    found = apply(b, "arith.shrui", found, shift_left(b, masked(b, bytes, 3), 3));
+  found = resize(b, locate_or_zero(b, c->plan, at.is_valid, found), int_type(b, 8 * (int)c->width),
+                 false);
+  store(b, found, c->target_words, add(b, c->run.start, j));
+}
+
+static void load_table(ShortCopy *c) {
+  Builder *b = c->l->b;
+  Value start = times(b, c->line.first_slice, c->width), bytes = times(b, c->plan->span, c->width);
+  for (int64_t i = 0; i < COUNT_OF(c->table); i++)
+    c->table[i] = BUILD(b, "vector.bitcast", .type = vector_type(GATHER_LANES, int_type(b, 32)),
+                        .operands = {load_some(b, c->source, plus(b, start, i * CACHE_LINE),
+                                               CACHE_LINE, plus(b, bytes, -i * CACHE_LINE))});
+}
+
+static void prefetch_for_block(const ShortCopy *c, Value j, int block, Value distance,
+                               Value sweep_bytes) {
+  Builder *b = c->l->b;
+  const Plan *plan = c->plan;
+  EMIT_IF(b, c->prefetches_rows)
+    for (int i = 0; i < block; i++) {
+      Value ahead = locate_roughly(b, plan, &c->line, add(b, plus(b, j, i), distance));
+      Value start = multiply(b, ahead, c->row_bytes);
+      prefetch(b, c->source, start);
+      if (!is_exactly(c->row_bytes, c->width) || c->width > 16)
+        prefetch(b, c->source, add(b, start, plus(b, c->row_bytes, -1)));
+    }
+  EMIT_IF(b, c->prefetches_next_line) {
+    Value next = multiply(b, add(b, c->line.first_slice, plan->span), c->row_bytes);
+    Value start = add(b, next, multiply(b, j, sweep_bytes));
+    EMIT_LOOP(b, line, number(b, 0), times(b, sweep_bytes, block), CACHE_LINE)
+      prefetch(b, c->source, add(b, start, line.i));
+  }
+}
+
+static Value view_words(Builder *b, const Buffer *buffer, int64_t width) {
+  return view(b, buffer->bytes, int_type(b, 8 * (int)width),
+              over(b, buffer_size_in_bytes(b, buffer), width));
+}
+
+static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int block) {
+  Builder *b = c.l->b;
+  const Plan *plan = c.plan;
+  c.source = plan->operands[ROLE_DATA].bytes;
+  c.target = result->bytes;
+  if (copy_block != copy_one_by_one) {
+    c.source_words = view_words(b, &plan->operands[ROLE_DATA], c.width);
+    c.target_words = view_words(b, result, c.width);
+  }
+  // A vector gather keeps as many loads in flight as prefetches could.
+  c.prefetches_rows = copy_block == copy_one_by_one ? prefetches_rows(b, plan) : truth(b, false);
+  c.prefetches_next_line =
+      copy_block == permute_lanes ? truth(b, false) : prefetches_next_line(b, plan);
+  Value distance = prefetch_distance(b, c.row_bytes);
+  Value sweep_bytes = quotient_up(b, multiply(b, plan->span, c.row_bytes), plan->count);
+  Task task = {.items = plan_slices(b, plan), .item_bytes = plus(b, c.row_bytes, 8)};
+  EMIT_TASK(c.l, "copy", task)
+    EMIT_LINES(b, run, task, plan) {
+      c.run = run;
+      c.line = locate_line(b, plan, run.loop.i);
+      if (copy_block == permute_lanes)
+        load_table(&c);
+      Value rest = subtract(b, run.to, masked(b, subtract(b, run.to, run.from), block - 1));
+      EMIT_LOOP(b, j, run.from, rest, block) {
+        prefetch_for_block(&c, j.i, block, distance, sweep_bytes);
+        copy_block(&c, j.i, block);
+      }
+      EMIT_LOOP(b, j, rest, run.to, 1)
+        copy_one_by_one(&c, j.i, 1);
+    }
+  return task.met_bad_index;
+}
+
+DECLARE_EMITTER(copy_short_rows) {
+  bool is_exact = plan->gathered.element.bytes == self->width;
+  Value row_bytes = is_exact ? number(l->b, self->width) : plan_row_bytes(l->b, plan);
+  return emit((ShortCopy){l, plan, self->width, row_bytes}, result, copy_one_by_one,
+              self->width <= 4 ? 8 : 4);
+}
+
+DECLARE_EMITTER(copy_by_vector_gather) {
+  return emit((ShortCopy){l, plan, self->width, number(l->b, self->width)}, result, gather_lanes,
+              GATHER_LANES);
+}
+
+DECLARE_EMITTER(copy_from_registers) {
+  return emit((ShortCopy){l, plan, self->width, number(l->b, self->width)}, result, permute_lanes,
+              GATHER_LANES);
+}

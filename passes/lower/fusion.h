@@ -1,0 +1,18 @@
+// A take whose only use is an elementwise op is read through, and never stored.
+#pragma once
+
+#include "passes/lower/walk.h"
+
+typedef struct {
+  Plan plan;
+  MlirLocation location;
+  int first_row_dimension; // of the take's result
+  Value data;              // its buffer_view
+} Fused;
+
+// Plans a take that fusion_defers, and defines its result's sizes.
+bool fusion_plan(Lowering *l, MlirOperation take, Fused *out_fused);
+// Inside the grid of a walk whose columns lie within a slice: the parts of the current element.
+void fusion_load(Lowering *l, const Fused *fused, const Walk *walk, int access, Value *out_parts);
+// After the grid.
+void fusion_report(Lowering *l, const Fused *fused, Value met_bad_index);
