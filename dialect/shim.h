@@ -29,6 +29,7 @@ MlirOperation shim_previous_op(MlirOperation op);
 
 bool shim_is_dead(MlirOperation op);
 void shim_emit_remark(MlirLocation location, const char *message);
+void shim_emit_warning(MlirLocation location, const char *message);
 // Replaces each type in `root`, also those nested in other types and in attributes.
 void shim_replace_types(MlirOperation root, MlirType (*replace)(MlirType));
 

@@ -59,6 +59,10 @@ void shim_emit_remark(MlirLocation location, const char *message) {
   emitRemark(unwrap(location), message);
 }
 
+void shim_emit_warning(MlirLocation location, const char *message) {
+  emitWarning(unwrap(location), message);
+}
+
 void shim_replace_types(MlirOperation root, MlirType (*replace)(MlirType)) {
   AttrTypeReplacer replacer;
   replacer.addReplacement([&](Type type) { return unwrap(replace(wrap(type))); });

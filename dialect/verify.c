@@ -145,28 +145,31 @@ bool verify_op(MlirOperation operation) {
   return verify_parts(&op, results, &error) || ir_report(operation, &error);
 }
 
+bool verify_infer(const GatherOp *op, MlirType *out_types, Error *error) {
+  OpShapes shapes;
+  MlirType elements[MAX_RESULTS];
+  if (!check_operand_types(op, error))
+    return false;
+  rules_read_operands(op, &shapes);
+  if (!rules_infer(op, &shapes, error) || !verify_elements(op, &shapes, elements, error))
+    return false;
+  for (int i = 0; i < op_result_count(op); i++)
+    out_types[i] = type_of_shape(&shapes.results[i], elements[i]);
+  return true;
+}
+
 intptr_t verify_infer_types(MlirStringRef name, MlirLocation location, intptr_t operand_count,
                             const MlirValue *operands, MlirAttribute attributes,
                             MlirType *out_types) {
   Error error = {0};
   GatherOp op;
-  OpShapes shapes;
-  MlirType elements[MAX_RESULTS];
-  bool valid = (op_decode_parts(name, operand_count, operands, attributes, &op) ||
-                FAIL(&error, "an operand is missing")) &&
-               check_operand_types(&op, &error);
-  if (valid)
-    rules_read_operands(&op, &shapes);
-  if (!valid || !rules_infer(&op, &shapes, &error) ||
-      !verify_elements(&op, &shapes, elements, &error)) {
-    if (location.ptr)
-      mlirEmitError(location, error.chars);
-    return 0;
-  }
-  // No bounds: whoever builds the op passes its result to ops that must not see them.
-  for (int i = 0; i < op_result_count(&op); i++)
-    out_types[i] = type_of_shape(&shapes.results[i], elements[i]);
-  return op_result_count(&op);
+  if (!op_decode_parts(name, operand_count, operands, attributes, &op))
+    error_set(&error, "an operand is missing");
+  else if (verify_infer(&op, out_types, &error))
+    return op_result_count(&op);
+  if (location.ptr)
+    mlirEmitError(location, error.chars);
+  return 0;
 }
 
 static bool contains(Interval outer, Interval inner) {

@@ -189,5 +189,7 @@ bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
   FOR_EACH_OP(op, ir_first_block(module))
     if (!ir_is_public_function(op))
       mlirOperationDestroy(op);
+  mlirOperationSetAttributeByName(module, ir_string(HAS_ENTRIES),
+                                  mlirUnitAttrGet(mlirOperationGetContext(module)));
   return lower_and_strip(module, options, true);
 }

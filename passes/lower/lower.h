@@ -32,6 +32,7 @@ bool lower_to_entries(MlirOperation module, const LowerOptions *options);
 
 // Unit attributes that the lowering leaves for the compiler.
 #define SHAPES_NEED_DATA "gather.shapes_need_data" // on an entry
+#define HAS_ENTRIES "gather.has_entries" // on the module: the runtime owns its memory
 #define HAS_TENSOR_OPS "gather.has_tensor_ops"     // on the module: it needs bufferization
 #define HAS_SCALAR_OPS "gather.has_scalar_ops" // on the module: it holds the user's own arithmetic
 #define HAS_SCALAR_LOOPS "gather.has_scalar_loops" // on the module: LLVM should vectorise

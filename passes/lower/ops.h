@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialect/upstream.h"
+#include "passes/inline_calls.h"
 #include "passes/lower/plan.h"
 
 // Lowers `l->op`, with the builder before it. On failure it leaves `l->error`.
@@ -41,8 +42,3 @@ Buffer values_box(Lowering *l, Value scalar);
 static inline Value mixed_value(Builder *b, Mixed mixed) {
   return mixed.value.ptr ? mixed.value : number(b, mixed.constant);
 }
-
-// Replaces each call under `function` by the callee's body. Casts marked ARGUMENT_OF, with the
-// text that names the argument, stand where the callee's argument types must be checked.
-void inline_calls(MlirOperation function);
-#define ARGUMENT_OF "gather.argument_of"

@@ -45,15 +45,13 @@ static void release(Lowering *l, MlirOperation allocation) {
     return;
   builder_move_after(b, last);
   b->location = mlirOperationGetLocation(allocation);
-  if (!ir_is(allocation, "memref.alloc")) {
+  if (l->is_entry) {
     HOOK(l, "release", VOID, address_of(b, memory));
     return;
   }
   const char *manual = "bufferization.manual_deallocation";
-  CREATE(b, "memref.dealloc", .operands = {memory},
-         .attributes = {{manual, unit_attribute(b, !l->is_entry)}});
-  if (!l->is_entry)
-    mlirOperationSetAttributeByName(allocation, ir_string(manual), unit_attribute(b, true));
+  CREATE(b, "memref.dealloc", .operands = {memory}, .attributes = {{manual, unit_attribute(b, true)}});
+  mlirOperationSetAttributeByName(allocation, ir_string(manual), unit_attribute(b, true));
 }
 
 static void release_under(Lowering *l, MlirOperation root) {

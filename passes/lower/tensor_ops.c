@@ -7,6 +7,7 @@
 #include "passes/lower/ops.h"
 #include "passes/lower/scalars.h"
 #include "passes/lower/walk.h"
+#include "reference/number.h"
 
 static bool get_operand(Lowering *l, int which, Buffer *out_buffer) {
   return values_get(l, ir_operand(l->op, which), out_buffer);
@@ -61,6 +62,9 @@ static Value read_size(Lowering *l, Value tensor, const Buffer *shape, int d) {
   Builder *b = l->b;
   MlirOperation producer = ir_producer(tensor);
   Buffer source;
+  Tensor known;
+  if (tensor_of_value(tensor, &known))
+    return number(b, number_index_at(&known, d));
   if (ir_is(producer, "tensor.from_elements") && shape->element.kind == ELEMENT_SIGNED &&
       (mlirTypeIsAIndex(shape->element.type) || mlirIntegerTypeIsSignless(shape->element.type)))
     return as_index(b, ir_operand(producer, d));

@@ -6,6 +6,7 @@
 #include "passes/lower/ops.h"
 #include "passes/lower/scalars.h"
 #include "passes/lower/walk.h"
+#include "passes/tensors.h"
 
 #include <mlir-c/Dialect/Quant.h>
 
@@ -46,13 +47,6 @@ static Value bytes_of_tensor(Builder *b, Value tensor, const Buffer *buffer) {
   // Upstream has no op that views elements as bytes. Both sides become one LLVM type, so the cast
   // vanishes in the conversion.
   return reinterpret(b, flat, memref_type(int_type(b, 8)));
-}
-
-// Looks through casts that only forget the rank.
-static Value ranked_source(Value tensor) {
-  while (!mlirTypeIsARankedTensor(type_of(tensor)) && ir_is(ir_producer(tensor), "tensor.cast"))
-    tensor = ir_operand(ir_producer(tensor), 0);
-  return tensor;
 }
 
 bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer) {

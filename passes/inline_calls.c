@@ -1,6 +1,8 @@
 // Inlining lets ranks flow into callees whose types leave them open, and results into the caller's
 // buffers. calls_check has bounded the work.
-#include "passes/lower/ops.h"
+#include "passes/inline_calls.h"
+
+#include "passes/builder.h"
 
 static void inline_call(MlirOperation call) {
   MlirOperation copy = mlirOperationClone(ir_callee(call));

@@ -1,0 +1,47 @@
+// What crosses between the passes and their C++ shim.
+#pragma once
+
+#include <mlir-c/IR.h>
+#include <mlir-c/Rewrite.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { MAX_PASS_OPTIONS = 4 };
+
+typedef struct {
+  const char *name, *help;
+  const char *default_value; // null for a flag, whose value is "true" or "false"
+} PassOption;
+
+typedef struct {
+  const char *name, *summary;
+  // Emits its errors as diagnostics. There is one value for each option.
+  bool (*run)(MlirOperation module, const char *const *values);
+  PassOption options[MAX_PASS_OPTIONS];
+  const char *upstream_passes; // those that it may run, whose dialects must be loaded beforehand
+} PassInfo;
+
+// C++ that C calls.
+
+void shim_register_passes(const PassInfo *passes, int count);
+// Gives the ops their folding and their shape reification.
+void shim_register_extension(MlirDialectRegistry registry);
+// 1 or 0, or -1 if LLVM knows no such processor.
+int shim_processor_has(const char *triple, const char *cpu, const char *features,
+                       const char *feature);
+
+// C that the shim calls.
+
+// The dialects whose ops the passes create.
+void passes_insert_dialects(MlirDialectRegistry registry);
+void passes_load_folding_dialects(MlirContext context);
+bool fold_canonicalize(MlirOperation op, MlirRewriterBase rewriter);
+// A result's size, computed before `before` from the operands. Null if they do not determine it.
+MlirValue sizes_reify(MlirOperation op, int result, int dimension, MlirRewriterBase rewriter,
+                      MlirBlock block, MlirOperation before);
+
+#ifdef __cplusplus
+}
+#endif
