@@ -3,6 +3,7 @@
 
 #include "dialect/op.h"
 #include "dialect/tensor.h"
+#include "dialect/upstream.h"
 #include "passes/arithmetic.h"
 
 // The types must verify.
@@ -15,6 +16,9 @@ MlirOperation build_gather_like(Builder *b, const GatherOp *op, MlirOperation or
 static inline int rank_of(Value tensor) {
   return mlirTypeIsARankedTensor(type_of(tensor)) ? (int)mlirShapedTypeGetRank(type_of(tensor))
                                                   : UNRANKED;
+}
+static inline Value mixed_value(Builder *b, Mixed mixed) {
+  return mixed.value.ptr ? mixed.value : number(b, mixed.constant);
 }
 // Looks through casts that only forget the rank.
 Value ranked_source(Value tensor);

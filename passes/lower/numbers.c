@@ -165,14 +165,18 @@ Value number_over(Builder *b, Value x, Value count) {
   return apply(b, "arith.divf", x, divisor);
 }
 
-Value number_weighted(Builder *b, const Element *element, Value x, Value partner,
-                      Value is_imaginary, Value weights, Value position) {
-  Value first = times(b, position, element->parts);
-  Value real = number_widen(b, element, load(b, weights, first, 0));
-  if (element->parts == 1)
+Value number_times(Builder *b, Value x, Value partner, Value is_imaginary, Value real, Value imaginary) {
+  if (!imaginary.ptr)
     return multiplied(b, x, real);
-  Value imaginary = number_widen(b, element, load(b, weights, plus(b, first, 1), 0));
   Value negated = BUILD(b, "arith.negf", .operands = {imaginary}, .type = type_of(imaginary));
   return number_plus(b, multiplied(b, x, real),
                      multiplied(b, partner, choose(b, is_imaginary, imaginary, negated)));
+}
+
+Value number_weighted(Builder *b, const Element *element, Value x, Value partner,
+                      Value is_imaginary, Value weights, Value position) {
+  Value weight[2] = {0};
+  for (int i = 0; i < element->parts; i++)
+    weight[i] = number_widen(b, element, load(b, weights, plus(b, times(b, position, element->parts), i), 0));
+  return number_times(b, x, partner, is_imaginary, weight[0], weight[1]);
 }

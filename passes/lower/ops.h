@@ -1,9 +1,9 @@
 // The lowering of each op, and how tensors enter and leave the lowered code.
 #pragma once
 
-#include "dialect/upstream.h"
 #include "passes/inline_calls.h"
 #include "passes/lower/plan.h"
+#include "passes/tensors.h"
 
 // Lowers `l->op`, with the builder before it. On failure it leaves `l->error`.
 typedef bool (*OpLowering)(Lowering *l);
@@ -38,7 +38,3 @@ bool values_check_element(Lowering *l, const Element *element);
 Value values_read(Lowering *l, const Buffer *buffer, Value position);
 // A scalar as a buffer of rank 0.
 Buffer values_box(Lowering *l, Value scalar);
-
-static inline Value mixed_value(Builder *b, Mixed mixed) {
-  return mixed.value.ptr ? mixed.value : number(b, mixed.constant);
-}

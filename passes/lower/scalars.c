@@ -33,14 +33,20 @@ Value native_of_parts(Builder *b, const Element *element, const Value *parts) {
                .type = element->type);
 }
 
-void native_store(Builder *b, const Element *element, Value native, Value memref, Value position) {
+void native_to_parts(Builder *b, const Element *element, Value native, Value *out_parts) {
   for (int i = 0; i < element->parts; i++) {
     Value part = element->parts == 1 ? native
                                      : BUILD(b, i ? "complex.im" : "complex.re",
                                              .operands = {native}, .type = element->part_type);
-    store(b, part_to_storage(b, element, part), memref,
-          plus(b, times(b, position, element->parts), i));
+    out_parts[i] = part_to_storage(b, element, part);
   }
+}
+
+void native_store(Builder *b, const Element *element, Value native, Value memref, Value position) {
+  Value parts[2];
+  native_to_parts(b, element, native, parts);
+  for (int i = 0; i < element->parts; i++)
+    store(b, parts[i], memref, plus(b, times(b, position, element->parts), i));
 }
 
 static bool is_widened(const Element *element) {

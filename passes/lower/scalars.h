@@ -11,6 +11,7 @@ enum { MAX_SCALAR_OPERANDS = 4 };
 
 // `parts` are of storage_type.
 Value native_of_parts(Builder *b, const Element *element, const Value *parts);
+void native_to_parts(Builder *b, const Element *element, Value native, Value *out_parts);
 // The memrefs here come from buffer_view, and positions count elements.
 void native_store(Builder *b, const Element *element, Value native, Value memref, Value position);
 

@@ -1,0 +1,175 @@
+// Copies, by constant indices, from a tensor whose entries are known one by one.
+#include "dialect/types.h"
+#include "passes/fold/rewrites.h"
+#include "reference/number.h"
+#include "reference/slices.h"
+
+enum { MOST_ENTRIES = 256 };
+
+typedef struct {
+  Value holder; // null for a zero
+  int64_t position;
+  MlirType index_cast; // if not null, the entry is converted to this
+} Entry;
+
+static Value without_casts(Value tensor) {
+  while (ir_is(ir_producer(tensor), "tensor.cast"))
+    tensor = ir_operand(ir_producer(tensor), 0);
+  return tensor;
+}
+
+// Often more than the type says.
+static Shape true_shape(Value tensor) {
+  Shape shape = type_shape(type_of(tensor)), more = shape;
+  MlirOperation producer = ir_producer(tensor);
+  if (ir_is(producer, "tensor.cast") || ir_is(producer, "arith.index_cast")) {
+    more = true_shape(ir_operand(producer, 0));
+  } else if (ir_is(producer, "shape.shape_of") && rank_of(ir_operand(producer, 0)) != UNRANKED) {
+    more = (Shape){1, {interval_exactly(rank_of(ir_operand(producer, 0)))}};
+  } else if (ir_is(producer, "tensor.concat") && shape.rank == 1 && !shape_is_static(&shape)) {
+    more.dims[0] = interval_exactly(0);
+    for (intptr_t i = 0; i < mlirOperationGetNumOperands(producer); i++) {
+      Interval part = true_shape(ir_operand(producer, i)).dims[0], *sum = &more.dims[0];
+      if (__builtin_add_overflow(sum->low, part.low, &sum->low))
+        return shape;
+      if (__builtin_add_overflow(sum->high, part.high, &sum->high))
+        sum->high = UNBOUNDED;
+    }
+  }
+  shape_meet(&shape, &more);
+  return shape;
+}
+
+static bool lists_entries(Value tensor) {
+  MlirOperation producer = ir_producer(without_casts(tensor));
+  return ir_is(producer, "shape.shape_of") || ir_is(producer, "tensor.from_elements") ||
+         ir_is(producer, "tensor.concat") ||
+         (ir_is(producer, "arith.index_cast") && lists_entries(ir_operand(producer, 0)));
+}
+
+static bool find_entry(Value tensor, int64_t position, Entry *entry);
+
+// A negative position counts from the end of a vector, and so passes only the parts after it.
+static bool find_in_parts(MlirOperation concat, int64_t position, Entry *entry) {
+  int along = (int)mlirIntegerAttrGetValueInt(ir_attribute(concat, "dim"));
+  intptr_t count = mlirOperationGetNumOperands(concat);
+  Shape whole = true_shape(ir_result(concat));
+  int64_t run = shape_product(&whole, along, whole.rank).high, outer = 0;
+  if (whole.rank > 1) {
+    outer = position / run;
+    position %= run;
+  }
+  for (intptr_t i = 0; i < count; i++) {
+    Value part = ir_operand(concat, position < 0 ? count - 1 - i : i);
+    Shape shape = true_shape(part);
+    int64_t own = shape_product(&shape, along, shape.rank).low;
+    if (-own <= position && position < own && (shape.rank == 1 || shape_is_static(&shape)))
+      return find_entry(part, outer * own + position, entry);
+    if (!shape_is_static(&shape))
+      return false;
+    position += position < 0 ? own : -own;
+  }
+  return false;
+}
+
+static bool find_entry(Value tensor, int64_t position, Entry *entry) {
+  tensor = without_casts(tensor);
+  MlirOperation producer = ir_producer(tensor);
+  Shape shape = true_shape(tensor);
+  if (ir_is(producer, "tensor.concat"))
+    return find_in_parts(producer, position, entry);
+  if (ir_is(producer, "arith.index_cast") && !entry->index_cast.ptr) {
+    entry->index_cast = ir_element_type(type_of(tensor));
+    return find_entry(ir_operand(producer, 0), position, entry);
+  }
+  entry->holder = tensor;
+  entry->position = position < 0 ? position + shape_product(&shape, 0, shape.rank).low : position;
+  return shape_is_static(&shape);
+}
+
+static Value read_entry(Builder *b, Value holder, int64_t position) {
+  MlirOperation producer = ir_producer(holder);
+  Tensor constant;
+  if (ir_is(producer, "shape.shape_of"))
+    return build_dim(b, ir_operand(producer, 0), (int)position);
+  if (ir_is(producer, "tensor.from_elements"))
+    return ir_operand(producer, position);
+  Value known = tensor_of_value(holder, &constant) && constants_has_scalars(&constant.element)
+                    ? constants_build_scalar(b, &constant, position)
+                    : (Value){0};
+  if (known.ptr)
+    return known;
+  Shape shape = true_shape(holder);
+  Value coordinates[MAX_RANK];
+  for (int d = 0; d < shape.rank; d++)
+    coordinates[d] = number(b, position / shape_product(&shape, d + 1, shape.rank).low % shape.dims[d].low);
+  return build_extract(b, holder, coordinates);
+}
+
+// Of a vector whose length is open, an index is good if it is good for the shortest.
+static bool find_in_open_vector(const Fold *f, Interval length, Entry *entries, Shape *out_shape) {
+  Shape declared = value_shape(ir_result(f->operation));
+  *out_shape = tensor_shape(&f->indices);
+  if (f->op.addressing == ADDRESS_ND || op_has(&f->op, ROLE_AXIS) || f->op.axis != 0 ||
+      f->op.batch_dims != 0 || tensor_count(&f->indices) > MOST_ENTRIES || !shape_meet(out_shape, &declared))
+    return false;
+  for (int64_t i = 0; i < tensor_count(&f->indices); i++) {
+    int64_t index = number_index_at(&f->indices, i);
+    if (index < (f->op.wrap_negative ? -length.low : 0) || index >= length.low ||
+        !find_entry(f->op.operands[ROLE_DATA], index, &entries[i]))
+      return false;
+  }
+  return true;
+}
+
+static bool find_by_reference(const Fold *f, Entry *entries, Shape *out_shape) {
+  Evaluation e = {0};
+  Slices slices;
+  if (!fold_prepare_evaluation(f, &e) || shape_product(&e.results[0], 0, e.results[0].rank).high > MOST_ENTRIES ||
+      !slices_create(&e, &slices, NULL))
+    return false;
+  bool ok = true;
+  for (int64_t i = 0; ok && i < slices.count * slices.row; i++) {
+    int64_t source = slices_source(&slices, i / slices.row);
+    ok = source == NOWHERE ? constants_has_scalars(&e.elements[0])
+                           : find_entry(f->op.operands[ROLE_DATA], source + i % slices.row, &entries[i]);
+  }
+  slices_destroy(&slices);
+  *out_shape = e.results[0];
+  return ok;
+}
+
+static Value build_list(Builder *b, const Value *values, int64_t count, MlirType type) {
+  MlirAttribute constants[MOST_ENTRIES];
+  for (int64_t i = 0; i < count; i++) {
+    if (!ir_is(ir_producer(values[i]), "arith.constant"))
+      return BUILD(b, "tensor.from_elements", .more = values, .more_count = count, .type = type);
+    constants[i] = ir_attribute(ir_producer(values[i]), "value");
+  }
+  return constant_of(b, mlirDenseElementsAttrGet(type, count, constants));
+}
+
+bool fold_known_entries(Fold *f) {
+  Value data = f->op.operands[ROLE_DATA], values[MOST_ENTRIES];
+  if (f->op.action != ACTION_COPY || !f->has_constant_indices || !lists_entries(data))
+    return false;
+  Fold refined = *f;
+  Shape *shape = &refined.shapes.operands[ROLE_DATA], result;
+  Entry entries[MOST_ENTRIES] = {0};
+  *shape = true_shape(data);
+  if (!(shape_is_static(shape) ? find_by_reference(&refined, entries, &result)
+                               : shape->rank == 1 && find_in_open_vector(f, shape->dims[0], entries, &result)))
+    return false;
+  int64_t count = shape_product(&result, 0, result.rank).low;
+  MlirType element = ir_element_type(type_of(data));
+  if (count == 0 || element_of_type(element).kind == ELEMENT_QUANTISED)
+    return false;
+  for (int64_t i = 0; i < count; i++) {
+    values[i] = entries[i].holder.ptr ? read_entry(&f->b, entries[i].holder, entries[i].position)
+                                      : constant(&f->b, element, 0);
+    if (entries[i].index_cast.ptr)
+      values[i] = resize(&f->b, values[i], entries[i].index_cast, true);
+  }
+  f->results[0] = build_list(&f->b, values, count, type_of_shape(&result, element));
+  return true;
+}

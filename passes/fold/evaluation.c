@@ -1,0 +1,158 @@
+// Folds through the reference evaluators.
+#include "dialect/shim.h"
+#include "dialect/types.h"
+#include "passes/fold/rewrites.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static int64_t bytes_of(const Shape *shape, int element_bytes) {
+  int64_t bytes;
+  return __builtin_mul_overflow(shape_product(shape, 0, shape->rank).high, element_bytes, &bytes)
+             ? UNBOUNDED
+             : bytes;
+}
+
+static int64_t stored_bytes(const Tensor *constant) {
+  int64_t count = constant->layout == LAYOUT_SPLAT ? 1 : tensor_count(constant);
+  return count * constant->element.bytes;
+}
+
+typedef struct {
+  int64_t read, made;
+  int64_t terms; // the most elements that evaluating would visit in one splat
+} Cost;
+
+static Cost cost_of(const Evaluation *e) {
+  Cost cost = {0};
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    if (!op_reads_elements(e->op, role))
+      continue;
+    cost.read += stored_bytes(&e->operands[role]);
+    if (role != ROLE_DATA && e->operands[role].layout == LAYOUT_SPLAT)
+      cost.terms = max64(cost.terms, tensor_count(&e->operands[role]));
+  }
+  for (int i = 0; i < op_result_count(e->op); i++)
+    if (__builtin_add_overflow(cost.made, bytes_of(&e->results[i], e->elements[i].bytes), &cost.made))
+      cost.made = UNBOUNDED;
+  return cost;
+}
+
+static bool is_affordable(const Fold *f, Cost cost) {
+  int64_t limit = max64(f->options->growth_limit, cost.read);
+  return cost.made <= limit && cost.terms <= max64(limit, DEFAULT_GROWTH_LIMIT);
+}
+
+static bool is_uniform(const Tensor *tensor) {
+  int64_t bytes = tensor->element.bytes, count = tensor_count(tensor);
+  return count > 0 && memcmp(tensor->data, tensor->data + bytes, (count - 1) * bytes) == 0;
+}
+
+// A copy repeats itself along the dimensions of a splat, so one entry of each stands for all.
+static bool fold_repetition(Fold *f, const Evaluation *whole) {
+  Evaluation e = *whole;
+  Tensor *data = &e.operands[ROLE_DATA], *indices = &e.operands[ROLE_INDICES], result;
+  if (f->op.action != ACTION_COPY || data->element.kind == ELEMENT_QUANTISED)
+    return false;
+  bool is_elements = f->op.addressing == ADDRESS_ELEMENTS, both_repeat = data->layout == indices->layout;
+  for (int d = 0; indices->layout == LAYOUT_SPLAT && d < indices->rank - (f->op.addressing == ADDRESS_ND); d++)
+    if (both_repeat || (is_elements ? d == e.axes.axis : d >= e.axes.batch_dims))
+      indices->sizes[d] = min64(indices->sizes[d], 1);
+  for (int d = 0; data->layout == LAYOUT_SPLAT && !is_elements && d < data->rank; d++)
+    if ((both_repeat || d >= e.axes.batch_dims) && (d < e.axes.axis || d >= e.axes.axis + e.axes.tuple))
+      data->sizes[d] = min64(data->sizes[d], 1);
+  e.declared[0] = shape_of_rank(UNRANKED);
+  if (!evaluation_prepare(&e, NULL) || !is_affordable(f, cost_of(&e)) || !evaluation_run(&e, &result, NULL))
+    return false;
+  f->results[0] = is_uniform(&result) ? constants_build_splat(&f->b, &result, &whole->results[0]) : (Value){0};
+  tensor_destroy(&result);
+  return f->results[0].ptr;
+}
+
+static void remark_on_growth(const Fold *f, Cost cost) {
+  Text text = {0};
+  if (cost.made > max64(f->options->growth_limit, cost.read))
+    text_append(&text,
+                "not folded: the result of %" PRId64 " bytes is over the limit of %" PRId64
+                " and larger than the %" PRId64 " bytes of constants that it reads",
+                cost.made, f->options->growth_limit, cost.read);
+  else
+    text_append(&text, "not folded: it would visit %" PRId64 " elements of a splat, which is over the limit",
+                cost.terms);
+  shim_emit_remark(f->b.location, text.chars);
+}
+
+// A resource takes over the evaluated memory, where a dense attribute would hash and copy it.
+static bool stays_a_resource(const Fold *f, const Tensor *result) {
+  enum { SMALLEST_RESOURCE = 1024 };
+  Value source = f->op.operands[op_source_role(&f->op)];
+  while (ir_is(ir_producer(source), "tensor.cast"))
+    source = ir_operand(ir_producer(source), 0);
+  return mlirAttributeIsADenseResourceElements(shim_constant_value(source)) &&
+         stored_bytes(result) >= SMALLEST_RESOURCE && !is_uniform(result);
+}
+
+bool fold_constant_operands(Fold *f) {
+  Evaluation e = {0};
+  Tensor results[MAX_RESULTS];
+  if ((!f->has_constant_indices && op_reads_elements(&f->op, ROLE_INDICES)) || !fold_prepare_evaluation(f, &e))
+    return false;
+  for (int role = 0; role < ROLE_COUNT; role++)
+    if (op_reads_elements(&f->op, role) && !e.operands[role].data)
+      return false;
+  Cost cost = cost_of(&e);
+  bool is_small = is_affordable(f, cost);
+  if (f->options->reports) {
+    if (!is_small)
+      remark_on_growth(f, cost);
+    return false;
+  }
+  if (!is_small)
+    return fold_repetition(f, &e);
+  if (!evaluation_run(&e, results, NULL))
+    return false;
+  bool ok = true;
+  for (int i = 0; i < op_result_count(&f->op); i++) {
+    f->results[i] = constants_build(&f->b, &results[i], stays_a_resource(f, &results[i]));
+    ok &= f->results[i].ptr != NULL;
+  }
+  return ok;
+}
+
+static bool is_zero(const Tensor *splat) {
+  Tensor zero = constants_zero(splat->element);
+  return zero.data && memcmp(tensor_at(splat, 0), zero.data, splat->element.bytes) == 0;
+}
+
+// A copy of one value everywhere is that value, and a sum of zeros is zero.
+bool fold_uniform_source(Fold *f) {
+  const GatherOp *op = &f->op;
+  Value source = op->operands[op_source_role(op)], scalar = {0};
+  Tensor splat;
+  bool is_constant = tensor_of_value(source, &splat) && splat.layout == LAYOUT_SPLAT;
+  if (ir_is(ir_producer(source), "tensor.splat"))
+    scalar = ir_operand(ir_producer(source), 0);
+  if ((!is_constant && !scalar.ptr) || !f->shapes_are_proven || op_has(op, ROLE_WEIGHTS) ||
+      op->action == ACTION_SPARSE_GRADIENT || !fold_no_index_can_fail(f))
+    return false;
+  bool gives_zeros = op->action != ACTION_COPY || (op->out_of_range == RANGE_ZERO && !fold_indices_are_valid(f));
+  OpShapes shapes = f->shapes;
+  if ((gives_zeros && !(is_constant && is_zero(&splat))) || !rules_infer(op, &shapes, NULL))
+    return false;
+  const Shape *shape = &shapes.results[0];
+  if (is_constant && shape_is_static(shape)) {
+    if (shape_product(shape, 0, shape->rank).low == 0 || bytes_of(shape, splat.element.bytes) == UNBOUNDED)
+      return false;
+    f->results[0] = constants_build_splat(&f->b, &splat, shape);
+    return f->results[0].ptr;
+  }
+  if (is_constant && constants_has_scalars(&splat.element))
+    scalar = constants_build_scalar(&f->b, &splat, 0);
+  if (!scalar.ptr)
+    return false;
+  Value sizes[MAX_RANK];
+  for (int d = 0; d < shape->rank; d++)
+    sizes[d] = sizes_of_result(&f->b, op, f->axes, 0, d);
+  f->results[0] = build_splat(&f->b, shape->rank, sizes, scalar);
+  return true;
+}

@@ -1,0 +1,172 @@
+#include "dialect/shim.h"
+#include "dialect/types.h"
+#include "dialect/verify.h"
+#include "passes/fold/rewrites.h"
+#include "passes/shim.h"
+#include "reference/index_rule.h"
+
+bool fold_begin(MlirOperation operation, const FoldOptions *options, Fold *f) {
+  if (!op_decode(operation, &f->op))
+    return false;
+  f->options = options;
+  f->operation = operation;
+  f->b = builder_before(operation);
+  sizes_read(operation, &f->op, false, &f->shapes);
+  f->has_axes = rules_axes(&f->op, &f->shapes, &f->axes) && sizes_find_axes(&f->op, &f->shapes, &f->axes);
+  f->shapes_are_proven = f->has_axes && verify_shapes_are_proven(&f->op, &f->shapes);
+  f->has_constant_indices = tensor_of_value(f->op.operands[ROLE_INDICES], &f->indices);
+  return true;
+}
+
+bool fold_indices_are_valid(const Fold *f) {
+  if (!f->has_axes || !f->has_constant_indices)
+    return false;
+  GatherOp strict = f->op;
+  strict.out_of_range = RANGE_ERROR;
+  int64_t count = tensor_count(&f->indices), place;
+  if (f->indices.layout == LAYOUT_SPLAT)
+    count = min64(count, f->axes.tuple);
+  for (int64_t i = 0; i < count; i++) {
+    Interval s = f->shapes.operands[ROLE_DATA].dims[f->axes.axis + i % f->axes.tuple];
+    if (!interval_is_exact(s) || !index_rule_apply(&strict, &f->indices, i, s.low, &place, NULL))
+      return false;
+  }
+  return true;
+}
+
+bool fold_no_index_can_fail(const Fold *f) {
+  if (f->op.out_of_range == RANGE_ZERO || fold_indices_are_valid(f))
+    return true;
+  return f->has_axes && f->op.out_of_range == RANGE_CLAMP &&
+         shape_product(&f->shapes.operands[ROLE_DATA], f->axes.axis, f->axes.axis + f->axes.tuple).low > 0;
+}
+
+bool fold_prepare_evaluation(const Fold *f, Evaluation *e) {
+  evaluation_begin(f->operation, &f->op, e);
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    Tensor *operand = &e->operands[role];
+    const Shape *shape = &f->shapes.operands[role];
+    if (!op_has(&f->op, role) || tensor_of_value(f->op.operands[role], operand))
+      continue;
+    int64_t bytes;
+    *operand = (Tensor){.element = element_of_value(f->op.operands[role]), .rank = shape->rank};
+    shape_lowest_sizes(shape, operand->sizes);
+    if (role == ROLE_AXIS || !shape_is_static(shape) ||
+        !tensor_size_in_bytes(operand->rank, operand->sizes, 1, &bytes, NULL))
+      return false;
+  }
+  return evaluation_prepare(e, NULL);
+}
+
+static bool rewrite(Fold *f) {
+  static bool (*const STEPS[])(Fold *) = {
+      fold_normalise_axes, fold_uniform_source, fold_constant_operands,
+      fold_known_entries,  fold_into_slice,     fold_identity,
+      fold_nd_into_take,   fold_composition,    fold_away_checks,
+  };
+  for (int i = 0; i < op_result_count(&f->op); i++)
+    if (type_has_foreign_encoding(type_of(mlirOperationGetResult(f->operation, i))) ||
+        type_has_foreign_encoding(type_of(f->op.operands[ROLE_DATA])))
+      return false;
+  for (int step = 0; step < COUNT_OF(STEPS); step++) {
+    if (!STEPS[step](f))
+      continue;
+    for (int i = 0; i < op_result_count(&f->op); i++)
+      f->results[i] = build_cast(&f->b, f->results[i], type_of(mlirOperationGetResult(f->operation, i)));
+    return true;
+  }
+  return false;
+}
+
+bool fold_canonicalize(MlirOperation operation, MlirRewriterBase rewriter) {
+  static const FoldOptions QUIET = {DEFAULT_GROWTH_LIMIT, false};
+  Fold f;
+  if (!fold_begin(operation, &QUIET, &f))
+    return false;
+  f.b.rewriter = rewriter;
+  if (!rewrite(&f))
+    return false;
+  mlirRewriterBaseReplaceOpWithValues(rewriter, operation, op_result_count(&f.op), f.results);
+  return true;
+}
+
+// An op that was rewritten for the last time reports once, however often it was tried.
+static void report_what_is_left(MlirOperation operation, const FoldOptions *options) {
+  Fold f;
+  Evaluation e = {0};
+  Error error = {0};
+  if (!fold_begin(operation, options, &f) || !fold_prepare_evaluation(&f, &e))
+    return;
+  bool can_check = f.has_constant_indices && f.indices.layout != LAYOUT_SPLAT &&
+                   (!op_has(&f.op, ROLE_OFFSETS) || e.operands[ROLE_OFFSETS].data);
+  if (f.has_constant_indices && f.indices.layout == LAYOUT_SPLAT && !op_has(&f.op, ROLE_OFFSETS)) {
+    can_check = true;
+    for (int d = 0; d < f.indices.rank - (f.op.addressing == ADDRESS_ND); d++)
+      e.operands[ROLE_INDICES].sizes[d] = min64(f.indices.sizes[d], 1);
+  }
+  if (can_check && !evaluation_check_indices(&e, &error)) {
+    error_set(&error, "%s, so this op fails when it is run", error.chars);
+    shim_emit_warning(f.b.location, error.chars);
+  } else {
+    fold_constant_operands(&f);
+  }
+}
+
+// Ops that were already unused are not ours to remove.
+static void erase_with_unused_operands(MlirOperation op, Table *orphans) {
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
+    MlirOperation producer = ir_producer(ir_operand(op, i));
+    bool *is_orphan = producer.ptr ? table_add(orphans, producer.ptr) : NULL;
+    if (is_orphan)
+      *is_orphan = true;
+  }
+  bool *was_orphan = table_find(orphans, op.ptr);
+  if (was_orphan)
+    *was_orphan = false;
+  mlirOperationDestroy(op);
+}
+
+static void fold_under(MlirOperation root, const FoldOptions *options, Table *orphans) {
+  FOR_EACH_BLOCK(block, root)
+    for (MlirOperation op = mlirBlockGetFirstOperation(block), previous; op.ptr;) {
+      Fold f;
+      fold_under(op, options, orphans);
+      previous = shim_previous_op(op);
+      if (!fold_begin(op, options, &f) || !rewrite(&f)) {
+        op = ir_next(op);
+        continue;
+      }
+      for (int i = 0; i < op_result_count(&f.op); i++)
+        mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(op, i), f.results[i]);
+      erase_with_unused_operands(op, orphans);
+      op = previous.ptr ? ir_next(previous) : mlirBlockGetFirstOperation(block);
+    }
+}
+
+static void sweep(MlirOperation root, Table *orphans) {
+  FOR_EACH_BLOCK(block, root)
+    for (MlirOperation op = shim_last_op(block), previous; op.ptr; op = previous) {
+      previous = shim_previous_op(op);
+      sweep(op, orphans);
+      const bool *is_orphan = table_find(orphans, op.ptr);
+      if (((is_orphan && *is_orphan) || ir_is(op, "arith.constant")) && shim_is_dead(op))
+        erase_with_unused_operands(op, orphans);
+    }
+}
+
+static void report_under(MlirOperation root, const FoldOptions *options) {
+  FOR_EACH_BLOCK(block, root)
+    FOR_EACH_OP(op, block) {
+      report_under(op, options);
+      report_what_is_left(op, options);
+    }
+}
+
+void fold_all(MlirOperation root, const FoldOptions *options) {
+  Table orphans = TABLE_OF(bool);
+  fold_under(root, &(FoldOptions){options->growth_limit, false}, &orphans);
+  sweep(root, &orphans);
+  table_destroy(&orphans, NULL);
+  if (options->reports)
+    report_under(root, options);
+}

@@ -1,0 +1,53 @@
+// One gather op with known axes, on its way to linalg.
+#pragma once
+
+#include "passes/control.h"
+#include "passes/sizes.h"
+
+typedef struct {
+  Builder *b;
+  GatherOp op; // a quantised operand is here as its storage
+  Element original;
+  Axes axes;
+  int rank;
+  Value sizes[MAX_RANK]; // of the gathered tensor
+  Value has_work, has_slices;
+} Form;
+
+// A linalg.generic that computes each element of one result from its coordinates.
+typedef struct {
+  MlirOperation op;
+  Value coordinates[MAX_RANK];
+  Value input;   // the element of the input, if there is one
+  Value initial; // that of the destination
+} Generic;
+
+// `input` may be null. `follows` gives the loop of each of its dimensions. If `reduces`, the loops
+// are the input's and the destination has rank 0.
+Generic generic_begin(Builder *b, Value input, const int *follows, Value destination, bool reduces);
+Value generic_end(Builder *b, const Generic *generic, Value element);
+
+// Loops over all coordinates in row-major order, carrying values.
+typedef struct {
+  int rank;
+  Loop loops[MAX_RANK];
+  Value coordinates[MAX_RANK];
+} Nest;
+
+void nest_begin(Builder *b, int rank, const Value *sizes, Carried *carried, Nest *out_nest);
+void nest_end(Builder *b, Nest *nest);
+
+void form_assert(const Form *f, Value condition, const char *message);
+// Asserts the shape rules, the offsets and the index rule, and fills the rest of the form.
+void form_check(Form *f);
+Value form_index(Builder *b, Value native);
+// Where in data an element of the gathered tensor comes from. Gives whether it comes from anywhere.
+// `index` is the index that was read for it, or null.
+Value form_locate(const Form *f, const Value *gathered, Value index, Value *out_coordinates);
+Value form_bag_start(const Form *f, Value bag);
+
+// Each gives the results, in types that follow from the operands'.
+void sums_lower_bag(const Form *f, Value *out_results);
+void sums_lower_gradient(const Form *f, Value *out_results);
+void sums_lower_sparse_gradient(const Form *f, Value *out_results);
+void sums_lower_spread(const Form *f, Value *out_results);

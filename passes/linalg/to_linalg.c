@@ -1,0 +1,184 @@
+#include "passes/linalg/to_linalg.h"
+
+#include "dialect/shim.h"
+#include "dialect/types.h"
+#include "passes/linalg/form.h"
+#include "passes/lower/buffers.h"
+#include "passes/lower/scalars.h"
+
+#include <mlir-c/Dialect/Quant.h>
+
+static Value zero_element(const Form *f, const Value *source) {
+  Builder *b = f->b;
+  Element stored = element_of_value(f->op.operands[ROLE_DATA]);
+  Value zero = constant(b, storage_type(b, &stored), 0), parts[] = {zero, zero};
+  int along = element_quantised_dimension(&f->original);
+  for (int64_t i = 0; f->original.kind == ELEMENT_QUANTISED && i < element_zero_point_count(&f->original); i++)
+    parts[0] = choose(b, along < 0 ? truth(b, true) : is(b, source[along], EQUAL, i),
+                      like(b, zero, element_zero_point(&f->original, i)), parts[0]);
+  return native_of_parts(b, &stored, parts);
+}
+
+// The indices are an input where a map can say how they are read, so that producers can be fused.
+static void lower_copy(const Form *f, Value *out_results) {
+  Builder *b = f->b;
+  Value data = f->op.operands[ROLE_DATA], indices = f->op.operands[ROLE_INDICES], source[MAX_RANK];
+  int follows[MAX_RANK];
+  for (int d = 0; d < rank_of(indices); d++)
+    follows[d] = f->op.addressing == ADDRESS_ELEMENTS || d < f->axes.batch_dims ? d : f->axes.axis + d - f->axes.batch_dims;
+  bool has_map = f->op.addressing != ADDRESS_ND && f->axes.batch_dims == 0;
+  Generic each = generic_begin(b, has_map ? indices : (Value){0}, follows,
+                               build_empty(b, f->rank, f->sizes, ir_element_type(type_of(data))), false);
+  Value is_valid = form_locate(f, each.coordinates, each.input, source);
+  Carried element = {1, {zero_element(f, source)}};
+  if (is_exactly(f->has_slices, 1))
+    element.at[0] = choose(b, is_valid, build_extract(b, data, source), element.at[0]);
+  else
+    EMIT_CARRYING_IF(b, is_valid, &element)
+      element.at[0] = build_extract(b, data, source);
+  out_results[0] = generic_end(b, &each, element.at[0]);
+}
+
+static void lower_with_axes(Form *f, Value *out_results) {
+  static void (*const BY_ACTION[])(const Form *, Value *) = {
+      [ACTION_COPY] = lower_copy,
+      [ACTION_BAG] = sums_lower_bag,
+      [ACTION_GRADIENT] = sums_lower_gradient,
+      [ACTION_SPARSE_GRADIENT] = sums_lower_sparse_gradient,
+      [ACTION_SPREAD] = sums_lower_spread,
+  };
+  form_check(f);
+  BY_ACTION[f->op.action](f, out_results);
+}
+
+static Value with_open_sizes(Builder *b, Value tensor) {
+  Shape open = shape_of_rank(rank_of(tensor));
+  return build_cast(b, tensor, type_of_shape(&open, ir_element_type(type_of(tensor))));
+}
+
+// One branch for each axis from f->axes.axis on.
+static Value lower_any_axis(Form f, Value axis) {
+  Builder *b = f.b;
+  int r = rank_of(f.op.operands[ROLE_DATA]);
+  Shape open = shape_of_rank(f.op.action == ACTION_COPY ? sizes_gathered_rank(&f.op, f.axes) : r);
+  MlirType element = ir_element_type(type_of(f.op.operands[op_source_role(&f.op)]));
+  Value zeros[MAX_RANK];
+  for (int d = 0; d < open.rank; d++)
+    zeros[d] = number(b, 0);
+  Carried result = {1, {with_open_sizes(b, build_empty(b, open.rank, zeros, element))}};
+  EMIT_FORK(b, fork, f.axes.axis == r - 1 ? truth(b, true) : is(b, axis, EQUAL, f.axes.axis), &result) {
+    Form next = f;
+    next.axes.axis++;
+    if (fork.is_true)
+      lower_with_axes(&f, result.at);
+    result.at[0] = fork.is_true ? with_open_sizes(b, result.at[0]) : lower_any_axis(next, axis);
+  }
+  return result.at[0];
+}
+
+static Value read_axis(const Form *f) {
+  Builder *b = f->b;
+  Value operand = f->op.operands[ROLE_AXIS], zero = number(b, 0);
+  int r = rank_of(f->op.operands[ROLE_DATA]);
+  if (rank_of(operand) == 1)
+    form_assert(f, is(b, build_dim(b, operand, 0), EQUAL, 1), "rule T3: the axis must be one element");
+  Value axis = form_index(b, build_extract(b, operand, &zero));
+  axis = choose(b, is(b, axis, LESS, 0), plus(b, axis, r), axis);
+  form_assert(f, both(b, is(b, axis, BELOW, r), is(b, axis, AT_LEAST, f->axes.batch_dims)),
+              "rules G3 and T2: the axis must be a dimension of data after the batch dimensions");
+  return axis;
+}
+
+static Value with_element(Builder *b, Value tensor, MlirType element) {
+  Shape shape = type_shape(type_of(tensor));
+  MlirType type = type_of_shape(&shape, element);
+  return mlirTypeEqual(type, type_of(tensor)) ? tensor : BUILD(b, "quant.scast", .operands = {tensor}, .type = type);
+}
+
+static void replace_result(const Form *f, Value old, Value made) {
+  Builder *b = f->b;
+  Shape declared = value_shape(old);
+  Element element = element_of_value(old);
+  int along = element_quantised_dimension(&element);
+  if (along >= 0)
+    form_assert(f, is(b, build_dim(b, made, along), EQUAL, element_zero_point_count(&element)),
+                "rule Q3: the quantised dimension must have one entry for each scale");
+  for (int d = 0; d < declared.rank; d++) {
+    Value size = build_dim(b, made, d), fits = truth(b, true);
+    if (declared.dims[d].low > 0)
+      fits = is(b, size, AT_LEAST, declared.dims[d].low);
+    if (declared.dims[d].high != UNBOUNDED)
+      fits = both(b, fits, is(b, size, AT_MOST, declared.dims[d].high));
+    form_assert(f, fits, "rule G5: the result does not have the shape that its type says");
+  }
+  Shape own = type_shape(type_of(made));
+  if (!shape_meet(&own, &declared))
+    made = with_open_sizes(b, made);
+  mlirValueReplaceAllUsesOfWith(old, build_cast(b, with_element(b, made, element.type), type_of(old)));
+}
+
+static bool read_operands(Form *f, Error *error) {
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    Value *operand = &f->op.operands[role];
+    if (!operand->ptr)
+      continue;
+    *operand = ranked_source(*operand);
+    Element element = element_of_value(*operand);
+    if (rank_of(*operand) == UNRANKED)
+      return FAIL(error, "has unranked %s; run --gather-infer-shapes, or cast it", role_name(role));
+    if (element.kind == ELEMENT_OPAQUE)
+      return FAIL(error, "has tensors of %s, which cannot be compiled", ir_type_text(element.type).chars);
+    *operand = build_without_bounds(f->b, *operand);
+  }
+  return true;
+}
+
+static bool lower(MlirOperation operation, const GatherOp *op, Error *error) {
+  Builder b = builder_before(operation);
+  Form f = {&b, *op, element_of_value(op->operands[op_source_role(op)])};
+  OpShapes shapes;
+  if (!read_operands(&f, error))
+    return false;
+  sizes_read(operation, &f.op, false, &shapes);
+  OpShapes narrowed = shapes;
+  if (!rules_infer(&f.op, &narrowed, error))
+    return false;
+  bool has_axes = sizes_find_axes(&f.op, &shapes, &f.axes);
+  if (!has_axes && !op_has(op, ROLE_AXIS))
+    return FAIL(error, "needs a static length of its tuples, or a ranked result");
+  if (f.original.kind == ELEMENT_QUANTISED)
+    f.op.operands[ROLE_DATA] = with_element(&b, f.op.operands[ROLE_DATA], mlirQuantizedTypeGetStorageType(f.original.type));
+  Value results[MAX_RESULTS];
+  if (has_axes) {
+    lower_with_axes(&f, results);
+  } else {
+    f.axes.axis = f.axes.batch_dims;
+    results[0] = lower_any_axis(f, read_axis(&f));
+  }
+  for (int i = 0; i < op_result_count(op); i++)
+    replace_result(&f, mlirOperationGetResult(operation, i), results[i]);
+  mlirOperationDestroy(operation);
+  return true;
+}
+
+static bool lower_under(MlirOperation root) {
+  bool ok = true, has_lowered = false;
+  FOR_EACH_BLOCK(block, root)
+    FOR_EACH_OP(operation, block) {
+      GatherOp op;
+      Error error = {0};
+      bool is_gather = op_decode(operation, &op);
+      has_lowered |= is_gather;
+      ok &= is_gather ? lower(operation, &op, &error) || ir_report(operation, &error) : lower_under(operation);
+    }
+  if (has_lowered)
+    erase_dead_ops(root);
+  return ok;
+}
+
+bool to_linalg(MlirOperation module) {
+  if (!lower_under(module))
+    return false;
+  shim_replace_types(module, type_without_bounds);
+  return true;
+}

@@ -1,0 +1,7 @@
+// Lowers gather ops to linalg on tensors and other upstream dialects, for a host to tile and fuse.
+#pragma once
+
+#include "dialect/ir.h"
+
+// Errors are emitted as diagnostics.
+bool to_linalg(MlirOperation module);

@@ -1,0 +1,70 @@
+// Each pass costs compile time, so the marks that the lowering left choose which ones run.
+#include "passes/llvm/to_llvm.h"
+
+#include "passes/lower/lower.h"
+#include "passes/tensors.h"
+#include "passes/upstream_passes.h"
+
+#include <mlir-c/Dialect/Linalg.h>
+
+#define BUFFERIZE                                                                                  \
+  "convert-elementwise-to-linalg,empty-tensor-to-alloc-tensor,"                                    \
+  "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "               \
+  "function-boundary-type-conversion=identity-layout-map}"
+#define TO_LOOPS "convert-bufferization-to-memref,convert-linalg-to-loops,expand-strided-metadata"
+#define EXPAND_SCALARS                                                                             \
+  "lower-affine,convert-complex-to-standard,arith-expand,convert-math-to-llvm,"                    \
+  "convert-math-to-libm,convert-complex-to-llvm,convert-index-to-llvm"
+#define CONVERT                                                                                    \
+  "convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,convert-func-to-llvm,"         \
+  "convert-arith-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts"
+
+const char TO_LLVM_PASSES[] = BUFFERIZE "," TO_LOOPS "," EXPAND_SCALARS "," CONVERT;
+
+// A strided memref.copy would call a library that deployments do not have.
+static void replace_copies(MlirOperation root) {
+  FOR_EACH_BLOCK(block, root)
+    FOR_EACH_OP(op, block) {
+      replace_copies(op);
+      if (!ir_is(op, "memref.copy"))
+        continue;
+      Builder b = builder_before(op);
+      MlirOperation copy = CREATE(&b, "linalg.copy", .operands = {ir_operand(op, 0), ir_operand(op, 1)},
+                                  .regions = 1, .attributes = {SEGMENTS(&b, 1, 1)});
+      builder_move_to_end(&b, ir_first_block(copy));
+      MlirType element = ir_element_type(type_of(ir_operand(op, 0)));
+      Value moved = mlirBlockAddArgument(b.block, element, b.location);
+      mlirBlockAddArgument(b.block, element, b.location);
+      CREATE(&b, "linalg.yield", .operands = {moved});
+      mlirOperationDestroy(op);
+    }
+}
+
+// The runtime frees what an entry allocated, however the call ends.
+static bool allocate_through_runtime(MlirOperation module) {
+  MlirStringRef from = ir_string("malloc"), to = ir_string("gather_runtime_allocate");
+  MlirOperation declaration = ir_lookup(module, from);
+  if (!declaration.ptr)
+    return true;
+  mlirOperationSetAttributeByName(declaration, ir_string("sym_name"),
+                                  mlirStringAttrGet(mlirOperationGetContext(module), to));
+  return mlirLogicalResultIsSuccess(mlirSymbolTableReplaceAllSymbolUses(from, to, module));
+}
+
+bool to_llvm(MlirOperation module) {
+  bool has_entries = ir_attribute(module, HAS_ENTRIES).ptr;
+  bool has_tensors = !has_entries || ir_attribute(module, HAS_TENSOR_OPS).ptr;
+  if (has_tensors) {
+    if (!run_upstream_passes(module, BUFFERIZE))
+      return false;
+    replace_copies(module);
+    if (!run_upstream_passes(module, TO_LOOPS))
+      return false;
+  }
+  if ((has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr) && !run_upstream_passes(module, EXPAND_SCALARS))
+    return false;
+  if (!run_upstream_passes(module, CONVERT))
+    return false;
+  attach_threads(module);
+  return !has_entries || allocate_through_runtime(module);
+}

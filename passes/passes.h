@@ -1,0 +1,10 @@
+// Makes the dialect and its passes known to MLIR.
+#pragma once
+
+#include <mlir-c/IR.h>
+
+void passes_register(void);
+// The dialect with its folding, and the dialects that the passes create.
+void passes_register_dialects(MlirDialectRegistry registry);
+// In a context whose registry has them.
+void passes_load_dialects(MlirContext context);

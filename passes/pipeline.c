@@ -1,0 +1,14 @@
+#include "passes/pipeline.h"
+
+#include "passes/fold/fold.h"
+#include "passes/fuse/fuse.h"
+#include "passes/llvm/to_llvm.h"
+#include "passes/lower/target.h"
+
+// Upstream's canonicalization is left out: it assumes that shapes agree, where we check them.
+bool pipeline_run(MlirOperation module, const PipelineOptions *options) {
+  fuse_sums(module);
+  fold_all(module, &(FoldOptions){DEFAULT_GROWTH_LIMIT, false});
+  return lower_to_entries(module, &options->lower) &&
+         (!options->lower.target->is_device || embed_kernels(module, options->gpu)) && to_llvm(module);
+}

@@ -1,0 +1,16 @@
+#include "passes/upstream_passes.h"
+
+#include <mlir-c/Pass.h>
+
+bool run_upstream_passes(MlirOperation module, const char *pipeline) {
+  MlirPassManager manager =
+      mlirPassManagerCreateOnOperation(mlirOperationGetContext(module), ir_string("builtin.module"));
+  mlirPassManagerEnableVerifier(manager, false);
+  Error error = {0};
+  bool ok = mlirLogicalResultIsSuccess(mlirOpPassManagerAddPipeline(
+                mlirPassManagerGetAsOpPassManager(manager), ir_string(pipeline), ir_append_to_text, &error)) ||
+            ir_report(module, &error);
+  ok = ok && mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(manager, module));
+  mlirPassManagerDestroy(manager);
+  return ok;
+}
