@@ -74,7 +74,8 @@ gather_objects(gather_compiler_objects lib/compiler)
 
 # The C API comes only as archives, whose CMake targets would bring in a second, static MLIR.
 set(mlir_libraries "")
-foreach(part IN ITEMS RegisterEverything Target GPU LLVM Linalg Quant Transforms IR)
+foreach(part IN ITEMS RegisterEverything Target Arith Bufferization Complex ControlFlow Func GPU LLVM
+                      Linalg MemRef Quant SCF Shape Tensor Vector Transforms IR)
   get_target_property(archive MLIRCAPI${part} LOCATION)
   list(APPEND mlir_libraries ${archive})
 endforeach()

@@ -42,25 +42,26 @@ static int64_t integer_or_zero(const Source *source, const char *name) {
   return shim_integer_read(attribute(source, name), &value) ? value : 0;
 }
 
+bool op_of_name(MlirStringRef name, GatherOp *out_op, bool *out_has_role) {
+  for (const OpKind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++) {
+    if (!mlirStringRefEqual(name, ir_string(kind->name)))
+      continue;
+    *out_op = (GatherOp){kind->addressing, kind->action};
+    out_has_role[ROLE_GRAD] = kind->action != ACTION_COPY && kind->action != ACTION_BAG;
+    out_has_role[ROLE_DATA] = out_has_role[ROLE_INDICES] = true;
+    out_has_role[ROLE_AXIS] = kind->axis_is_operand;
+    out_has_role[ROLE_OFFSETS] = out_has_role[ROLE_WEIGHTS] = false;
+    return true;
+  }
+  return false;
+}
+
 static bool decode(MlirStringRef name, const Source *source, GatherOp *op) {
-  const OpKind *kind = NULL;
-  for (int i = 0; i < COUNT_OF(KINDS) && !kind; i++)
-    if (mlirStringRefEqual(name, ir_string(KINDS[i].name)))
-      kind = &KINDS[i];
-  if (!kind)
+  bool present[ROLE_COUNT];
+  if (!op_of_name(name, op, present))
     return false;
-  *op = (GatherOp){
-      .addressing = kind->addressing,
-      .action = kind->action,
-      .wrap_negative = attribute(source, "wrap_negative").ptr != NULL,
-      .out_of_range = (OutOfRange)integer_or_zero(source, "out_of_range"),
-  };
-  bool present[ROLE_COUNT] = {
-      [ROLE_GRAD] = kind->action != ACTION_COPY && kind->action != ACTION_BAG,
-      [ROLE_DATA] = true,
-      [ROLE_INDICES] = true,
-      [ROLE_AXIS] = kind->axis_is_operand,
-  };
+  op->wrap_negative = attribute(source, "wrap_negative").ptr != NULL;
+  op->out_of_range = (OutOfRange)integer_or_zero(source, "out_of_range");
   if (op_has_bags(op)) {
     MlirAttribute segments = attribute(source, "operandSegmentSizes");
     if (!segments.ptr)
@@ -78,7 +79,7 @@ static bool decode(MlirStringRef name, const Source *source, GatherOp *op) {
     op->axis = integer_or_zero(source, "axis");
   if (op_takes_batch_dims(op))
     op->batch_dims = integer_or_zero(source, "batch_dims");
-  return op_has(op, ROLE_INDICES) && op_has(op, ROLE_AXIS) == kind->axis_is_operand;
+  return op_has(op, ROLE_INDICES) && op_has(op, ROLE_AXIS) == present[ROLE_AXIS];
 }
 
 bool op_decode(MlirOperation operation, GatherOp *out_op) {

@@ -49,6 +49,9 @@ bool op_decode(MlirOperation operation, GatherOp *out_op);
 bool op_decode_parts(MlirStringRef name, intptr_t operand_count, const MlirValue *operands,
                      MlirAttribute attributes, GatherOp *out_op);
 
+// The op of that name with its default clauses, and which operands it has beside the optional ones.
+bool op_of_name(MlirStringRef name, GatherOp *out_op, bool *out_has_role);
+
 // The op that has this addressing, action and presence of an axis operand.
 const char *op_name(const GatherOp *op);
 bool op_takes_axis_attribute(const GatherOp *op);

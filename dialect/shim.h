@@ -27,6 +27,9 @@ bool shim_integer_read(MlirAttribute attribute, int64_t *out_value);
 MlirOperation shim_last_op(MlirBlock block);
 MlirOperation shim_previous_op(MlirOperation op);
 
+// A verified module from text or bytecode, or null. Unlike the C API's, it names its source.
+MlirOperation shim_parse(MlirContext context, MlirStringRef source, const char *name);
+
 bool shim_is_dead(MlirOperation op);
 void shim_emit_remark(MlirLocation location, const char *message);
 void shim_emit_warning(MlirLocation location, const char *message);

@@ -7,6 +7,7 @@
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/APSInt.h"
 
 using namespace mlir;
@@ -52,6 +53,10 @@ MlirOperation shim_last_op(MlirBlock block) {
 }
 
 MlirOperation shim_previous_op(MlirOperation op) { return wrap(unwrap(op)->getPrevNode()); }
+
+MlirOperation shim_parse(MlirContext context, MlirStringRef source, const char *name) {
+  return wrap(parseSourceString<ModuleOp>(unwrap(source), unwrap(context), name).release().getOperation());
+}
 
 bool shim_is_dead(MlirOperation op) { return isOpTriviallyDead(unwrap(op)); }
 

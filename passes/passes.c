@@ -121,18 +121,21 @@ static bool run_attach_threads(MlirOperation module, Values values) {
   return true;
 }
 
+static bool run_pipeline(MlirOperation module, const LowerOptions *options, GpuKind gpu) {
+  return import_all(module, &(ImportOptions){0}) && pipeline_lower(module, options) &&
+         pipeline_finish(module, options, gpu);
+}
+
 static bool run_cpu_pipeline(MlirOperation module, Values values) {
-  PipelineOptions options;
-  return read_cpu_options(module, values, &options.lower) && import_all(module, &(ImportOptions){0}) &&
-         pipeline_run(module, &options);
+  LowerOptions options;
+  return read_cpu_options(module, values, &options) && run_pipeline(module, &options, GPU_CUDA);
 }
 
 static bool run_gpu_pipeline(MlirOperation module, Values values) {
   static const char *const KINDS[] = {[GPU_CUDA] = "cuda", [GPU_VULKAN] = "vulkan", [GPU_ROCM] = "rocm"};
   for (int kind = 0; kind < COUNT_OF(KINDS); kind++)
     if (strcmp(values[0], KINDS[kind]) == 0)
-      return import_all(module, &(ImportOptions){0}) &&
-             pipeline_run(module, &(PipelineOptions){{&GPU_TARGET, .explains = is_set(values[1])}, kind});
+      return run_pipeline(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[1])}, kind);
   return refuse(module, "target", values[0], "cuda, vulkan or rocm");
 }
 

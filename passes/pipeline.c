@@ -6,9 +6,12 @@
 #include "passes/lower/target.h"
 
 // Upstream's canonicalization is left out: it assumes that shapes agree, where we check them.
-bool pipeline_run(MlirOperation module, const PipelineOptions *options) {
+bool pipeline_lower(MlirOperation module, const LowerOptions *options) {
   fuse_sums(module);
   fold_all(module, &(FoldOptions){DEFAULT_GROWTH_LIMIT, false});
-  return lower_to_entries(module, &options->lower) &&
-         (!options->lower.target->is_device || embed_kernels(module, options->gpu)) && to_llvm(module);
+  return lower_to_entries(module, options);
+}
+
+bool pipeline_finish(MlirOperation module, const LowerOptions *options, GpuKind gpu) {
+  return (!options->target->is_device || embed_kernels(module, gpu)) && to_llvm(module);
 }

@@ -1,13 +1,10 @@
-// The one way from an imported module to code: fuse, fold, lower, convert.
+// The one way from an imported module to code. Errors are emitted as diagnostics.
 #pragma once
 
 #include "passes/gpu/embed.h"
 #include "passes/lower/lower.h"
 
-typedef struct {
-  LowerOptions lower;
-  GpuKind gpu; // for GPU_TARGET
-} PipelineOptions;
-
-// Makes an entry of each public function, in the LLVM dialect. Errors are emitted as diagnostics.
-bool pipeline_run(MlirOperation module, const PipelineOptions *options);
+// Fuses, folds, and makes an entry of each public function.
+bool pipeline_lower(MlirOperation module, const LowerOptions *options);
+// Goes on to the LLVM dialect. `gpu` counts only for GPU_TARGET.
+bool pipeline_finish(MlirOperation module, const LowerOptions *options, GpuKind gpu);

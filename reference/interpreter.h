@@ -4,8 +4,9 @@
 #include "reference/evaluate.h"
 
 typedef struct {
-  // Sees each gather op once its shapes are checked. May be null.
-  void (*observe)(void *context, const Evaluation *evaluation);
+  // Sees each gather op once its shapes are checked, and may change the operands' elements. May be
+  // null.
+  void (*observe)(void *context, Evaluation *evaluation);
   void *context;
   // If nonzero, an op that fails on its indices or offsets gives elements filled with this byte.
   // Two runs with different bytes show whether anything reads them.

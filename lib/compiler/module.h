@@ -1,0 +1,29 @@
+// A module with its own MLIR context, which one thread uses at a time.
+#pragma once
+
+#include "dialect/table.h"
+#include "dialect/tensor.h"
+#include "gather/gather.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct GatherModule {
+  pthread_mutex_t lock;
+  atomic_int owners;
+  MlirContext context;
+  MlirOperation op;
+  Text name;
+  Table signatures;               // by function
+  Error error;                    // the first one since module_enter, diagnostics included
+  const GatherOptions *listening; // whose `explain` hears remarks, or null
+};
+
+void module_enter(GatherModule *module);
+// Gives GATHER_OK, or the module's error.
+GatherCode module_leave(GatherModule *module, bool ok, GatherStatus *status);
+
+// These need the module entered.
+bool module_find(GatherModule *module, const char *entry, MlirOperation *out_function);
+// Null on failure.
+const GatherSignature *module_signature(GatherModule *module, MlirOperation function);

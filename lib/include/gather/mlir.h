@@ -1,0 +1,20 @@
+// Links the gather dialect into a compiler that has MLIR already. Link libGatherMLIR.a.
+#ifndef GATHER_MLIR_H
+#define GATHER_MLIR_H
+
+#include <mlir-c/IR.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// mlirGetDialectHandle__gather__(). The dialect comes with its folding and shape reification.
+MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Gather, gather);
+
+// Makes every --gather-* pass known by its name. It may be called more than once.
+MLIR_CAPI_EXPORTED void mlirRegisterGatherPasses(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

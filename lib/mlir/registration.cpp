@@ -1,0 +1,24 @@
+#include "gather/mlir.h"
+
+#include "mlir/CAPI/IR.h"
+#include "mlir/CAPI/Registration.h"
+#include "mlir/CAPI/Support.h"
+
+extern "C" {
+#include "passes/passes.h"
+}
+
+static MlirDialect load(MlirContext context) {
+  mlir::DialectRegistry registry;
+  passes_register_dialects(wrap(&registry));
+  unwrap(context)->appendDialectRegistry(registry);
+  return wrap(unwrap(context)->getOrLoadDialect("gather"));
+}
+
+MlirDialectHandle mlirGetDialectHandle__gather__() {
+  static MlirDialectRegistrationHooks hooks = {passes_register_dialects, load,
+                                               [] { return wrap(llvm::StringRef("gather")); }};
+  return {&hooks};
+}
+
+void mlirRegisterGatherPasses() { passes_register(); }

@@ -1,0 +1,11 @@
+// Compiles the kernels that GPU_TARGET made, embeds their code, and launches it through the runtime.
+#pragma once
+
+#include "dialect/ir.h"
+
+typedef enum { GPU_CUDA, GPU_VULKAN, GPU_ROCM } GpuKind;
+
+// Errors are emitted as diagnostics.
+bool embed_kernels(MlirOperation module, GpuKind kind);
+// Every upstream pass that this and to_llvm may run.
+extern const char EMBED_PASSES[];
