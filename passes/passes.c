@@ -107,7 +107,7 @@ static bool run_to_linalg(MlirOperation module, Values values) {
 }
 
 static bool run_to_gpu(MlirOperation module, Values values) {
-  return lower_to_entries(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[0])});
+  return lower_to_entries(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[0]), most_loop_turns(GPU_VULKAN)});
 }
 
 static bool run_to_llvm(MlirOperation module, Values values) {
@@ -135,7 +135,7 @@ static bool run_gpu_pipeline(MlirOperation module, Values values) {
   static const char *const KINDS[] = {[GPU_CUDA] = "cuda", [GPU_VULKAN] = "vulkan", [GPU_ROCM] = "rocm"};
   for (int kind = 0; kind < COUNT_OF(KINDS); kind++)
     if (strcmp(values[0], KINDS[kind]) == 0)
-      return run_pipeline(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[1])}, kind);
+      return run_pipeline(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[1]), most_loop_turns(kind)}, kind);
   return refuse(module, "target", values[0], "cuda, vulkan or rocm");
 }
 
@@ -144,7 +144,7 @@ static bool run_gpu_pipeline(MlirOperation module, Values values) {
   {"cpu", "The processor to tune for: native, portable, or one of LLVM's names", "native"},       \
       {"triple", "The target triple; the host's if empty", ""}, EXPLAIN
 
-static const PassInfo PASSES[] = {
+static const PassSpec PASSES[] = {
     {"gather-import", "Rewrite other frameworks' gathers as gather ops", run_import,
      {{"tf-device", "Whose TensorFlow kernels to follow out of range: cpu fails, gpu gives zeros", "cpu"}}},
     {"gather-infer-shapes", "Give gather results and functions their tightest sound types", run_infer},

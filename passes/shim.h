@@ -21,11 +21,11 @@ typedef struct {
   bool (*run)(MlirOperation module, const char *const *values);
   PassOption options[MAX_PASS_OPTIONS];
   const char *upstream_passes; // those that it may run, whose dialects must be loaded beforehand
-} PassInfo;
+} PassSpec;
 
 // C++ that C calls.
 
-void shim_register_passes(const PassInfo *passes, int count);
+void shim_register_passes(const PassSpec *passes, int count);
 // Gives the ops their folding and their shape reification.
 void shim_register_extension(MlirDialectRegistry registry);
 // 1 or 0, or -1 if LLVM knows no such processor.

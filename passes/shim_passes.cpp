@@ -17,7 +17,7 @@ namespace {
 
 class PassInC : public OperationPass<ModuleOp> {
 public:
-  explicit PassInC(const PassInfo &info)
+  explicit PassInC(const PassSpec &info)
       : OperationPass(TypeID::getFromOpaquePointer(&info)), info(info) {
     for (int i = 0; i < MAX_PASS_OPTIONS && info.options[i].name; i++) {
       const PassOption &option = info.options[i];
@@ -49,7 +49,7 @@ public:
   }
 
 private:
-  const PassInfo &info;
+  const PassSpec &info;
   std::optional<Option<std::string>> texts[MAX_PASS_OPTIONS];
   std::optional<Option<bool>> flags[MAX_PASS_OPTIONS];
 };
@@ -66,7 +66,9 @@ template <typename Op> struct Reification : ReifyRankedShapedTypeOpInterface::Ex
         builder.getInsertionPoint() == block->end() ? nullptr : &*builder.getInsertionPoint();
     Value size = unwrap(sizes_reify(wrap(op), result, dimension,
                                     wrap(static_cast<RewriterBase *>(&rewriter)), wrap(block), wrap(before)));
-    return size ? FailureOr<OpFoldResult>(size) : failure();
+    if (!size)
+      return failure();
+    return OpFoldResult(size);
   }
 
   FailureOr<SmallVector<OpFoldResult>> reifyShapeOfResult(Operation *op, OpBuilder &builder,
@@ -110,8 +112,8 @@ template <typename... Ops> void extend(MLIRContext *context, GatherDialect *dial
 
 } // namespace
 
-void shim_register_passes(const PassInfo *passes, int count) {
-  for (const PassInfo &info : ArrayRef(passes, count))
+void shim_register_passes(const PassSpec *passes, int count) {
+  for (const PassSpec &info : ArrayRef(passes, count))
     registerPass([&info] { return std::make_unique<PassInC>(info); });
 }
 

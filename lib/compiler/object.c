@@ -150,6 +150,7 @@ bool object_compile(GatherModule *module, Compilation *compilation) {
     return false;
   lower.processor = machine.processor;
   lower.examples = examples;
+  lower.most_loop_turns = most_loop_turns(gpu);
   module->listening = options;
   MlirOperation copy = mlirOperationClone(module->op);
   choose_entries(compilation, copy);

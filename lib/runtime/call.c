@@ -236,6 +236,8 @@ static void run_entered(Call *call) {
   while (call->allocation_count)
     call_release(call, call->allocations[call->allocation_count - 1].memory);
   ok &= call->device->leave(call->given->stream, ok ? &call->status : NULL);
+  if (call->flag)
+    device_return_flag(call->flag);
   for (int i = 0; i < count; i++) {
     if (!ok)
       gather_tensor_destroy(&call->results[i].created);

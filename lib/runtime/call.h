@@ -27,6 +27,7 @@ typedef struct {
   Result *results;
   Allocation *allocations;
   size_t allocation_count, allocation_capacity;
+  Flag *flag;
   GatherStatus status;
   jmp_buf failure; // compiled code has no error paths: it leaves through this
 } Call;

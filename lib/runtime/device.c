@@ -95,3 +95,32 @@ void device_forget(const GatherEntry *entry) {
     free(loaded);
   }
 }
+
+static Flag *spare_flags;
+
+Flag *device_borrow_flag(const Device *device, GatherStatus *status) {
+  pthread_mutex_lock(&loaded_lock);
+  Flag **link = &spare_flags;
+  while (*link && (*link)->device != device)
+    link = &(*link)->next;
+  Flag *flag = *link;
+  if (flag)
+    *link = flag->next;
+  pthread_mutex_unlock(&loaded_lock);
+  if (flag)
+    return flag;
+  flag = calloc(1, sizeof *flag);
+  if (flag ? device->create_flag(flag, status) : REFUSE(status, "out of memory")) {
+    flag->device = device;
+    return flag;
+  }
+  free(flag);
+  return NULL;
+}
+
+void device_return_flag(Flag *flag) {
+  pthread_mutex_lock(&loaded_lock);
+  flag->next = spare_flags;
+  spare_flags = flag;
+  pthread_mutex_unlock(&loaded_lock);
+}

@@ -5,25 +5,34 @@
 
 #include <stddef.h>
 
-enum { BLOCK_THREADS = 256, MAX_LAUNCH_ARGUMENTS = 256 };
+enum { BLOCK_THREADS = 256, BLOCKS_IN_ROW = 32768, MAX_LAUNCH_ARGUMENTS = 256 };
 
 // One kernel launch. Buffers come before numbers in the kernel's arguments.
 typedef struct {
   const void *image; // PTX or SPIR-V, with one entry point
   size_t image_size;
   const char *name;
-  int64_t blocks;
+  uint32_t blocks[2]; // in a row, and rows
   int buffer_count, number_count;
   void *buffers[MAX_LAUNCH_ARGUMENTS];
   int64_t numbers[MAX_LAUNCH_ARGUMENTS];
 } Launch;
 
+// A word that kernels set and the host reads, with no copy between them.
+typedef struct Flag {
+  void *memory;
+  volatile int32_t *on_host;
+  const struct Device *device;
+  struct Flag *next;
+} Flag;
+
 // Work on one `stream` happens in order. The functions that give a bool fill the status on failure.
-typedef struct {
+typedef struct Device {
   DLDeviceType type;
   // Each use of the functions below lies between these two. `leave` waits for the work.
   bool (*enter)(GatherStatus *status);
   bool (*leave)(void *stream, GatherStatus *status);
+  bool (*wait)(void *stream, GatherStatus *status);
   bool (*allocate)(size_t bytes, void *stream, void **out_memory, GatherStatus *status);
   void (*release)(void *memory, void *stream);
   bool (*clear)(void *memory, size_t bytes, void *stream, GatherStatus *status);
@@ -31,6 +40,7 @@ typedef struct {
   bool (*upload)(void *memory, const void *from, size_t bytes, void *stream, GatherStatus *status);
   bool (*download)(void *to, void *memory, size_t offset, size_t bytes, void *stream,
                    GatherStatus *status);
+  bool (*create_flag)(Flag *flag, GatherStatus *status);
   bool (*load)(const Launch *launch, void **out_kernel, GatherStatus *status);
   void (*unload)(void *kernel);
   bool (*launch)(void *kernel, const Launch *launch, void *stream, GatherStatus *status);
@@ -46,3 +56,7 @@ const Device *device_of_tensor(const DLTensor *tensor, GatherStatus *status);
 bool device_launch(const Device *device, const GatherEntry *entry, const Launch *launch,
                    void *stream, GatherStatus *status);
 void device_forget(const GatherEntry *entry);
+
+// Flags are slow to create, so they are kept for later calls. Borrowing gives null on failure.
+Flag *device_borrow_flag(const Device *device, GatherStatus *status);
+void device_return_flag(Flag *flag);

@@ -142,6 +142,23 @@ int32_t gather_runtime_parallel(Task task, const void *captures, int64_t count, 
   return !call->skips_kernels && pool_run(&work, call->given->threads, call->given->pool);
 }
 
+void CIFACE(gather_runtime_flag)(Memref *out) {
+  Call *call = call_current();
+  if (!call->flag && !call->skips_kernels) {
+    call->flag = device_borrow_flag(call->device, &call->status);
+    proceed_if(call, call->flag != NULL);
+  }
+  if (call->flag)
+    *call->flag->on_host = 0;
+  *out = memref_at(call->flag ? call->flag->memory : NULL);
+}
+
+int32_t gather_runtime_take_flag(void) {
+  Call *call = call_current();
+  proceed_if(call, call->device->wait(call->given->stream, &call->status));
+  return call->flag && *call->flag->on_host;
+}
+
 void gather_runtime_pass_buffer(void *memory) {
   own.launch.buffers[own.launch.buffer_count++] = memory;
 }
@@ -156,7 +173,11 @@ void gather_runtime_launch(const void *image, int64_t size, const char *name, in
   launch->image = image;
   launch->image_size = size;
   launch->name = name;
-  launch->blocks = blocks;
+  launch->blocks[0] = blocks < BLOCKS_IN_ROW ? blocks : BLOCKS_IN_ROW;
+  launch->blocks[1] = (blocks + BLOCKS_IN_ROW - 1) / BLOCKS_IN_ROW;
+  // CUDA and Vulkan both promise this many rows.
+  proceed_if(call, blocks <= (int64_t)BLOCKS_IN_ROW * UINT16_MAX ||
+                       REFUSE(&call->status, "%" PRId64 " blocks are past the limit of a GPU's grid", blocks));
   if (blocks > 0 && !call->skips_kernels)
     proceed_if(call,
                device_launch(call->device, call->entry, launch, call->given->stream, &call->status));

@@ -34,6 +34,9 @@ typedef struct {
   HOOK(void, gather_runtime_download, (void *to, void *memory, int64_t offset, int64_t bytes))     \
   HOOK(int32_t, gather_runtime_parallel,                                                           \
        (Task task, const void *captures, int64_t count, int64_t grain, int64_t rescans))           \
+  /* A cleared word for a kernel to set. Taking it waits for the kernel. */ \
+  HOOK(void, CIFACE(gather_runtime_flag), (Memref * out)) \
+  HOOK(int32_t, gather_runtime_take_flag, (void)) \
   HOOK(void, gather_runtime_pass_buffer, (void *memory))                                           \
   HOOK(void, gather_runtime_pass_number, (int64_t number))                                         \
   HOOK(void, gather_runtime_launch,                                                                \

@@ -53,6 +53,7 @@ static bool download(void *to, void *memory, size_t offset, size_t bytes, void *
 const Device HOST_DEVICE = {.type = kDLCPU,
                             .enter = enter,
                             .leave = leave,
+                            .wait = leave,
                             .allocate = allocate,
                             .release = release,
                             .clear = clear,

@@ -4,9 +4,6 @@
 #include "passes/cpu/task.h"
 #include "passes/lower/strategy.h"
 
-#define DECLARE_EMITTER(name)                                                                      \
-  Value name(Lowering *l, const Plan *plan, const Buffer *result, const Strategy *self)
-
 // Rows of [width, 2 * width) bytes, as one or two moves.
 DECLARE_EMITTER(copy_short_rows);
 // Rows of `width` bytes, sixteen at a time: by a vector gather, or by permuting a table that is

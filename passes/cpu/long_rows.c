@@ -120,8 +120,7 @@ static Value emit_pieces(Lowering *l, const Plan *plan, const Buffer *result, in
   EMIT_TASK(l, "copy", task) {
     Run run = run_begin(b, task.begin, task.end, plan_slices(b, plan), pieces);
     Value slice = run.loop.i, first = times(b, run.from, width);
-    Line line = locate_line(b, plan, quotient(b, slice, plan->count));
-    Located at = locate_slice(b, plan, &line, modulo(b, slice, plan->count));
+    Located at = locate_numbered_slice(b, plan, slice);
     Value end = choose(b, compare(b, run.to, EQUAL, pieces), row_bytes, times(b, run.to, width));
     m.bytes = subtract(b, end, first);
     m.from = add(b, multiply(b, at.if_valid, row_bytes), first);

@@ -32,7 +32,7 @@ static Value arrange(Builder *b, const Labelled *from, const Dims *wanted) {
       dims_add(&order, dims_find(&from->labels, wanted->at[d]));
   bool keeps_all = order.count == wanted->count && order.count == from->labels.count;
   // Those that are dropped stay where they are.
-  int64_t permutation[MAX_RANK];
+  int64_t permutation[MAX_RANK] = {0};
   for (int d = 0, next = 0; d < from->labels.count; d++)
     permutation[d] = dims_find(&order, d) < 0 ? d : order.at[next++];
   Value moved = build_transpose(b, from->value, permutation), sizes[MAX_RANK];

@@ -7,20 +7,6 @@
 
 #include <mlir-c/Dialect/Linalg.h>
 
-#define BUFFERIZE                                                                                  \
-  "convert-elementwise-to-linalg,empty-tensor-to-alloc-tensor,"                                    \
-  "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "               \
-  "function-boundary-type-conversion=identity-layout-map}"
-#define TO_LOOPS "convert-bufferization-to-memref,convert-linalg-to-loops,expand-strided-metadata"
-#define EXPAND_SCALARS                                                                             \
-  "lower-affine,convert-complex-to-standard,arith-expand{include-bf16},convert-math-to-llvm,"                    \
-  "convert-math-to-libm,convert-complex-to-llvm,convert-index-to-llvm"
-#define CONVERT                                                                                    \
-  "convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,convert-func-to-llvm,"         \
-  "convert-arith-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm,reconcile-unrealized-casts"
-
-const char TO_LLVM_PASSES[] = BUFFERIZE "," TO_LOOPS "," EXPAND_SCALARS "," CONVERT;
-
 // A strided memref.copy would call a library that deployments do not have.
 static void replace_copies(MlirOperation root) {
   FOR_EACH_BLOCK(block, root)

@@ -53,8 +53,7 @@ static bool write_zero_points(Lowering *l, const Plan *plan, const Buffer *resul
   Grid grid = {.rows = plan_slices(b, plan), .columns = plan->row};
   EMIT_IF(b, check_all_passed(l))
     EMIT_GRID(l, "zero_points", grid) {
-      Line line = locate_line(b, plan, quotient(b, grid.row, plan->count));
-      Located at = locate_slice(b, plan, &line, modulo(b, grid.row, plan->count));
+      Located at = locate_numbered_slice(b, plan, grid.row);
       EMIT_IF(b, negation(b, at.is_valid)) {
         Value position = add(b, multiply(b, grid.row, plan->row), grid.column);
         Value channel = along < 0 ? number(b, 0)
@@ -156,8 +155,7 @@ static Value emit_keys(Lowering *l, const Plan *plan, const Buffer *keys) {
   Value target = buffer_view(b, keys);
   Grid grid = {.rows = number(b, 1), .columns = plan->count};
   EMIT_GRID(l, "keys", grid) {
-    Line line = locate_line(b, plan, number(b, 0));
-    Located at = locate_slice(b, plan, &line, grid.column);
+    Located at = locate_numbered_slice(b, plan, grid.column);
     locate_report(l, plan, at.is_valid);
     Value key = choose(b, at.is_valid, at.slice, number(b, -1));
     store(b, resize(b, key, int_type(b, 64), true), target, grid.column);

@@ -54,6 +54,12 @@ Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j) {
   return found;
 }
 
+Located locate_numbered_slice(Builder *b, const Plan *plan, Value slice) {
+  Value line_number = is_exactly(plan->lines, 1) ? number(b, 0) : quotient(b, slice, plan->count);
+  Line line = locate_line(b, plan, line_number);
+  return locate_slice(b, plan, &line, subtract(b, slice, multiply(b, line_number, plan->count)));
+}
+
 Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j) {
   // Just past its end, a line that shares its indices goes on with their start in the next line.
   Value first_slice = line->first_slice;

@@ -19,6 +19,8 @@ typedef struct {
 // One index after the rule, given the size that it addresses. Scalar or vector.
 Located locate_place(Builder *b, const GatherOp *op, Value index, Value size);
 Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j);
+// The same for a slice counted through all the lines.
+Located locate_numbered_slice(Builder *b, const Plan *plan, Value slice);
 // Where slice j probably is, cheaply, for a prefetch. `j` may be past the end of the line.
 Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j);
 

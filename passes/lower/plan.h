@@ -53,3 +53,6 @@ static inline Value plan_has_work(Builder *b, const Plan *plan) {
 static inline Value plan_has_slices(Builder *b, const Plan *plan) {
   return is(b, plan->span, GREATER, 0);
 }
+static inline Value plan_longest_bag(const Plan *plan) {
+  return plan->views[ROLE_OFFSETS].ptr ? plan->count : plan->operands[ROLE_INDICES].sizes[1];
+}

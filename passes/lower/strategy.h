@@ -9,7 +9,11 @@ typedef struct Strategy {
   Value (*emit)(Lowering *l, const Plan *plan, const Buffer *result, const struct Strategy *self);
   int64_t width; // in bytes or lanes, for emitters that serve several
   const char *what, *why;
+  const void *context; // for `emit`
 } Strategy;
+
+#define DECLARE_EMITTER(name)                                                                      \
+  Value name(Lowering *l, const Plan *plan, const Buffer *result, const Strategy *self)
 
 // Emits the first that applies. The last must always apply.
 Value strategy_run(Lowering *l, const Plan *plan, const Buffer *result, const Strategy *strategies,

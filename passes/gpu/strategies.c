@@ -1,0 +1,64 @@
+// Every choice of how a GPU runs a plan.
+#include "passes/gpu/grid.h"
+
+enum { WIDEST_BYTES = 16 };
+
+// Whether the rows of both tensors start at multiples of `bytes`.
+static Value is_aligned(Builder *b, const Plan *plan, const Buffer *result, int64_t bytes) {
+  Value divides = is(b, masked(b, plan_row_bytes(b, plan), bytes - 1), EQUAL, 0);
+  if (is_exactly(divides, 0) || bytes <= min64(result->element.part_bytes, sizeof(int64_t)))
+    return divides;
+  Value addresses = either(b, address_of(b, plan->operands[op_source_role(&plan->op)].bytes),
+                           address_of(b, result->bytes));
+  return both(b, divides, is(b, masked(b, addresses, bytes - 1), EQUAL, 0));
+}
+
+static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
+  Builder *b = l->b;
+  int64_t narrowest = min64(result->element.part_bytes, sizeof(int64_t)), row = 0;
+  is_known(plan_row_bytes(b, plan), &row);
+  Strategy all[5], *next = all;
+  // Each kernel costs compile time, so 8 and 2 bytes get one only where they are a row's best.
+  for (int64_t width = WIDEST_BYTES; width >= narrowest; width /= 2)
+    if (width == WIDEST_BYTES || width == 4 || width == narrowest || width == (row & -row))
+      *next++ = (Strategy){width == narrowest ? truth(b, true) : is_aligned(b, plan, result, width), copy_units,
+                           width, "a thread for each aligned unit of a row", "that is the widest alignment"};
+  return strategy_run(l, plan, result, all, (int)(next - all));
+}
+
+static Strategy four_floats(Builder *b, const Plan *plan, const Buffer *result, Strategy single) {
+  bool is_f32 = mlirTypeIsAF32(result->element.type) && plan->op.reduction != REDUCE_MAX;
+  single.applies = is_f32 ? is_aligned(b, plan, result, WIDEST_BYTES) : truth(b, false);
+  single.width = WIDEST_BYTES / sizeof(float);
+  single.why = "rows are aligned floats";
+  return single;
+}
+
+static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
+  Builder *b = l->b;
+  int64_t most = l->options->most_loop_turns;
+  Strategy single = {truth(b, true), sum_in_order, 1, "a thread for each column of a bag", "that fixes the order of the sums"};
+  Strategy all[] = {{most ? is(b, plan_longest_bag(plan), GREATER, most) : truth(b, false), sum_in_rounds, most,
+                     "a launch for each stretch of a bag", "a bag may be longer than the driver lets a loop run"},
+                    four_floats(b, plan, result, single),
+                    single};
+  return strategy_run(l, plan, result, all, COUNT_OF(all));
+}
+
+static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
+  Sorted sorted;
+  Value met_bad_index = sort_slices(l, plan, result, &sorted);
+  Strategy single = {truth(l->b, true), sum_sorted_runs, 1, "a sort, then sums of runs in pieces",
+                     "that fixes the order of the sums", &sorted};
+  Strategy all[] = {four_floats(l->b, plan, result, single), single};
+  strategy_run(l, plan, result, all, COUNT_OF(all));
+  return met_bad_index;
+}
+
+const Target GPU_TARGET = {.is_device = true,
+                           .create_flag = grid_create_flag,
+                           .grid_begin = grid_begin,
+                           .grid_end = grid_end,
+                           .copy = copy,
+                           .bag = bag,
+                           .gradient = gradient};
