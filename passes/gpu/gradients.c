@@ -6,7 +6,7 @@
 #include "passes/lower/checks.h"
 #include "passes/lower/numbers.h"
 
-enum { MERGED_RUNS = 4, PIECE = 64, LEVELS = 3 };
+enum { MERGED_RUNS = 4, PIECE_BITS = 6, LEVELS = 3 };
 
 // An entry is a slice's destination above its own number, so no two are equal.
 static Value entry_at(Builder *b, const Sorted *sorted, Value i) {
@@ -87,10 +87,10 @@ typedef struct {
   const Element *element;
   MlirType type;
   Value columns;
-  Value terms[LEVELS]; // %grad, then the sums of whole pieces of PIECE, and of PIECE of those
+  Value terms[LEVELS]; // %grad, then the sums of whole pieces, and of whole pieces of those
 } Sums;
 
-static int64_t length_at(int level) { return level ? PIECE * length_at(level - 1) : 1; }
+static int64_t length_at(int level) { return (int64_t)1 << level * PIECE_BITS; }
 
 // The sum of length_at(level) entries from i on.
 static Value term_at(Builder *b, const Sums *s, int level, Value i, Value column) {
@@ -128,7 +128,7 @@ static void add_next(Builder *b, const Sums *s, int level, Value end, Value colu
   EMIT_FORK(b, fork, fits, state) {
     if (fork.is_true)
       *state = (Carried){2, {next, number_plus(b, state->at[1], term_at(b, s, level, i, column))}};
-    else
+    else if (level > 0)
       add_next(b, s, level - 1, end, column, state);
   }
 }
