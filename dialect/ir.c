@@ -45,6 +45,21 @@ bool ir_has_one_use(MlirValue value) {
   return ir_is_used(value) && !mlirOpOperandGetNextUse(mlirValueGetFirstUse(value)).ptr;
 }
 
+MlirAttribute ir_constant_value(MlirValue value) {
+  static const char *const CONSTANTS[][2] = {
+      {"arith.constant", "value"}, {"shape.const_shape", "shape"}, {"tosa.const", "values"},
+      {"onnx.Constant", "value"},  {"tf.Const", "value"},          {"stablehlo.constant", "value"}};
+  for (int i = 0; i < COUNT_OF(CONSTANTS); i++) {
+    if (!ir_is(ir_producer(value), CONSTANTS[i][0]))
+      continue;
+    MlirAttribute found = ir_attribute(ir_producer(value), CONSTANTS[i][1]);
+    if (i == 0 || (found.ptr && mlirAttributeIsAElements(found) &&
+                   mlirTypeEqual(mlirAttributeGetType(found), mlirValueGetType(value))))
+      return found;
+  }
+  return mlirAttributeGetNull();
+}
+
 MlirType ir_element_type(MlirType type) {
   return mlirTypeIsAShaped(type) ? mlirShapedTypeGetElementType(type) : type;
 }

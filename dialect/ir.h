@@ -48,6 +48,15 @@ bool ir_in_dialect(MlirOperation op, const char *dialect);
 // Null for a block argument.
 MlirOperation ir_producer(MlirValue value);
 bool ir_has_one_use(MlirValue value);
+// The attribute of a constant op, upstream's or a framework's, or null.
+MlirAttribute ir_constant_value(MlirValue value);
+static inline bool ir_is_constant(MlirOperation op) {
+  return op.ptr && mlirOperationGetNumResults(op) == 1 && ir_constant_value(ir_result(op)).ptr;
+}
+// MLIR cannot tell that an unregistered one is dead.
+static inline bool ir_is_unused_constant(MlirOperation op) {
+  return ir_is_constant(op) && !ir_is_used(ir_result(op));
+}
 // The element type of a shaped type; any other type is its own.
 MlirType ir_element_type(MlirType type);
 

@@ -18,8 +18,6 @@ bool shim_bounds_read(MlirAttribute attribute, intptr_t *out_rank, const int64_t
 // The bytes behind a dense or resource constant; strings come as an array of MlirStringRef.
 // False if there are none, as for an elided resource.
 bool shim_constant_bytes(MlirAttribute attribute, MlirStringRef *out_bytes, bool *out_strings);
-// The value of any constant-like op, or null.
-MlirAttribute shim_constant_value(MlirValue value);
 // False if the attribute is no integer, or does not fit.
 bool shim_integer_read(MlirAttribute attribute, int64_t *out_value);
 

@@ -1,11 +1,13 @@
 // Parts of MLIR's core that its C API leaves out.
+//
+// Never test for an op trait here. Traits are identified by their spelling, which differs between
+// GCC and Clang, and our libraries hide the symbols that would otherwise reconcile the two.
 #include "dialect/shim.h"
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Support.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/ADT/APSInt.h"
@@ -30,12 +32,6 @@ bool shim_constant_bytes(MlirAttribute attribute, MlirStringRef *out_bytes, bool
   }
   *out_bytes = {bytes.data(), bytes.size()};
   return true;
-}
-
-MlirAttribute shim_constant_value(MlirValue value) {
-  Attribute constant;
-  matchPattern(unwrap(value), m_Constant(&constant));
-  return wrap(constant);
 }
 
 bool shim_integer_read(MlirAttribute attribute, int64_t *out_value) {

@@ -162,6 +162,6 @@ bool tensor_of_value(MlirValue value, Tensor *out_tensor) {
     if (!shape_is_static(&source) || !shape_meet(&source, &claimed))
       return false;
   }
-  MlirAttribute constant = shim_constant_value(value);
+  MlirAttribute constant = ir_constant_value(value);
   return constant.ptr && tensor_of_constant(constant, out_tensor, NULL);
 }

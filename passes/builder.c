@@ -151,7 +151,7 @@ void erase_dead_ops(MlirOperation root) {
     while (op.ptr) {
       MlirOperation previous = shim_previous_op(op);
       erase_dead_ops(op);
-      if (shim_is_dead(op))
+      if (ir_is_unused_constant(op) || shim_is_dead(op))
         mlirOperationDestroy(op);
       op = previous;
     }

@@ -84,7 +84,7 @@ static bool evaluate_gather(Step *step, const GatherOp *op) {
 static bool evaluate_constant(Step *step) {
   Tensor *result = step_define(step, ir_result(step->op));
   return result &&
-         tensor_of_constant(shim_constant_value(ir_result(step->op)), result, step->error);
+         tensor_of_constant(ir_constant_value(ir_result(step->op)), result, step->error);
 }
 
 static bool run_function(MlirOperation function, const InterpreterOptions *options,
@@ -111,7 +111,7 @@ static bool evaluate(Step *step) {
   GatherOp op;
   if (op_decode(step->op, &op))
     return evaluate_gather(step, &op);
-  if (ir_is(step->op, "arith.constant"))
+  if (ir_is_constant(step->op))
     return evaluate_constant(step);
   static Evaluator (*const FINDERS[])(MlirOperation) = {arith_ops_find, tensor_ops_find,
                                                         linalg_ops_find};

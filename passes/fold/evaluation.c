@@ -88,7 +88,7 @@ static bool stays_a_resource(const Fold *f, const Tensor *result) {
   Value source = f->op.operands[op_source_role(&f->op)];
   while (ir_is(ir_producer(source), "tensor.cast"))
     source = ir_operand(ir_producer(source), 0);
-  return mlirAttributeIsADenseResourceElements(shim_constant_value(source)) &&
+  return mlirAttributeIsADenseResourceElements(ir_constant_value(source)) &&
          stored_bytes(result) >= SMALLEST_RESOURCE && !is_uniform(result);
 }
 

@@ -149,7 +149,7 @@ static void sweep(MlirOperation root, Table *orphans) {
       previous = shim_previous_op(op);
       sweep(op, orphans);
       const bool *is_orphan = table_find(orphans, op.ptr);
-      if (((is_orphan && *is_orphan) || ir_is(op, "arith.constant")) && shim_is_dead(op))
+      if (ir_is_unused_constant(op) || (is_orphan && *is_orphan && shim_is_dead(op)))
         erase_with_unused_operands(op, orphans);
     }
 }

@@ -24,7 +24,7 @@ static bool touches_tensors(MlirOperation op) {
 static bool leave_to_upstream(Lowering *l) {
   static const char *const DIALECTS[] = {"arith",  "math",   "complex", "index",
                                          "affine", "linalg", "scf",     "tensor"};
-  if (ir_is(l->op, "func.return") || ir_is(l->op, "arith.constant"))
+  if (ir_is(l->op, "func.return") || ir_is_constant(l->op))
     return true;
   bool is_known_dialect = false;
   for (int i = 0; i < COUNT_OF(DIALECTS); i++)

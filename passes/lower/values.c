@@ -95,8 +95,8 @@ bool values_get(Lowering *l, Value tensor, Buffer *out_buffer) {
   if (out_buffer->bytes.ptr)
     return true;
   MlirOperation producer = ir_producer(tensor);
-  if (l->is_entry && ir_is(producer, "arith.constant")) {
-    if (!fill_from_constant(l, shim_constant_value(tensor), out_buffer))
+  if (l->is_entry && ir_is_constant(producer)) {
+    if (!fill_from_constant(l, ir_constant_value(tensor), out_buffer))
       return false;
   } else if (l->is_entry && ir_is(producer, "tensor.empty")) {
     *out_buffer = buffer_create(l, out_buffer->element, out_buffer->rank, out_buffer->sizes);
