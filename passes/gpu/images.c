@@ -79,6 +79,25 @@ static bool has_spirv_types(MlirOperation op) {
   return true;
 }
 
+// Mesa 22 gets a comparison of a constant with a number extended to 64 bits wrong, so this extends
+// signs by arithmetic.
+static void avoid_sign_extensions(MlirOperation root) {
+  FOR_EACH_BLOCK(block, root)
+    FOR_EACH_OP(op, block) {
+      avoid_sign_extensions(op);
+      if (!ir_is(op, "arith.extsi") && !ir_is(op, "arith.index_cast"))
+        continue;
+      Element from = element_of_value(ir_operand(op, 0)), to = element_of_value(ir_result(op));
+      if (to.bits != 64 || from.bits == 64 || from.bits == 1)
+        continue;
+      Builder b = builder_before(op);
+      Value wide = resize(&b, ir_operand(op, 0), int_type(&b, 64), false);
+      Value sign = like(&b, wide, (int64_t)1 << (from.bits - 1));
+      mlirValueReplaceAllUsesOfWith(ir_result(op), resize(&b, subtract(&b, apply(&b, "arith.xori", wide, sign), sign), to.type, true));
+      mlirOperationDestroy(op);
+    }
+}
+
 // Otherwise a driver may fuse or reorder float arithmetic.
 static void forbid_contraction(MlirOperation op) {
   if (ir_is(op, "spirv.FAdd") || ir_is(op, "spirv.FSub") || ir_is(op, "spirv.FMul") || ir_is(op, "spirv.FDiv"))
@@ -90,7 +109,10 @@ static void forbid_contraction(MlirOperation op) {
 
 static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) {
   pack_numbers(first_op(kernel_module));
-  if (!has_spirv_types(kernel_module) || !run_upstream_passes(holder, TO_SPIRV))
+  if (!has_spirv_types(kernel_module))
+    return false;
+  avoid_sign_extensions(kernel_module);
+  if (!run_upstream_passes(holder, TO_SPIRV))
     return false;
   // The serialiser looks for it inside the gpu.module.
   FOR_EACH_OP(op, ir_first_block(holder))

@@ -37,6 +37,11 @@ static void report_index(Lowering *l, const Plan *plan, Value position, Value st
   check_fail(l, &message);
 }
 
+// Only the first failure counts, so this one shows only if the search before it found nothing.
+static void fail_if_none_was_found(Lowering *l) {
+  CHECK(l, truth(l->b, false), "a kernel met a bad index or offset that is no longer there");
+}
+
 void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index) {
   Builder *b = l->b;
   const Buffer *indices = &plan->written_indices;
@@ -58,6 +63,7 @@ void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index)
       EMIT_IF(b, is_bad)
         report_index(l, plan, each.i, stored, size);
     }
+    fail_if_none_was_found(l);
   }
 }
 
@@ -90,6 +96,7 @@ void bad_values_check_offsets(Lowering *l, const Plan *plan) {
                       plan->count);
           check_fail(l, &message);
         }
+      fail_if_none_was_found(l);
     }
   }
 }
