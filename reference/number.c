@@ -108,7 +108,10 @@ Element number_sum_element(const Element *element) {
 
 // A double has over twice a float's digits, so rounding twice gives what one float operation does.
 static double rounded(const Element *element, double value) {
-  return element->bits <= 32 ? (float)value : value;
+  if (element->bits > 32)
+    return value;
+  volatile float narrow = (float)value; // GCC 12's vectoriser would drop the rounding
+  return narrow;
 }
 
 Number number_add(const Element *element, Number a, Number b) {

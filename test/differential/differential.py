@@ -1,0 +1,168 @@
+#!/usr/bin/env python3
+"""Compares every path with the reference interpreter on random programs, errors included.
+
+A failure prints the program, and leaves it with its inputs in a folder for gather-run.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+
+import linalg_runner
+import numpy as np
+from gather_api import BUILD, DIFFERENT, UNAVAILABLE, GatherError, Module
+from generator import generate
+
+PASSES = {"fold": "--gather-fold", "canonicalize": "--canonicalize", "infer": "--gather-infer-shapes"}
+PATHS = [*PASSES, "cpu", "linalg", "vulkan"]
+BATCH = 50
+
+
+def outcome(action):
+    try:
+        return action()
+    except GatherError as error:
+        if error.code in (DIFFERENT, UNAVAILABLE):
+            raise
+        return re.sub(r"^test:\d+:\d+: ", "", str(error))
+
+
+def require_same(program, expected, found, compares_elements=True, nans_may_differ=False):
+    if isinstance(expected, str) or isinstance(found, str):
+        # A broken shape rule may be found early, when compiling, and in other words.
+        if type(expected) is not type(found) or (expected != found and not program.has_bad_shape):
+            raise AssertionError(f"the reference gives {expected!r:.300}, but this gives {found!r:.300}")
+        return
+    for i, (value, want, got) in enumerate(zip(program.results, expected, found, strict=True)):
+        bits = [value.element.comparable(array, nans_may_differ) for array in (want, got)]
+        if want.shape != got.shape or (compares_elements and not np.array_equal(*bits)):
+            raise AssertionError(f"result {i} differs:\n{want!r:.500}\n{got!r:.500}")
+
+
+def transform(programs, flag):
+    """One run of gather-opt for all. A program that it refuses is missing."""
+    source = "// -----\n".join(program.text for program in programs)
+    done = subprocess.run([BUILD / "bin/gather-opt", "--split-input-file", "--mlir-disable-threading", flag], input=source, capture_output=True, text=True, check=False)
+    if done.returncode < 0:
+        raise RuntimeError(f"gather-opt {flag} crashed:\n{done.stderr[-2000:]}")
+    return {int(found[1]): text for text in done.stdout.split("// -----") if (found := re.search(r"@p(\d+)", text))}
+
+
+def check_transformed(program, expected, text):
+    if text is None:
+        assert isinstance(expected, str), "gather-opt refuses a program that runs"
+    else:
+        found = outcome(lambda: Module(text).function("reference")(*program.inputs))
+        require_same(program, expected, found, nans_may_differ=program.adds)
+
+
+def check_compiled(program, module, expected, backend):
+    """False if the back end says that it cannot compile such a program."""
+    cpu = [None, None, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else None
+    function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.inputs))
+    if isinstance(function, str):
+        if "decides the result's rank" in function or (program.reduces and "for a GPU" in function):
+            return False
+        assert isinstance(expected, str), f"it does not compile: {function}"
+        return True
+    first = outcome(lambda: function(*program.inputs, threads=1, check=True))
+    require_same(program, expected, first, backend == "cpu" or not program.adds, program.adds)
+    for threads in (2, 7) if backend == "cpu" else (1,) * program.adds:
+        require_same(program, first, outcome(lambda n=threads: function(*program.inputs, threads=n)))
+    return True
+
+
+def check_linalg(program, expected, runner):
+    found = runner(program)
+    assert (found is None) == isinstance(expected, str), f"it {'fails' if found is None else 'succeeds'}: {expected!r:.200}"
+    if found is not None:
+        require_same(program, expected, found, nans_may_differ=program.adds)
+
+
+def save(program, folder, path, problem):
+    folder = folder / str(program.seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "program.mlir").write_text(program.text)
+    for i, (value, array) in enumerate(zip(program.arguments, program.inputs, strict=True)):
+        np.save(folder / f"in{i}.npy", array.astype(bool) if value.element.bits == 1 else array)
+    inputs = "".join(f" --input {folder}/in{i}.npy" for i in range(len(program.inputs)))
+    shown = "".join(line[:300] + "\n" for line in program.text.splitlines())
+    print(f"FAIL seed {program.seed} [{path}]: {problem}\n{shown}gather-run {folder}/program.mlir{inputs} --check\n")
+
+
+def run_batch(seeds, paths, failures):
+    """Says what it is about to do, so that the parent can name a program that crashes it."""
+    programs = [generate(seed) for seed in seeds]
+    transformed = {path: transform(programs, flag) for path, flag in PASSES.items() if path in paths}
+    lowered = [program for program in programs if "linalg" in paths and linalg_runner.can_run(program)]
+    with tempfile.TemporaryDirectory() as folder:
+        runner = lowered and linalg_runner.LinalgRunner(lowered, Path(folder))
+    for program in programs:
+        print(f"# {program.seed} reference", flush=True)
+        module = Module(program.text)
+        expected = outcome(lambda m=module, p=program: m.function("reference")(*p.inputs))
+        print("+ failing" if isinstance(expected, str) else "+ succeeding")
+        for path in paths:
+            print(f"# {program.seed} {path}", flush=True)
+            try:
+                if path in PASSES:
+                    check_transformed(program, expected, transformed[path].get(program.seed))
+                elif path == "linalg" and program in lowered:
+                    check_linalg(program, expected, runner)
+                elif path == "linalg" or not check_compiled(program, module, expected, path):
+                    continue
+                print("+", path)
+            except (AssertionError, GatherError) as problem:
+                save(program, failures, path, problem)
+                print("+ FAILED")
+
+
+def supervise(first, options, deadline):
+    if time.monotonic() > deadline:
+        return Counter()
+    count = min(BATCH, options.seed + options.count - first)
+    command = [sys.executable, __file__, "--worker", f"--seed={first}", f"--count={count}", f"--failures={options.failures}"]
+    done = subprocess.run([*command, "--paths", *options.paths], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    lines = done.stdout.splitlines()
+    counts = Counter(line[2:] for line in lines if line.startswith("+ "))
+    print("".join(line + "\n" for line in lines if line[:2] not in ("+ ", "# ")), end="", flush=True)
+    if done.returncode:
+        _, seed, path = ([f"# {first} batch"] + [line for line in lines if line.startswith("# ")])[-1].split()
+        save(generate(int(seed)), options.failures, path, f"the process ended with status {done.returncode}")
+        counts["FAILED"] += 1
+    return counts
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0, help="of the first program")
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--seconds", type=float, default=float("inf"), help="start no batch after this long")
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--paths", nargs="+", choices=[*PATHS, "cuda"], default=PATHS)
+    parser.add_argument("--failures", type=Path, default=BUILD / "differential-failures")
+    parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.worker:
+        run_batch(range(options.seed, options.seed + options.count), options.paths, options.failures)
+        return 0
+    deadline = time.monotonic() + options.seconds
+    with ThreadPoolExecutor(options.jobs) as pool:
+        starts = range(options.seed, options.seed + options.count, BATCH)
+        counts = sum(pool.map(lambda first: supervise(first, options, deadline), starts), Counter())
+    programs = counts["failing"] + counts["succeeding"]
+    print(f"{programs} programs, of which {counts['failing']} must fail; agreed:", ", ".join(f"{path} {counts[path]}" for path in options.paths))
+    print(f"differential: {counts['FAILED']} disagreements")
+    return int(counts["FAILED"] > 0 or programs == 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
