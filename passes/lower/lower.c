@@ -20,6 +20,21 @@ static bool touches_tensors(MlirOperation op) {
   return false;
 }
 
+// Upstream crashes on a resource of rank 0, and reads past the end of a short one.
+static bool hold_resources(Lowering *l) {
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(l->op); i++) {
+    Value operand = ir_operand(l->op, i);
+    MlirAttribute constant = ir_constant_value(operand);
+    Buffer buffer;
+    if (!constant.ptr || !mlirAttributeIsADenseResourceElements(constant))
+      continue;
+    if (!values_get(l, operand, &buffer))
+      return false;
+    mlirOperationSetOperand(l->op, i, values_as_tensor(l, &buffer, type_of(operand)));
+  }
+  return true;
+}
+
 // An entry's op that has no lowering here stays for upstream's passes, if they can finish it.
 static bool leave_to_upstream(Lowering *l) {
   static const char *const DIALECTS[] = {"arith",  "math",   "complex", "index",
@@ -43,7 +58,7 @@ static bool leave_to_upstream(Lowering *l) {
     return FAIL(&l->error, "cannot be compiled for a GPU; use the cpu back end");
   lowering_mark_module(l, HAS_TENSOR_OPS);
   l->shapes_need_data = true;
-  return elementwise_ops_check_shapes(l);
+  return elementwise_ops_check_shapes(l) && hold_resources(l);
 }
 
 static bool lower_op(Lowering *l) {

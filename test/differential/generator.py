@@ -42,7 +42,7 @@ class Program:
         self.seed, self.random = seed, np.random.default_rng([seed, attempt])
         self.arguments, self.inputs, self.lines, self.results, self.resources = [], [], [], [], {}
         self.adds = self.has_bad_shape = self.reduces = False
-        self.names = 0
+        self.names, self.dense_forms = 0, {}
         self.is_large = self.chance(0.2)
         self.dynamic_share = self.pick([0, 0, 0.3, 1])
         self.constant_share = 0 if self.is_large else self.pick([0, 0, 0.5, 1])
@@ -98,13 +98,10 @@ class Program:
     def constant(self, element, array):
         value = self.new(array.shape, element, spell(array.shape, element))
         data = array & (1 << element.bits) - 1 if element.bits else array
+        literal = f"dense<{str(array.astype(bool).tolist()).lower()}>" if element.bits == 1 else f'dense<"0x{data.tobytes().hex()}">'
         if element.is_quantised or self.chance(0.2):
-            self.resources[f"blob{self.seed}_{self.names}"] = data.tobytes().hex()
-            literal = f"dense_resource<blob{self.seed}_{self.names}>"
-        elif element.bits == 1:
-            literal = f"dense<{str(array.astype(bool).tolist()).lower()}>"
-        else:
-            literal = f'dense<"0x{data.tobytes().hex()}">'
+            name = f"blob{self.seed}_{self.names}"
+            self.resources[name], self.dense_forms[name], literal = data.tobytes().hex(), literal, f"dense_resource<{name}>"
         self.lines.append(f"{value.name} = arith.constant {literal} : {value.type}")
         return value
 

@@ -18,12 +18,15 @@ def can_run(program):
     return "*" not in program.text and "!quant" not in program.text and not program.has_bad_shape
 
 
+def for_upstream(program):
+    """Upstream cannot translate a resource of rank 0 or of narrow integers."""
+    text = re.sub(r"dense_resource<(\w+)>", lambda found: program.dense_forms[found[1]], program.text.partition("{-#")[0])
+    return text.replace(") {\n", ") attributes {llvm.emit_c_interface} {\n", 1)
+
+
 class LinalgRunner:
     def __init__(self, programs, folder):
-        functions = [program.text.partition("{-#")[0] for program in programs]
-        blobs = ", ".join(f'{name}: "0x10000000{data}"' for program in programs for name, data in program.resources.items())
-        text = "".join(function.replace(") {\n", ") attributes {llvm.emit_c_interface} {\n", 1) for function in functions)
-        (folder / "linalg.mlir").write_text(text + f"{{-# dialect_resources: {{ builtin: {{ {blobs} }} }} #-}}")
+        (folder / "linalg.mlir").write_text("".join(map(for_upstream, programs)))
         lowered = self.tool(BUILD / "bin/gather-opt", folder / "linalg.mlir", "--gather-to-linalg", "--gather-to-llvm")
         code = self.tool("mlir-translate", "--mlir-to-llvmir", given=re.sub(r"@(abort|puts)\b", r"@catch_\1", lowered))
         self.tool("llc", "-O0", "--relocation-model=pic", "--filetype=obj", "-o", folder / "linalg.o", given=code)
