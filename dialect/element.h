@@ -13,8 +13,8 @@ typedef enum {
 
 // How a float format spends its largest exponent.
 typedef enum {
-  SPECIALS_IEEE,         // on infinities and NaNs
-  SPECIALS_NAN_ALL_ONES, // on numbers, but for one NaN of each sign
+  SPECIALS_IEEE,              // on infinities and NaNs
+  SPECIALS_NAN_ALL_ONES,      // on numbers, but for one NaN of each sign
   SPECIALS_NAN_NO_MINUS_ZERO, // on numbers; the only NaN has the bits of -0
   SPECIALS_NONE,
 } FloatSpecials;

@@ -48,9 +48,10 @@ static bool check_take_ranks(Trial *t) {
   REQUIRE(t, t->b <= t->choice.axis, "rule T2: batch_dims %d must not exceed axis %" PRId64, t->b,
           t->choice.axis);
   if (op_has_bags(t->op))
-    REQUIRE(t, q == (op_has(t->op, ROLE_OFFSETS) ? 1 : 2),
-            "rule B1: indices must have rank 2, or rank 1 with offsets, but have rank %d %s offsets",
-            q, op_has(t->op, ROLE_OFFSETS) ? "with" : "without");
+    REQUIRE(
+        t, q == (op_has(t->op, ROLE_OFFSETS) ? 1 : 2),
+        "rule B1: indices must have rank 2, or rank 1 with offsets, but have rank %d %s offsets", q,
+        op_has(t->op, ROLE_OFFSETS) ? "with" : "without");
   return true;
 }
 
@@ -157,7 +158,8 @@ static bool match_result(Trial *t, int which, Shape inferred) {
 static bool match_sparse_results(Trial *t, const Shape *gathered) {
   bool reads_a_row =
       shape_product(gathered, 0, gathered->rank).low > 0 && t->op->out_of_range != RANGE_ZERO;
-  Interval n = {0, min64(shape_product(&t->indices, 0, t->indices.rank).high, t->data.dims[0].high)};
+  Interval n = {0,
+                min64(shape_product(&t->indices, 0, t->indices.rank).high, t->data.dims[0].high)};
   if (shape_product(gathered, 0, gathered->rank).high == 0)
     n.high = 0;
   n.low = min64(reads_a_row, n.high);

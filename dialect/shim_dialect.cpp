@@ -21,10 +21,10 @@ static LogicalResult inferInC(MLIRContext *context, std::optional<Location> loca
     Op::populateInherentAttrs(context, *properties.as<typename Op::Properties *>(), all);
   auto values = llvm::map_to_vector(operands, [](Value value) { return wrap(value); });
   MlirType inferred[2];
-  intptr_t count = verify_infer_types(
-      wrap(StringRef(Op::getOperationName())), location ? wrap(*location) : MlirLocation{},
-      static_cast<intptr_t>(values.size()), values.data(), wrap(all.getDictionary(context)),
-      inferred);
+  intptr_t count = verify_infer_types(wrap(StringRef(Op::getOperationName())),
+                                      location ? wrap(*location) : MlirLocation{},
+                                      static_cast<intptr_t>(values.size()), values.data(),
+                                      wrap(all.getDictionary(context)), inferred);
   for (intptr_t i = 0; i < count; i++)
     types.push_back(unwrap(inferred[i]));
   return success(count > 0);

@@ -51,7 +51,8 @@ MlirOperation shim_last_op(MlirBlock block) {
 MlirOperation shim_previous_op(MlirOperation op) { return wrap(unwrap(op)->getPrevNode()); }
 
 MlirOperation shim_parse(MlirContext context, MlirStringRef source, const char *name) {
-  return wrap(parseSourceString<ModuleOp>(unwrap(source), unwrap(context), name).release().getOperation());
+  return wrap(
+      parseSourceString<ModuleOp>(unwrap(source), unwrap(context), name).release().getOperation());
 }
 
 bool shim_is_dead(MlirOperation op) { return isOpTriviallyDead(unwrap(op)); }

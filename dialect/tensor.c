@@ -123,8 +123,8 @@ bool tensor_of_constant(MlirAttribute constant, Tensor *out_tensor, Error *error
   bool is_strings;
   if (mlirAttributeIsAInteger(constant) || mlirAttributeIsAFloat(constant)) {
     Shape scalar = shape_of_rank(0);
-    constant = mlirDenseElementsAttrSplatGet(
-        type_of_shape(&scalar, mlirAttributeGetType(constant)), constant);
+    constant = mlirDenseElementsAttrSplatGet(type_of_shape(&scalar, mlirAttributeGetType(constant)),
+                                             constant);
   }
   if (!shim_constant_bytes(constant, &raw, &is_strings))
     return FAIL(error, "the constant is neither dense nor a resource with its data present");

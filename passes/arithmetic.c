@@ -7,8 +7,9 @@ Value broadcast(Builder *b, Value scalar, int64_t lanes) {
     return scalar;
   MlirType type = vector_type(lanes, type_of(scalar));
   int64_t known;
-  return is_known(scalar, &known) ? constant(b, type, known)
-                                  : BUILD(b, "vector.broadcast", .operands = {scalar}, .type = type);
+  return is_known(scalar, &known)
+             ? constant(b, type, known)
+             : BUILD(b, "vector.broadcast", .operands = {scalar}, .type = type);
 }
 
 static void match_lanes(Builder *b, Value *x, Value *y) {
@@ -155,8 +156,12 @@ Value product(Builder *b, const Value *values, int from, int to) {
 Value compare(Builder *b, Value x, Comparison comparison, Value y) {
   Pair k = {0, 0};
   if ((mlirValueEqual(x, y) && !lanes_of(type_of(x))) || are_known(x, y, &k)) {
-    bool outcomes[] = {k.x == k.y,  k.x != k.y, (k.x < k.y),
-                       k.x <= k.y,  (k.x > k.y), k.x >= k.y,
+    bool outcomes[] = {k.x == k.y,
+                       k.x != k.y,
+                       (k.x < k.y),
+                       k.x <= k.y,
+                       (k.x > k.y),
+                       k.x >= k.y,
                        (uint64_t)k.x < (uint64_t)k.y};
     return truth(b, outcomes[comparison]);
   }

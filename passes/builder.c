@@ -120,7 +120,8 @@ Value constant_of(Builder *b, MlirAttribute value) {
 }
 
 static Value in_each_lane(Builder *b, MlirType type, MlirAttribute scalar) {
-  return constant_of(b, mlirTypeIsAShaped(type) ? mlirDenseElementsAttrSplatGet(type, scalar) : scalar);
+  return constant_of(b, mlirTypeIsAShaped(type) ? mlirDenseElementsAttrSplatGet(type, scalar)
+                                                : scalar);
 }
 
 Value float_constant(Builder *b, MlirType type, double value) {

@@ -70,7 +70,8 @@ Branch branch_begin(Builder *b, Value condition, Carried *carried) {
   Branch branch = {.is_open = true, .carried = carried};
   if (carried)
     branch.before = *carried;
-  branch.op = create_carrying(b, (OpSpec){"scf.if", .operands = {condition}, .regions = 2}, carried);
+  branch.op =
+      create_carrying(b, (OpSpec){"scf.if", .operands = {condition}, .regions = 2}, carried);
   enter(b, branch.op, 0, NULL);
   return branch;
 }
@@ -134,8 +135,8 @@ Value load_some(Builder *b, Value memref, Value position, int64_t lanes, Value c
 
 void store_streaming(Builder *b, Value value, Value memref, Value position) {
   MlirType element = ir_element_type(type_of(value));
-  int64_t bits = mlirTypeIsAFloat(element) ? mlirFloatTypeGetWidth(element)
-                                           : mlirIntegerTypeGetWidth(element);
+  int64_t bits =
+      mlirTypeIsAFloat(element) ? mlirFloatTypeGetWidth(element) : mlirIntegerTypeGetWidth(element);
   CREATE(b, "vector.store", .operands = {value, memref, position},
          .attributes = {{"nontemporal", mlirBoolAttrGet(b->context, true)},
                         {"alignment", i64_attribute(b, lanes_of(type_of(value)) * bits / 8)}});

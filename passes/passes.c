@@ -39,7 +39,8 @@ typedef const char *const *Values;
 
 static bool is_set(const char *flag) { return strcmp(flag, "true") == 0; }
 
-static bool refuse(MlirOperation module, const char *option, const char *value, const char *allowed) {
+static bool refuse(MlirOperation module, const char *option, const char *value,
+                   const char *allowed) {
   Error error = {0};
   error_set(&error, "the option %s must be %s, but is '%s'", option, allowed, value);
   mlirEmitError(mlirOperationGetLocation(module), error.chars);
@@ -107,7 +108,8 @@ static bool run_to_linalg(MlirOperation module, Values values) {
 }
 
 static bool run_to_gpu(MlirOperation module, Values values) {
-  return lower_to_entries(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[0]), most_loop_turns(GPU_VULKAN)});
+  return lower_to_entries(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[0]),
+                                                  most_loop_turns(GPU_VULKAN)});
 }
 
 static bool run_to_llvm(MlirOperation module, Values values) {
@@ -132,40 +134,64 @@ static bool run_cpu_pipeline(MlirOperation module, Values values) {
 }
 
 static bool run_gpu_pipeline(MlirOperation module, Values values) {
-  static const char *const KINDS[] = {[GPU_CUDA] = "cuda", [GPU_VULKAN] = "vulkan", [GPU_ROCM] = "rocm"};
+  static const char *const KINDS[] = {
+      [GPU_CUDA] = "cuda", [GPU_VULKAN] = "vulkan", [GPU_ROCM] = "rocm"};
   for (int kind = 0; kind < COUNT_OF(KINDS); kind++)
     if (strcmp(values[0], KINDS[kind]) == 0)
-      return run_pipeline(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[1]), most_loop_turns(kind)}, kind);
+      return run_pipeline(
+          module,
+          &(LowerOptions){&GPU_TARGET, .explains = is_set(values[1]), most_loop_turns(kind)}, kind);
   return refuse(module, "target", values[0], "cuda, vulkan or rocm");
 }
 
 #define EXPLAIN {"explain", "Say in a remark which strategy each op gets, and why"}
 #define CPU_OPTIONS                                                                                \
-  {"cpu", "The processor to tune for: native, portable, or one of LLVM's names", "native"},       \
+  {"cpu", "The processor to tune for: native, portable, or one of LLVM's names", "native"},        \
       {"triple", "The target triple; the host's if empty", ""}, EXPLAIN
 
 static const PassSpec PASSES[] = {
-    {"gather-import", "Rewrite other frameworks' gathers as gather ops", run_import,
-     {{"tf-device", "Whose TensorFlow kernels to follow out of range: cpu fails, gpu gives zeros", "cpu"}}},
-    {"gather-infer-shapes", "Give gather results and functions their tightest sound types", run_infer},
+    {"gather-import",
+     "Rewrite other frameworks' gathers as gather ops",
+     run_import,
+     {{"tf-device", "Whose TensorFlow kernels to follow out of range: cpu fails, gpu gives zeros",
+       "cpu"}}},
+    {"gather-infer-shapes", "Give gather results and functions their tightest sound types",
+     run_infer},
     {"gather-strip-bounds", "Remove #gather.bounds from every type", run_strip},
-    {"gather-fold", "Evaluate and simplify gather ops, and report those that are left", run_fold,
-     {{"growth-limit", "A result of more bytes folds only if its constants are as large", "1048576"}}},
+    {"gather-fold",
+     "Evaluate and simplify gather ops, and report those that are left",
+     run_fold,
+     {{"growth-limit", "A result of more bytes folds only if its constants are as large",
+       "1048576"}}},
     {"gather-fuse", "Turn a take that is only summed into a bag", run_fuse},
-    {"gather-differentiate", "Add @f_grad, the gradient of @f's float data arguments", run_differentiate,
+    {"gather-differentiate",
+     "Add @f_grad, the gradient of @f's float data arguments",
+     run_differentiate,
      {{"function", "The function; every public one if empty", ""},
       {"sparse", "Give each gradient as rows and values"}}},
-    {"gather-to-loops", "Lower gather ops to tuned CPU loops", run_to_loops,
+    {"gather-to-loops",
+     "Lower gather ops to tuned CPU loops",
+     run_to_loops,
      {CPU_OPTIONS, {"entries", "Lower whole functions to entries for gather_entry_call"}}},
     {"gather-to-linalg", "Lower gather ops to linalg on tensors", run_to_linalg},
-    {"gather-to-gpu", "Lower functions to GPU kernels and the entries that launch them", run_to_gpu, {EXPLAIN}},
-    {"gather-attach-threads", "In the LLVM dialect, run CPU kernels on the runtime's threads", run_attach_threads},
+    {"gather-to-gpu",
+     "Lower functions to GPU kernels and the entries that launch them",
+     run_to_gpu,
+     {EXPLAIN}},
+    {"gather-attach-threads", "In the LLVM dialect, run CPU kernels on the runtime's threads",
+     run_attach_threads},
     {"gather-to-llvm", "Bufferize and convert what --gather-to-loops or --gather-to-linalg left",
      run_to_llvm, .upstream_passes = TO_LLVM_PASSES},
-    {"gather-cpu-pipeline", "Import, fuse, fold and lower to CPU entries in the LLVM dialect",
-     run_cpu_pipeline, {CPU_OPTIONS}, TO_LLVM_PASSES},
-    {"gather-gpu-pipeline", "Import, fuse, fold and lower to entries that embed GPU code",
-     run_gpu_pipeline, {{"target", "cuda, vulkan or rocm", "cuda"}, EXPLAIN}, EMBED_PASSES},
+    {"gather-cpu-pipeline",
+     "Import, fuse, fold and lower to CPU entries in the LLVM dialect",
+     run_cpu_pipeline,
+     {CPU_OPTIONS},
+     TO_LLVM_PASSES},
+    {"gather-gpu-pipeline",
+     "Import, fuse, fold and lower to entries that embed GPU code",
+     run_gpu_pipeline,
+     {{"target", "cuda, vulkan or rocm", "cuda"}, EXPLAIN},
+     EMBED_PASSES},
 };
 
 static void register_once(void) { shim_register_passes(PASSES, COUNT_OF(PASSES)); }

@@ -54,7 +54,8 @@ private:
   std::optional<Option<bool>> flags[MAX_PASS_OPTIONS];
 };
 
-template <typename Op> struct Reification : ReifyRankedShapedTypeOpInterface::ExternalModel<Reification<Op>, Op> {
+template <typename Op>
+struct Reification : ReifyRankedShapedTypeOpInterface::ExternalModel<Reification<Op>, Op> {
   FailureOr<OpFoldResult> reifyDimOfResult(Operation *op, OpBuilder &builder, int result,
                                            int dimension) const {
     auto type = cast<ShapedType>(op->getResult(result).getType());
@@ -65,7 +66,8 @@ template <typename Op> struct Reification : ReifyRankedShapedTypeOpInterface::Ex
     Operation *before =
         builder.getInsertionPoint() == block->end() ? nullptr : &*builder.getInsertionPoint();
     Value size = unwrap(sizes_reify(wrap(op), result, dimension,
-                                    wrap(static_cast<RewriterBase *>(&rewriter)), wrap(block), wrap(before)));
+                                    wrap(static_cast<RewriterBase *>(&rewriter)), wrap(block),
+                                    wrap(before)));
     if (!size)
       return failure();
     return OpFoldResult(size);
@@ -99,7 +101,8 @@ template <typename Op> struct Reification : ReifyRankedShapedTypeOpInterface::Ex
 };
 
 template <typename Op> LogicalResult foldInC(Op op, PatternRewriter &rewriter) {
-  return success(fold_canonicalize(wrap(op.getOperation()), wrap(static_cast<RewriterBase *>(&rewriter))));
+  return success(
+      fold_canonicalize(wrap(op.getOperation()), wrap(static_cast<RewriterBase *>(&rewriter))));
 }
 
 template <typename... Ops> void extend(MLIRContext *context, GatherDialect *dialect) {

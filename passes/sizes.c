@@ -93,8 +93,8 @@ static Value size_for_any_axis(Builder *b, const GatherOp *op, int dimension) {
 
 MlirValue sizes_reify(MlirOperation operation, int result, int dimension, MlirRewriterBase rewriter,
                       MlirBlock block, MlirOperation before) {
-  Builder b = {mlirOperationGetContext(operation), mlirOperationGetLocation(operation), block, before,
-               rewriter};
+  Builder b = {mlirOperationGetContext(operation), mlirOperationGetLocation(operation), block,
+               before, rewriter};
   GatherOp op;
   OpShapes shapes;
   Axes axes = {0};

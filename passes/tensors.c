@@ -18,8 +18,9 @@ MlirOperation build_gather(Builder *b, const GatherOp *op, const MlirType *resul
     int32_t segments[] = {1, 1, 1, op_has(op, ROLE_OFFSETS), op_has(op, ROLE_WEIGHTS)};
     int skipped = !op_has(op, ROLE_GRAD);
     *next++ = (Named){"reduction", i32_attribute(b, op->reduction)};
-    *next++ = (Named){"operandSegmentSizes",
-                      mlirDenseI32ArrayGet(b->context, COUNT_OF(segments) - skipped, segments + skipped)};
+    *next++ =
+        (Named){"operandSegmentSizes",
+                mlirDenseI32ArrayGet(b->context, COUNT_OF(segments) - skipped, segments + skipped)};
   }
   return builder_create(b, &spec);
 }
@@ -38,7 +39,8 @@ MlirOperation build_gather_like(Builder *b, const GatherOp *op, MlirOperation or
   MlirOperation made = build_gather(b, op, types);
   for (intptr_t i = 0; i < mlirOperationGetNumDiscardableAttributes(original); i++) {
     MlirNamedAttribute named = mlirOperationGetDiscardableAttribute(original, i);
-    mlirOperationSetDiscardableAttributeByName(made, mlirIdentifierStr(named.name), named.attribute);
+    mlirOperationSetDiscardableAttributeByName(made, mlirIdentifierStr(named.name),
+                                               named.attribute);
   }
   return made;
 }
@@ -123,8 +125,9 @@ Value build_reshape(Builder *b, Value tensor, int rank, const Value *sizes) {
     return tensor;
   int64_t length = rank;
   MlirType list = mlirRankedTensorTypeGet(1, &length, index_type(b), mlirAttributeGetNull());
-  Value shape = rank ? BUILD(b, "tensor.from_elements", .more = sizes, .more_count = rank, .type = list)
-                     : constant_of(b, mlirDenseElementsAttrGet(list, 0, NULL));
+  Value shape =
+      rank ? BUILD(b, "tensor.from_elements", .more = sizes, .more_count = rank, .type = list)
+           : constant_of(b, mlirDenseElementsAttrGet(list, 0, NULL));
   return BUILD(b, "tensor.reshape", .operands = {without_static_count(b, tensor, type), shape},
                .type = type);
 }
@@ -141,9 +144,9 @@ Value build_transpose(Builder *b, Value tensor, const int64_t *order) {
   for (int d = 0; d < rank; d++)
     sizes[d] = build_dim(b, tensor, (int)order[d]);
   Value empty = build_empty(b, rank, sizes, element);
-  MlirOperation op =
-      CREATE(b, "linalg.transpose", .operands = {tensor, empty}, .type = type_of(empty), .regions = 1,
-             .attributes = {{"permutation", mlirDenseI64ArrayGet(b->context, rank, order)}});
+  MlirOperation op = CREATE(
+      b, "linalg.transpose", .operands = {tensor, empty}, .type = type_of(empty), .regions = 1,
+      .attributes = {{"permutation", mlirDenseI64ArrayGet(b->context, rank, order)}});
   Builder body = *b;
   builder_move_to_end(&body, ir_first_block(op));
   Value moved = mlirBlockAddArgument(body.block, element, b->location);
@@ -193,5 +196,6 @@ Value build_extract_slice(Builder *b, Value tensor, const Window *window, MlirTy
 }
 
 Value build_insert_slice(Builder *b, Value small, Value large, const Window *window) {
-  return build_slice(b, (OpSpec){"tensor.insert_slice", {small, large}, .type = type_of(large)}, window);
+  return build_slice(b, (OpSpec){"tensor.insert_slice", {small, large}, .type = type_of(large)},
+                     window);
 }

@@ -3,12 +3,13 @@
 #include <mlir-c/Pass.h>
 
 bool run_upstream_passes(MlirOperation module, const char *pipeline) {
-  MlirPassManager manager =
-      mlirPassManagerCreateOnOperation(mlirOperationGetContext(module), ir_string("builtin.module"));
+  MlirPassManager manager = mlirPassManagerCreateOnOperation(mlirOperationGetContext(module),
+                                                             ir_string("builtin.module"));
   mlirPassManagerEnableVerifier(manager, false);
   Error error = {0};
-  bool ok = mlirLogicalResultIsSuccess(mlirOpPassManagerAddPipeline(
-                mlirPassManagerGetAsOpPassManager(manager), ir_string(pipeline), ir_append_to_text, &error)) ||
+  bool ok = mlirLogicalResultIsSuccess(
+                mlirOpPassManagerAddPipeline(mlirPassManagerGetAsOpPassManager(manager),
+                                             ir_string(pipeline), ir_append_to_text, &error)) ||
             ir_report(module, &error);
   ok = ok && mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(manager, module));
   mlirPassManagerDestroy(manager);

@@ -19,15 +19,15 @@ static Number negated(Number number) { return real(-number.real); }
 static bool compare_integers(const Operands *x) {
   int64_t a = x->signed_a, b = x->signed_b;
   uint64_t u = x->unsigned_a, v = x->unsigned_b;
-  bool by_predicate[] = {a == b, a != b, (a < b), a <= b, (a > b),
-                         a >= b, (u < v), u <= v, (u > v), u >= v};
+  bool by_predicate[] = {a == b, a != b,  (a < b), a <= b,  (a > b),
+                         a >= b, (u < v), u <= v,  (u > v), u >= v};
   return by_predicate[x->predicate];
 }
 
 static bool compare_floats(const Operands *x) {
   double a = x->a.real, b = x->b.real;
   bool nan = isnan(a) || isnan(b), differ = a < b || a > b;
-  bool by_predicate[] = {false,    a == b,   (a > b),  a >= b,  (a < b),  a <= b, differ, !nan,
+  bool by_predicate[] = {false,   a == b,    (a > b),  a >= b,    (a < b),  a <= b, differ, !nan,
                          !differ, !(a <= b), !(a < b), !(a >= b), !(a > b), a != b, nan,    true};
   return by_predicate[x->predicate];
 }

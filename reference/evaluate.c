@@ -66,7 +66,8 @@ static Number weighted(const Evaluation *e, Number value, int64_t i) {
   return number_multiply(&e->elements[0], value, number_at(&e->operands[ROLE_WEIGHTS], i));
 }
 
-static Number reduce_column(const Evaluation *e, const Slices *slices, int64_t bag, int64_t column) {
+static Number reduce_column(const Evaluation *e, const Slices *slices, int64_t bag,
+                            int64_t column) {
   const Element *element = &e->elements[0];
   int64_t start = bag_start(e, bag), end = bag_start(e, bag + 1);
   Number total = {0};

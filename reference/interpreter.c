@@ -83,8 +83,7 @@ static bool evaluate_gather(Step *step, const GatherOp *op) {
 
 static bool evaluate_constant(Step *step) {
   Tensor *result = step_define(step, ir_result(step->op));
-  return result &&
-         tensor_of_constant(ir_constant_value(ir_result(step->op)), result, step->error);
+  return result && tensor_of_constant(ir_constant_value(ir_result(step->op)), result, step->error);
 }
 
 static bool run_function(MlirOperation function, const InterpreterOptions *options,

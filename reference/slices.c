@@ -78,9 +78,8 @@ static int64_t nd_source(const Tensor *data, const Tensor *indices, Axes axes,
 
 int64_t slices_source(const Slices *slices, int64_t slice) {
   static int64_t (*const SOURCES[])(const Tensor *, const Tensor *, Axes, const int64_t *,
-                                    int64_t) = {[ADDRESS_TAKE] = take_source,
-                                                [ADDRESS_ELEMENTS] = elements_source,
-                                                [ADDRESS_ND] = nd_source};
+                                    int64_t) = {
+      [ADDRESS_TAKE] = take_source, [ADDRESS_ELEMENTS] = elements_source, [ADDRESS_ND] = nd_source};
   const Evaluation *e = slices->evaluation;
   int64_t source = SOURCES[e->op->addressing](&e->operands[ROLE_DATA], &e->operands[ROLE_INDICES],
                                               e->axes, slices->places, slice);

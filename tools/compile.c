@@ -40,20 +40,25 @@ static int compile(const char *path, Request *request) {
     request->outputs[i].parts[0] = made[i].data;
     request->outputs[i].sizes[0] = made[i].size;
   }
-  int code = status.code ? cli_report(&status) : outputs_write(request->outputs, request->outputs[1].path ? 2 : 1);
+  int code = status.code ? cli_report(&status)
+                         : outputs_write(request->outputs, request->outputs[1].path ? 2 : 1);
   free(made[0].data);
   free(made[1].data);
   return code;
 }
 
 int main(int argc, char **argv) {
-  static const struct option OPTIONS[] = {
-      {"output", required_argument, NULL, 'o'}, {"header", required_argument, NULL, 'H'},
-      {"target", required_argument, NULL, 't'}, {"cpu", required_argument, NULL, 'c'},
-      {"triple", required_argument, NULL, 'T'}, {"entry", required_argument, NULL, 'e'},
-      {"prefix", required_argument, NULL, 'p'}, {"explain", no_argument, NULL, 'x'},
-      {"help", no_argument, NULL, 'h'},         {"version", no_argument, NULL, 'v'},
-      {0}};
+  static const struct option OPTIONS[] = {{"output", required_argument, NULL, 'o'},
+                                          {"header", required_argument, NULL, 'H'},
+                                          {"target", required_argument, NULL, 't'},
+                                          {"cpu", required_argument, NULL, 'c'},
+                                          {"triple", required_argument, NULL, 'T'},
+                                          {"entry", required_argument, NULL, 'e'},
+                                          {"prefix", required_argument, NULL, 'p'},
+                                          {"explain", no_argument, NULL, 'x'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, 'v'},
+                                          {0}};
   Request request = {0};
   GatherOptions *options = &request.options;
   for (int option; (option = getopt_long(argc, argv, "o:h", OPTIONS, NULL)) != -1;) {
@@ -63,7 +68,8 @@ int main(int argc, char **argv) {
       request.outputs[option == 'H'].path = optarg;
       break;
     case 't':
-      if (!cli_read_backend(optarg, &options->backend) || options->backend == GATHER_BACKEND_REFERENCE)
+      if (!cli_read_backend(optarg, &options->backend) ||
+          options->backend == GATHER_BACKEND_REFERENCE)
         return cli_wrong_usage("the target must be cpu, cuda, vulkan or rocm, not '%s'", optarg);
       break;
     case 'c':

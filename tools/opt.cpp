@@ -25,6 +25,7 @@ int main(int argc, char **argv) {
                argument.contains("gather-gpu-pipeline");
       }))
     arguments.insert(arguments.begin() + 1, allow);
-  return mlir::asMainReturnCode(mlir::MlirOptMain(static_cast<int>(arguments.size()), arguments.data(),
+  return mlir::asMainReturnCode(mlir::MlirOptMain(static_cast<int>(arguments.size()),
+                                                  arguments.data(),
                                                   "mlir-opt with the gather dialect\n", registry));
 }

@@ -72,7 +72,8 @@ static bool failure_is_unread(Check *c) {
 }
 
 static bool is_within(double got, double expected, double bound) {
-  return (isnan(got) && isnan(expected)) || (bound > 0 && (got == expected || fabs(got - expected) <= bound)) ||
+  return (isnan(got) && isnan(expected)) ||
+         (bound > 0 && (got == expected || fabs(got - expected) <= bound)) ||
          (got == expected && signbit(got) == signbit(expected));
 }
 
@@ -95,8 +96,9 @@ static bool is_rounding(Check *c, int which, const Tensor *got, int64_t position
   if (!c->has_magnitudes || !have_same_shape(expected, &c->other.at[which]))
     return false;
   Number size = number_at(&c->other.at[which], position);
-  double bound = rounding_bound(&c->rounding, &got->element,
-                                fmax(fabs(size.real) + fabs(size.imaginary), fabs(y.real) + fabs(y.imaginary)));
+  double bound = rounding_bound(
+      &c->rounding, &got->element,
+      fmax(fabs(size.real) + fabs(size.imaginary), fabs(y.real) + fabs(y.imaginary)));
   return is_within(x.real, y.real, bound) && is_within(x.imaginary, y.imaginary, bound);
 }
 
@@ -117,17 +119,22 @@ static bool compare_result(Check *c, int which, const Tensor *got) {
   if (!have_same_shape(got, expected))
     return FAIL(c->error, "result %d has shape %s, but the reference gives %s", which,
                 shape_text(&got_shape).chars, shape_text(&expected_shape).chars);
-  for (int64_t i = next_difference(got, expected, 0); i < tensor_count(got); i = next_difference(got, expected, i + 1))
+  for (int64_t i = next_difference(got, expected, 0); i < tensor_count(got);
+       i = next_difference(got, expected, i + 1))
     if (!is_rounding(c, which, got, i))
       return FAIL(c->error, "result %d%s is %s, but the reference gives %s", which,
-                  index_position_text(got, i).chars, element_text(got, i).chars, element_text(expected, i).chars);
+                  index_position_text(got, i).chars, element_text(got, i).chars,
+                  element_text(expected, i).chars);
   return true;
 }
 
 static GatherCode compare(Check *c, const GatherCall *call) {
   if (!c->has_expected && !failure_is_unread(c)) {
-    error_set(c->error, "the compiled call succeeds, but the reference fails: %s", c->failure.chars);
-    return c->failure.length && strstr(c->failure.chars, "reference interpreter") ? GATHER_FAILED : GATHER_DIFFERENT;
+    error_set(c->error, "the compiled call succeeds, but the reference fails: %s",
+              c->failure.chars);
+    return c->failure.length && strstr(c->failure.chars, "reference interpreter")
+               ? GATHER_FAILED
+               : GATHER_DIFFERENT;
   }
   GatherCode code = GATHER_OK;
   for (int i = 0; code == GATHER_OK && i < call->result_count; i++) {
@@ -148,8 +155,10 @@ static bool run_reference(Check *c, const GatherCall *call) {
       !tensors_create(signature->result_count, &c->other, c->error))
     return false;
   for (int i = 0; i < signature->input_count; i++)
-    if (!tensor_read_dltensor(&call->inputs[i], element_of_value(mlirBlockGetArgument(ir_first_block(c->function->op), i)),
-                              &c->inputs.at[i], c->error))
+    if (!tensor_read_dltensor(
+            &call->inputs[i],
+            element_of_value(mlirBlockGetArgument(ir_first_block(c->function->op), i)),
+            &c->inputs.at[i], c->error))
       return false;
   c->has_expected = interpret(c, &(InterpreterOptions){note_op, c}, &c->expected, &c->failure);
   // Compiled code would read out of bounds.
@@ -170,14 +179,17 @@ static GatherCode call_and_compare(Check *c, const GatherCall *call, GatherStatu
   if (gather_entry_call(&c->function->entry, call, status) != GATHER_OK)
     return !c->has_expected || is_exhaustion(status)
                ? status->code
-               : status_set(status, GATHER_DIFFERENT, "the reference succeeds, but the compiled call fails: %s", status->message);
+               : status_set(status, GATHER_DIFFERENT,
+                            "the reference succeeds, but the compiled call fails: %s",
+                            status->message);
   module_enter(module);
   GatherCode code = compare(c, call);
   module_leave(module, code == GATHER_OK, status);
   return status->code = code;
 }
 
-GatherCode gather_function_check(const GatherFunction *function, const GatherCall *call, GatherStatus *status) {
+GatherCode gather_function_check(const GatherFunction *function, const GatherCall *call,
+                                 GatherStatus *status) {
   GatherStatus own = {0};
   Check c = {function, &function->module->error};
   if (!call_check_inputs(&function->entry.signature, call->input_count, call->inputs, true, &own))

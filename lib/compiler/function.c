@@ -18,7 +18,8 @@ static LLVMErrorRef define_hooks(LLVMOrcLLJITRef jit) {
   {LLVMOrcLLJITMangleAndIntern(jit, QUOTED(name)),                                                 \
    {(uintptr_t)(name), {LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable}}},
   LLVMOrcCSymbolMapPair hooks[] = {HOOKS(PAIR)};
-  return LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit), LLVMOrcAbsoluteSymbols(hooks, COUNT_OF(hooks)));
+  return LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit),
+                               LLVMOrcAbsoluteSymbols(hooks, COUNT_OF(hooks)));
 }
 
 static void hear_from_jit(void *error, LLVMErrorRef problem) { llvm_succeeded(problem, error); }
@@ -30,8 +31,10 @@ static bool link_object(GatherFunction *function, Compilation *compilation, Erro
   LLVMMemoryBufferRef object = compilation->object;
   LLVMOrcExecutorAddress address = 0;
   compilation->object = NULL;
-  LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit), hear_from_jit, error);
-  bool ok = llvm_succeeded(LLVMOrcLLJITAddObjectFile(jit, LLVMOrcLLJITGetMainJITDylib(jit), object), error) &&
+  LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit), hear_from_jit,
+                                          error);
+  bool ok = llvm_succeeded(LLVMOrcLLJITAddObjectFile(jit, LLVMOrcLLJITGetMainJITDylib(jit), object),
+                           error) &&
             llvm_succeeded(define_hooks(jit), error) &&
             llvm_succeeded(LLVMOrcLLJITLookup(jit, &address, "entry_run"), error);
   memcpy((void *)&function->entry.run, &address, sizeof address);
@@ -52,18 +55,21 @@ static bool give_result(Call *call, int which, const Tensor *tensor) {
   void *memory;
   call->results[which].rank = tensor->rank;
   memcpy(call->results[which].shape, tensor->sizes, sizeof tensor->sizes);
-  return call_result(call, which, bytes, &memory) && HOST_DEVICE.upload(memory, tensor->data, bytes, NULL, NULL);
+  return call_result(call, which, bytes, &memory) &&
+         HOST_DEVICE.upload(memory, tensor->data, bytes, NULL, NULL);
 }
 
-static void interpret_with(const GatherFunction *function, Call *call, Tensor *inputs, Tensor *results) {
+static void interpret_with(const GatherFunction *function, Call *call, Tensor *inputs,
+                           Tensor *results) {
   const GatherSignature *signature = &function->entry.signature;
   GatherModule *module = function->module;
   for (int i = 0; i < signature->input_count; i++) {
     void *data;
     if (!call_input(call, i, &data))
       return;
-    inputs[i] = tensor_of_dltensor(&call->given->inputs[i],
-                                   element_of_value(mlirBlockGetArgument(ir_first_block(function->op), i)), data);
+    inputs[i] = tensor_of_dltensor(
+        &call->given->inputs[i],
+        element_of_value(mlirBlockGetArgument(ir_first_block(function->op), i)), data);
   }
   if (!interpreter_run(function->op, &(InterpreterOptions){0}, inputs, results, &module->error)) {
     status_set(&call->status, GATHER_FAILED, "%s", module->error.chars);
@@ -78,7 +84,8 @@ static void interpret_with(const GatherFunction *function, Call *call, Tensor *i
 
 static void interpret(const GatherEntry *entry) {
   const GatherFunction *function = (const GatherFunction *)entry;
-  Tensor *tensors = calloc(entry->signature.input_count + entry->signature.result_count + 1, sizeof *tensors);
+  Tensor *tensors =
+      calloc(entry->signature.input_count + entry->signature.result_count + 1, sizeof *tensors);
   module_enter(function->module);
   if (tensors)
     interpret_with(function, call_current(), tensors, tensors + entry->signature.input_count);
@@ -90,8 +97,9 @@ static void interpret(const GatherEntry *entry) {
 
 static bool prepare(GatherFunction *function, const GatherOptions *options) {
   GatherModule *module = function->module;
-  const GatherSignature *signature =
-      module_find(module, options->entry, &function->op) ? module_signature(module, function->op) : NULL;
+  const GatherSignature *signature = module_find(module, options->entry, &function->op)
+                                         ? module_signature(module, function->op)
+                                         : NULL;
   if (!signature)
     return false;
   if (options->triple)
@@ -110,7 +118,8 @@ GatherCode gather_function_create(GatherModule *module, const GatherOptions *opt
   function->module = module;
   module->owners++;
   module_enter(module);
-  GatherCode code = module_leave(module, prepare(function, options ? options : &(GatherOptions){0}), status);
+  GatherCode code =
+      module_leave(module, prepare(function, options ? options : &(GatherOptions){0}), status);
   if (code == GATHER_OK)
     *out_function = function;
   else
@@ -118,7 +127,9 @@ GatherCode gather_function_create(GatherModule *module, const GatherOptions *opt
   return code;
 }
 
-const GatherEntry *gather_function_entry(const GatherFunction *function) { return &function->entry; }
+const GatherEntry *gather_function_entry(const GatherFunction *function) {
+  return &function->entry;
+}
 
 void gather_function_destroy(GatherFunction *function) {
   if (!function)

@@ -40,8 +40,8 @@ static void write_types(FILE *out, const GatherType *types, int count) {
     const GatherType *type = &types[i];
     WRITE("      {");
     write_string(out, type->text);
-    WRITE(", {%d, %d, %d}, %d, %d, limits%d},\n", type->dtype.code, type->dtype.bits, type->dtype.lanes, type->bits,
-          type->rank, i);
+    WRITE(", {%d, %d, %d}, %d, %d, limits%d},\n", type->dtype.code, type->dtype.bits,
+          type->dtype.lanes, type->bits, type->rank, i);
   }
   WRITE("      {0, {0, 0, 0}, 0, 0, 0}};\n");
 }
@@ -54,12 +54,14 @@ static void write_entry(FILE *out, const Compilation *compilation, MlirOperation
   write_types(out, signature->inputs, signature->input_count + signature->result_count);
   WRITE("  static const GatherEntry entry = {\n");
   WRITE("      {\"%s\", %d, %d, types, types + %d}, (GatherBackend)%d, %s, %s%s_run};\n", name,
-        signature->input_count, signature->result_count, signature->input_count, (int)compilation->options->backend,
+        signature->input_count, signature->result_count, signature->input_count,
+        (int)compilation->options->backend,
         object_shapes_need_data(compilation, function) ? "true" : "false", prefix, name);
   WRITE("  return &entry;\n}\n");
 }
 
-static bool write_header(GatherModule *module, const Compilation *compilation, GatherBytes *out_header) {
+static bool write_header(GatherModule *module, const Compilation *compilation,
+                         GatherBytes *out_header) {
   FILE *out = open_memstream(&out_header->data, &out_header->size);
   if (!out)
     return false;
@@ -85,12 +87,14 @@ static bool check_entries(GatherModule *module, Compilation *compilation) {
       continue;
     MlirStringRef name = mlirStringAttrGetValue(ir_attribute(op, "sym_name"));
     if (!name.length || !is_identifier(name.data, name.length))
-      return FAIL_AT(&module->error, op, "the function name '%s' is not a C identifier", ir_symbol_text(op).chars);
+      return FAIL_AT(&module->error, op, "the function name '%s' is not a C identifier",
+                     ir_symbol_text(op).chars);
     if (!module_signature(module, op))
       return false;
     count++;
   }
-  return count || FAIL(&module->error, "%s: expected a public function, but found none", module->name.chars);
+  return count ||
+         FAIL(&module->error, "%s: expected a public function, but found none", module->name.chars);
 }
 
 static bool copy_object(LLVMMemoryBufferRef object, GatherBytes *out_object) {
@@ -99,14 +103,16 @@ static bool copy_object(LLVMMemoryBufferRef object, GatherBytes *out_object) {
   return out_object->data && memcpy(out_object->data, LLVMGetBufferStart(object), out_object->size);
 }
 
-GatherCode gather_module_compile(GatherModule *module, const GatherOptions *options, const char *prefix,
-                                 GatherBytes *out_object, GatherBytes *out_header, GatherStatus *status) {
+GatherCode gather_module_compile(GatherModule *module, const GatherOptions *options,
+                                 const char *prefix, GatherBytes *out_object,
+                                 GatherBytes *out_header, GatherStatus *status) {
   static const GatherOptions DEFAULTS;
   Compilation compilation = {options ? options : &DEFAULTS, "portable", prefix ? prefix : ""};
   *out_object = *out_header = (GatherBytes){0};
   module_enter(module);
   bool ok = check_entries(module, &compilation) && object_compile(module, &compilation) &&
-            ((copy_object(compilation.object, out_object) && write_header(module, &compilation, out_header)) ||
+            ((copy_object(compilation.object, out_object) &&
+              write_header(module, &compilation, out_header)) ||
              FAIL(&module->error, "out of memory"));
   object_destroy(&compilation);
   if (!ok) {

@@ -31,5 +31,6 @@ bool tensor_read_dltensor(const DLTensor *from, Element element, Tensor *out_ten
   if (!tensor_create(element, from->ndim, from->shape, out_tensor, error))
     return false;
   DLTensor compact = {out_tensor->data, {kDLCPU, 0}, from->ndim, from->dtype, from->shape};
-  return gather_tensor_copy(&compact, from, &status) == GATHER_OK || FAIL(error, "%s", status.message);
+  return gather_tensor_copy(&compact, from, &status) == GATHER_OK ||
+         FAIL(error, "%s", status.message);
 }

@@ -28,7 +28,9 @@ static uint64_t next_random(Maker *m) {
   return z ^ (z >> 31);
 }
 
-static int64_t random_below(Maker *m, int64_t limit) { return limit > 0 ? (int64_t)(next_random(m) % limit) : 0; }
+static int64_t random_below(Maker *m, int64_t limit) {
+  return limit > 0 ? (int64_t)(next_random(m) % limit) : 0;
+}
 
 static void set_index(Tensor *tensor, int64_t position, int64_t value) {
   number_set(tensor, position, (Number){value, (double)value, 0});
@@ -85,8 +87,11 @@ static bool guess(Maker *m, MlirValue argument, int attempt, Tensor *input, Erro
   Element element = element_of_value(argument);
   if (!tensor_create(element, shape.rank, sizes, input, error))
     return false;
-  int64_t count = tensor_count(input), limit = count == 1 ? USUAL_SIZE : attempt == 0 ? INT8_MAX : 0;
-  for (int64_t i = 0; limit && element_is_integer(&element) && element_is_summable(&element) && i < count; i++)
+  int64_t count = tensor_count(input), limit = count == 1     ? USUAL_SIZE
+                                               : attempt == 0 ? INT8_MAX
+                                                              : 0;
+  for (int64_t i = 0;
+       limit && element_is_integer(&element) && element_is_summable(&element) && i < count; i++)
     set_index(input, i, random_below(m, min64(limit, capacity_of(&element))));
   return true;
 }
@@ -94,12 +99,14 @@ static bool guess(Maker *m, MlirValue argument, int attempt, Tensor *input, Erro
 static void fill_data(Maker *m, Tensor *input) {
   const Element *element = &input->element;
   int64_t count = tensor_count(input);
-  if (table_find(&m->addressing, input->data) || (element_is_integer(element) && element_is_summable(element)))
+  if (table_find(&m->addressing, input->data) ||
+      (element_is_integer(element) && element_is_summable(element)))
     return;
   for (int64_t i = 0; i < count; i++) {
     uint64_t bits = next_random(m);
     if (element_is_summable(element) || element->kind == ELEMENT_QUANTISED)
-      number_set(input, i, (Number){bits, (int32_t)bits * 0x1p-31, (int32_t)(bits >> 32) * 0x1p-31});
+      number_set(input, i,
+                 (Number){bits, (int32_t)bits * 0x1p-31, (int32_t)(bits >> 32) * 0x1p-31});
     else
       memset(input->data + i * element->bytes, (int)bits, element->bytes);
   }
@@ -126,16 +133,19 @@ static bool search(Maker *m, MlirOperation function, const Tensors *results, Err
     tensors_clear(&m->inputs);
     table_destroy(&m->addressing, NULL);
     for (int i = 0; i < m->inputs.count; i++) {
-      if (!guess(m, mlirBlockGetArgument(ir_first_block(function), i), attempt, &m->inputs.at[i], error))
+      if (!guess(m, mlirBlockGetArgument(ir_first_block(function), i), attempt, &m->inputs.at[i],
+                 error))
         return false;
       elements += tensor_count(&m->inputs.at[i]);
     }
-    if (interpreter_run(function, &(InterpreterOptions){put_right, m}, m->inputs.at, results->at, error) ||
+    if (interpreter_run(function, &(InterpreterOptions){put_right, m}, m->inputs.at, results->at,
+                        error) ||
         strstr(error->chars, "reference interpreter"))
       return true;
     first = attempt ? first : *error;
   }
-  return FAIL(error, "found no valid inputs, so give your own; the first try failed with: %s", first.chars);
+  return FAIL(error, "found no valid inputs, so give your own; the first try failed with: %s",
+              first.chars);
 }
 
 GatherCode gather_module_make_inputs(GatherModule *module, const char *entry, uint64_t seed,
@@ -145,10 +155,12 @@ GatherCode gather_module_make_inputs(GatherModule *module, const char *entry, ui
   MlirOperation function;
   Error *error = &module->error;
   module_enter(module);
-  const GatherSignature *signature = module_find(module, entry, &function) ? module_signature(module, function) : NULL;
+  const GatherSignature *signature =
+      module_find(module, entry, &function) ? module_signature(module, function) : NULL;
   if (signature)
     collect_sizes(&m, signature);
-  bool ok = signature && calls_check(function, error) && tensors_create(signature->input_count, &m.inputs, error) &&
+  bool ok = signature && calls_check(function, error) &&
+            tensors_create(signature->input_count, &m.inputs, error) &&
             tensors_create(signature->result_count, &results, error) &&
             (m.inputs.count == 0 || search(&m, function, &results, error));
   tensors_destroy(&results);

@@ -32,7 +32,8 @@ void module_enter(GatherModule *module) {
 }
 
 GatherCode module_leave(GatherModule *module, bool ok, GatherStatus *status) {
-  GatherCode code = ok ? status_ok(status) : status_set(status, GATHER_FAILED, "%s", module->error.chars);
+  GatherCode code =
+      ok ? status_ok(status) : status_set(status, GATHER_FAILED, "%s", module->error.chars);
   module->listening = NULL;
   pthread_mutex_unlock(&module->lock);
   return code;
@@ -53,10 +54,11 @@ static MlirContext create_context(void) {
 }
 
 // The bytes are aligned, and a NUL follows them.
-static GatherCode parse_in_place(const char *bytes, size_t size, const char *name, GatherModule **out_module,
-                                 GatherStatus *status) {
+static GatherCode parse_in_place(const char *bytes, size_t size, const char *name,
+                                 GatherModule **out_module, GatherStatus *status) {
   static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
-  size_t skipped = strncmp(bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
+  size_t skipped =
+      strncmp(bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
   GatherModule *module = calloc(1, sizeof *module);
   if (!module)
     return status_set(status, GATHER_FAILED, "out of memory");
@@ -67,8 +69,10 @@ static GatherCode parse_in_place(const char *bytes, size_t size, const char *nam
   text_append(&module->name, "%s", name);
   mlirContextAttachDiagnosticHandler(module->context, hear, module, NULL);
   module_enter(module);
-  module->op = shim_parse(module->context, mlirStringRefCreate(bytes + skipped, size - skipped), name);
-  GatherCode code = module_leave(module, module->op.ptr && import_all(module->op, &(ImportOptions){0}), status);
+  module->op =
+      shim_parse(module->context, mlirStringRefCreate(bytes + skipped, size - skipped), name);
+  GatherCode code =
+      module_leave(module, module->op.ptr && import_all(module->op, &(ImportOptions){0}), status);
   if (code == GATHER_OK)
     *out_module = module;
   else
@@ -76,8 +80,8 @@ static GatherCode parse_in_place(const char *bytes, size_t size, const char *nam
   return code;
 }
 
-GatherCode gather_module_parse(const void *bytes, size_t size, const char *name, GatherModule **out_module,
-                               GatherStatus *status) {
+GatherCode gather_module_parse(const void *bytes, size_t size, const char *name,
+                               GatherModule **out_module, GatherStatus *status) {
   void *copy;
   *out_module = NULL;
   if (posix_memalign(&copy, SOURCE_ALIGNMENT, size + 1))
@@ -100,9 +104,10 @@ GatherCode gather_module_open(const char *path, GatherModule **out_module, Gathe
     return GATHER_FAILED;
   }
   const char *bytes = LLVMGetBufferStart(file), *name = is_standard_input ? "<stdin>" : path;
-  GatherCode code = (uintptr_t)bytes % SOURCE_ALIGNMENT
-                        ? gather_module_parse(bytes, LLVMGetBufferSize(file), name, out_module, status)
-                        : parse_in_place(bytes, LLVMGetBufferSize(file), name, out_module, status);
+  GatherCode code =
+      (uintptr_t)bytes % SOURCE_ALIGNMENT
+          ? gather_module_parse(bytes, LLVMGetBufferSize(file), name, out_module, status)
+          : parse_in_place(bytes, LLVMGetBufferSize(file), name, out_module, status);
   LLVMDisposeMemoryBuffer(file);
   return code;
 }
@@ -130,21 +135,25 @@ bool module_find(GatherModule *module, const char *entry, MlirOperation *out_fun
       *out_function = op;
     }
   return (count == 1 && !entry) ||
-         FAIL(&module->error, "%s: expected a function @%s with a body, but found %s", module->name.chars,
-              entry ? entry : "main", count ? found.chars : "no public function");
+         FAIL(&module->error, "%s: expected a function @%s with a body, but found %s",
+              module->name.chars, entry ? entry : "main",
+              count ? found.chars : "no public function");
 }
 
 const GatherSignature *module_signature(GatherModule *module, MlirOperation function) {
   GatherSignature *signature = table_add(&module->signatures, function.ptr);
   if (!signature)
     error_set(&module->error, "out of memory");
-  return signature && (signature->name || signature_create(function, signature, &module->error)) ? signature : NULL;
+  return signature && (signature->name || signature_create(function, signature, &module->error))
+             ? signature
+             : NULL;
 }
 
 GatherCode gather_module_signature(GatherModule *module, const char *entry,
                                    const GatherSignature **out_signature, GatherStatus *status) {
   MlirOperation function;
   module_enter(module);
-  *out_signature = module_find(module, entry, &function) ? module_signature(module, function) : NULL;
+  *out_signature =
+      module_find(module, entry, &function) ? module_signature(module, function) : NULL;
   return module_leave(module, *out_signature != NULL, status);
 }

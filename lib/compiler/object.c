@@ -22,27 +22,32 @@ bool llvm_succeeded(LLVMErrorRef problem, Error *error) {
 
 // The emitters have tuned their own loops, so these only tidy up. A full -O3 would take longer than
 // all the rest of compiling.
-#define TIDY "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm)"
+#define TIDY                                                                                       \
+  "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm)"
 #define VECTORISE                                                                                  \
   "loop-mssa(simple-loop-unswitch<nontrivial>),gvn,simplifycfg,loop(indvars),loop-vectorize,"      \
   "instcombine<no-verify-fixpoint>,simplifycfg"
 
-static bool optimise(LLVMModuleRef code, LLVMTargetMachineRef target, bool vectorises, Error *error) {
+static bool optimise(LLVMModuleRef code, LLVMTargetMachineRef target, bool vectorises,
+                     Error *error) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   bool ok = llvm_succeeded(
-      LLVMRunPasses(code, vectorises ? "function(" TIDY "," VECTORISE ")" : "function(" TIDY ")", target, options), error);
+      LLVMRunPasses(code, vectorises ? "function(" TIDY "," VECTORISE ")" : "function(" TIDY ")",
+                    target, options),
+      error);
   LLVMDisposePassBuilderOptions(options);
   return ok;
 }
 
-static bool emit(LLVMModuleRef code, const Machine *machine, bool vectorises, LLVMMemoryBufferRef *out_object,
-                 Error *error) {
+static bool emit(LLVMModuleRef code, const Machine *machine, bool vectorises,
+                 LLVMMemoryBufferRef *out_object, Error *error) {
   LLVMTargetRef kind;
   char *problem = NULL;
   bool ok = !LLVMGetTargetFromTriple(machine->triple, &kind, &problem);
   if (ok) {
-    LLVMTargetMachineRef target = LLVMCreateTargetMachine(
-        kind, machine->triple, machine->cpu, machine->features, LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelDefault);
+    LLVMTargetMachineRef target =
+        LLVMCreateTargetMachine(kind, machine->triple, machine->cpu, machine->features,
+                                LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelDefault);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(target);
     LLVMSetTarget(code, machine->triple);
     LLVMSetModuleDataLayout(code, layout);
@@ -64,8 +69,10 @@ static void hear_from_llvm(LLVMDiagnosticInfoRef diagnostic, void *error) {
   LLVMDisposeMessage(message);
 }
 
-static bool translate(MlirOperation lowered, const Machine *machine, LLVMMemoryBufferRef *out_object, Error *error) {
-  bool vectorises = ir_attribute(lowered, HAS_SCALAR_LOOPS).ptr || ir_attribute(lowered, HAS_TENSOR_OPS).ptr;
+static bool translate(MlirOperation lowered, const Machine *machine,
+                      LLVMMemoryBufferRef *out_object, Error *error) {
+  bool vectorises =
+      ir_attribute(lowered, HAS_SCALAR_LOOPS).ptr || ir_attribute(lowered, HAS_TENSOR_OPS).ptr;
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, hear_from_llvm, error);
   LLVMModuleRef code = mlirTranslateModuleToLLVMIR(lowered, context);
@@ -78,7 +85,8 @@ bool object_includes(const Compilation *compilation, MlirOperation function) {
   if (!compilation->function.ptr)
     return ir_is_public_function(function);
   return ir_is(function, "func.func") &&
-         mlirAttributeEqual(ir_attribute(function, "sym_name"), ir_attribute(compilation->function, "sym_name"));
+         mlirAttributeEqual(ir_attribute(function, "sym_name"),
+                            ir_attribute(compilation->function, "sym_name"));
 }
 
 bool object_shapes_need_data(const Compilation *compilation, MlirOperation function) {
@@ -91,7 +99,8 @@ static void choose_entries(const Compilation *compilation, MlirOperation copy) {
     if (ir_is(op, "func.func"))
       mlirOperationSetAttributeByName(
           op, ir_string("sym_visibility"),
-          mlirStringAttrGet(context, ir_string(object_includes(compilation, op) ? "public" : "private")));
+          mlirStringAttrGet(context,
+                            ir_string(object_includes(compilation, op) ? "public" : "private")));
 }
 
 // Under its own name a function could clash with one of the C library's.
@@ -99,18 +108,21 @@ static bool name_entries(Compilation *compilation, MlirOperation lowered, Error 
   FOR_EACH_OP(op, ir_first_block(lowered)) {
     if (!ir_is_public_function(op))
       continue;
-    if (ir_attribute(op, SHAPES_NEED_DATA).ptr && !table_add(&compilation->needs_data, ir_attribute(op, "sym_name").ptr))
+    if (ir_attribute(op, SHAPES_NEED_DATA).ptr &&
+        !table_add(&compilation->needs_data, ir_attribute(op, "sym_name").ptr))
       return FAIL(error, "out of memory");
     Text symbol = {0};
     text_append(&symbol, "%s%s_run", compilation->prefix ? compilation->prefix : "",
                 compilation->prefix ? ir_symbol_text(op).chars : "entry");
-    mlirOperationSetAttributeByName(op, ir_string("sym_name"),
-                                    mlirStringAttrGet(mlirOperationGetContext(op), ir_string(symbol.chars)));
+    mlirOperationSetAttributeByName(
+        op, ir_string("sym_name"),
+        mlirStringAttrGet(mlirOperationGetContext(op), ir_string(symbol.chars)));
   }
   return true;
 }
 
-static bool read_examples(GatherModule *module, const Compilation *compilation, Shape **out_shapes) {
+static bool read_examples(GatherModule *module, const Compilation *compilation,
+                          Shape **out_shapes) {
   const DLTensor *examples = compilation->options->examples;
   if (!examples)
     return true;
@@ -128,11 +140,15 @@ static bool read_examples(GatherModule *module, const Compilation *compilation, 
   return *out_shapes || FAIL(&module->error, "out of memory");
 }
 
-static bool choose_target(GatherBackend backend, const Target **out_target, GpuKind *out_gpu, Error *error) {
+static bool choose_target(GatherBackend backend, const Target **out_target, GpuKind *out_gpu,
+                          Error *error) {
   *out_target = backend == GATHER_BACKEND_CPU ? &CPU_TARGET : &GPU_TARGET;
-  *out_gpu = backend == GATHER_BACKEND_CUDA ? GPU_CUDA : backend == GATHER_BACKEND_VULKAN ? GPU_VULKAN : GPU_ROCM;
-  return backend == GATHER_BACKEND_CPU || backend == GATHER_BACKEND_CUDA || backend == GATHER_BACKEND_VULKAN ||
-         backend == GATHER_BACKEND_ROCM || FAIL(error, "back end number %d has no compiled code", (int)backend);
+  *out_gpu = backend == GATHER_BACKEND_CUDA     ? GPU_CUDA
+             : backend == GATHER_BACKEND_VULKAN ? GPU_VULKAN
+                                                : GPU_ROCM;
+  return backend == GATHER_BACKEND_CPU || backend == GATHER_BACKEND_CUDA ||
+         backend == GATHER_BACKEND_VULKAN || backend == GATHER_BACKEND_ROCM ||
+         FAIL(error, "back end number %d has no compiled code", (int)backend);
 }
 
 bool object_compile(GatherModule *module, Compilation *compilation) {
@@ -144,8 +160,8 @@ bool object_compile(GatherModule *module, Compilation *compilation) {
   Shape *examples = NULL;
   compilation->needs_data = TABLE_OF(bool);
   if (!choose_target(options->backend, &lower.target, &gpu, error) ||
-      !machine_describe(options->triple ? options->triple : "", options->cpu ? options->cpu : compilation->default_cpu,
-                        &machine, error) ||
+      !machine_describe(options->triple ? options->triple : "",
+                        options->cpu ? options->cpu : compilation->default_cpu, &machine, error) ||
       !read_examples(module, compilation, &examples))
     return false;
   lower.processor = machine.processor;
@@ -155,7 +171,8 @@ bool object_compile(GatherModule *module, Compilation *compilation) {
   MlirOperation copy = mlirOperationClone(module->op);
   choose_entries(compilation, copy);
   bool ok = pipeline_lower(copy, &lower) && name_entries(compilation, copy, error) &&
-            pipeline_finish(copy, &lower, gpu) && translate(copy, &machine, &compilation->object, error);
+            pipeline_finish(copy, &lower, gpu) &&
+            translate(copy, &machine, &compilation->object, error);
   mlirOperationDestroy(copy);
   free(examples);
   return ok;

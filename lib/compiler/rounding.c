@@ -20,8 +20,8 @@ static bool has_computed_operand(MlirOperation op, Table *seen) {
 static bool is_computed(MlirValue value, Table *seen) {
   MlirOperation producer = ir_producer(value);
   GatherOp op;
-  if (!producer.ptr || element_of_value(value).kind != ELEMENT_FLOAT || table_find(seen, value.ptr) ||
-      !table_add(seen, value.ptr))
+  if (!producer.ptr || element_of_value(value).kind != ELEMENT_FLOAT ||
+      table_find(seen, value.ptr) || !table_add(seen, value.ptr))
     return false;
   if (op_decode(producer, &op))
     return op.action != ACTION_COPY || is_computed(op.operands[ROLE_DATA], seen);
@@ -37,7 +37,8 @@ static bool is_computed(MlirValue value, Table *seen) {
 
 bool rounding_is_computed(MlirOperation function, int result) {
   Table seen = TABLE_OF(bool);
-  bool found = is_computed(ir_operand(mlirBlockGetTerminator(ir_first_block(function)), result), &seen);
+  bool found =
+      is_computed(ir_operand(mlirBlockGetTerminator(ir_first_block(function)), result), &seen);
   table_destroy(&seen, NULL);
   return found;
 }
@@ -77,7 +78,9 @@ static int64_t most_terms(const Evaluation *e) {
   return most;
 }
 
-static double roundoff(const Element *element) { return ldexp(1, -element->format.mantissa_bits - 1); }
+static double roundoff(const Element *element) {
+  return ldexp(1, -element->format.mantissa_bits - 1);
+}
 
 void rounding_observe(void *context, Evaluation *e) {
   Rounding *rounding = context;
@@ -99,7 +102,8 @@ double rounding_bound(const Rounding *rounding, const Element *element, double m
   enum { DIVISION_ROUNDOFFS = 6 };
   Element sum = number_sum_element(element);
   double least_step = ldexp(1, 1 - element->format.bias - element->format.mantissa_bits);
-  return (2 * rounding->steps + DIVISION_ROUNDOFFS * roundoff(&sum)) * magnitude + rounding->smallest + least_step;
+  return (2 * rounding->steps + DIVISION_ROUNDOFFS * roundoff(&sum)) * magnitude +
+         rounding->smallest + least_step;
 }
 
 void rounding_destroy(Rounding *rounding) {

@@ -47,13 +47,15 @@ MlirType element_type_of_dtype(MlirContext context, DLDataType dtype) {
   if (dtype.lanes != 1 || dtype.bits < 8 || (dtype.bits & (dtype.bits - 1)))
     return (MlirType){0};
   for (int i = 0; i < COUNT_OF(FLOATS); i++)
-    if (FLOATS[i].code == (is_complex ? kDLFloat : dtype.code) && FLOATS[i].bits << is_complex == dtype.bits)
+    if (FLOATS[i].code == (is_complex ? kDLFloat : dtype.code) &&
+        FLOATS[i].bits << is_complex == dtype.bits)
       return is_complex ? mlirComplexTypeGet(FLOATS[i].get(context)) : FLOATS[i].get(context);
   if (dtype.code == DL_BOOL && dtype.bits == 8)
     return mlirIntegerTypeGet(context, 1);
   if (dtype.bits > 64 || (dtype.code != kDLInt && dtype.code != kDLUInt))
     return (MlirType){0};
-  return (dtype.code == kDLInt ? mlirIntegerTypeGet : mlirIntegerTypeUnsignedGet)(context, dtype.bits);
+  return (dtype.code == kDLInt ? mlirIntegerTypeGet : mlirIntegerTypeUnsignedGet)(context,
+                                                                                  dtype.bits);
 }
 
 Tensor tensor_of_dltensor(const DLTensor *from, Element element, void *data) {
@@ -65,7 +67,8 @@ Tensor tensor_of_dltensor(const DLTensor *from, Element element, void *data) {
 
 bool dltensor_of_tensor(Tensor *from, DLTensor *out_tensor, Error *error) {
   *out_tensor = (DLTensor){.device = {kDLCPU, 0}, .dtype = dtype_of_element(&from->element)};
-  bool ok = dltensor_own_shape(out_tensor, from->rank, from->sizes, NULL) || FAIL(error, "out of memory");
+  bool ok =
+      dltensor_own_shape(out_tensor, from->rank, from->sizes, NULL) || FAIL(error, "out of memory");
   if (ok) {
     out_tensor->data = from->data;
     from->owns_data = false;
@@ -78,12 +81,15 @@ static const char *kept(MlirContext context, const void *bytes, size_t size) {
   return mlirStringAttrGetValue(mlirStringAttrGet(context, mlirStringRefCreate(bytes, size))).data;
 }
 
-static bool describe(MlirType type, bool has_believed_bounds, int64_t *limits, GatherType *out_type, Error *error) {
+static bool describe(MlirType type, bool has_believed_bounds, int64_t *limits, GatherType *out_type,
+                     Error *error) {
   Element element = element_of_type(mlirTypeIsATensor(type) ? ir_element_type(type) : type);
   Text text = ir_type_text(type);
   if (element.kind == ELEMENT_OPAQUE || element.bytes > UINT16_MAX)
-    return FAIL(error, "%s cannot be compiled or passed: only numbers and tensors of numbers can, while "
-                       "strings verify, infer and fold", text.chars);
+    return FAIL(error,
+                "%s cannot be compiled or passed: only numbers and tensors of numbers can, while "
+                "strings verify, infer and fold",
+                text.chars);
   if (!type_check_rank(type, error) || (has_believed_bounds && !type_check_bounds(type, error)))
     return false;
   Shape shape = has_believed_bounds ? type_shape_with_bounds(type) : type_shape(type);
@@ -96,21 +102,24 @@ static bool describe(MlirType type, bool has_believed_bounds, int64_t *limits, G
 
 bool signature_create(MlirOperation function, GatherSignature *out_signature, Error *error) {
   MlirType type = ir_function_type(function);
-  int inputs = (int)mlirFunctionTypeGetNumInputs(type), results = (int)mlirFunctionTypeGetNumResults(type);
+  int inputs = (int)mlirFunctionTypeGetNumInputs(type),
+      results = (int)mlirFunctionTypeGetNumResults(type);
   int count = inputs + results;
   GatherType *types = calloc(count + 1, sizeof *types + sizeof(Interval[MAX_RANK]));
   if (!types)
     return FAIL(error, "out of memory");
   Interval *limits = (Interval *)(types + count);
   for (int i = 0; i < count; i++, limits += MAX_RANK)
-    if (!describe(i < inputs ? mlirFunctionTypeGetInput(type, i) : mlirFunctionTypeGetResult(type, i - inputs),
+    if (!describe(i < inputs ? mlirFunctionTypeGetInput(type, i)
+                             : mlirFunctionTypeGetResult(type, i - inputs),
                   i < inputs, &limits->low, &types[i], error)) {
       free(types);
       ir_locate(function, error);
       return false;
     }
-  *out_signature = (GatherSignature){mlirStringAttrGetValue(ir_attribute(function, "sym_name")).data, inputs,
-                                     results, types, types + inputs};
+  *out_signature =
+      (GatherSignature){mlirStringAttrGetValue(ir_attribute(function, "sym_name")).data, inputs,
+                        results, types, types + inputs};
   return true;
 }
 

@@ -40,7 +40,8 @@ static bool describe(const GatherOpInfo *info, int operand_count, Described *out
       op->operands[role] = mlirBlockAddArgument(out->holder, mlirNoneTypeGet(shared_context),
                                                 mlirLocationUnknownGet(shared_context));
     }
-  if ((info->axis && !op_takes_axis_attribute(op)) || (info->batch_dims && !op_takes_batch_dims(op)) ||
+  if ((info->axis && !op_takes_axis_attribute(op)) ||
+      (info->batch_dims && !op_takes_batch_dims(op)) ||
       ((info->reduction || info->has_offsets || info->has_weights) && !op_has_bags(op)))
     return FAIL(error, "%s was given a clause that it does not have", info->name);
   op->axis = info->axis;
@@ -48,10 +49,12 @@ static bool describe(const GatherOpInfo *info, int operand_count, Described *out
   op->wrap_negative = info->wrap_negative;
   op->out_of_range = (OutOfRange)info->out_of_range;
   op->reduction = (Reduction)info->reduction;
-  return count == operand_count || FAIL(error, "%s takes %d operands, but got %d", info->name, count, operand_count);
+  return count == operand_count ||
+         FAIL(error, "%s takes %d operands, but got %d", info->name, count, operand_count);
 }
 
-static GatherCode finish(const Described *described, bool ok, const Error *error, GatherStatus *status) {
+static GatherCode finish(const Described *described, bool ok, const Error *error,
+                         GatherStatus *status) {
   if (described->holder.ptr)
     mlirBlockDestroy(described->holder);
   return ok ? status_ok(status) : status_set(status, GATHER_FAILED, "%s", error->chars);
@@ -59,7 +62,8 @@ static GatherCode finish(const Described *described, bool ok, const Error *error
 
 static bool read_shape(const GatherShape *from, Role role, Shape *out_shape, Error *error) {
   if (from->rank < UNRANKED || from->rank > MAX_RANK)
-    return FAIL(error, "%s: rank %d is past the limit of %d", role_name(role), from->rank, MAX_RANK);
+    return FAIL(error, "%s: rank %d is past the limit of %d", role_name(role), from->rank,
+                MAX_RANK);
   out_shape->rank = from->rank;
   for (int d = 0; d < from->rank; d++) {
     out_shape->dims[d] = (Interval){from->low[d], from->high[d]};
@@ -91,15 +95,16 @@ GatherCode gather_op_infer(const GatherOpInfo *op, int operand_count, const Gath
   return finish(&described, ok, &error, status);
 }
 
-static bool read_operand(const GatherOp *op, Role role, const DLTensor *from, Tensor *out_tensor, Error *error) {
+static bool read_operand(const GatherOp *op, Role role, const DLTensor *from, Tensor *out_tensor,
+                         Error *error) {
   GatherStatus status;
   size_t bytes;
   MlirType type = element_type_of_dtype(shared_context, from->dtype);
   if (!dltensor_size(from, &bytes, &status))
     return FAIL(error, "%s: %s", role_name(role), status.message);
   if (!type.ptr)
-    return FAIL(error, "%s: DLPack type %d of %d bits and %d lanes is not supported", role_name(role),
-                from->dtype.code, from->dtype.bits, from->dtype.lanes);
+    return FAIL(error, "%s: DLPack type %d of %d bits and %d lanes is not supported",
+                role_name(role), from->dtype.code, from->dtype.bits, from->dtype.lanes);
   mlirValueSetType(op->operands[role], mlirUnrankedTensorTypeGet(type));
   if (!op_reads_elements(op, role)) {
     *out_tensor = tensor_of_dltensor(from, element_of_type(type), NULL);

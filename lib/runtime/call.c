@@ -107,8 +107,7 @@ static bool check_result(Call *call, int which) {
 static bool check_tensor(const char *kind, int which, const DLTensor *tensor, bool needs_data,
                          GatherStatus *status) {
   size_t bytes;
-  if (!dltensor_size(tensor, &bytes, status) ||
-      (needs_data && !device_of_tensor(tensor, status)) ||
+  if (!dltensor_size(tensor, &bytes, status) || (needs_data && !device_of_tensor(tensor, status)) ||
       (needs_data && bytes && !tensor->data && !REFUSE(status, "its data is null")))
     return REFUSE(status, "%s %d: %s", kind, which, status->message);
   return true;
@@ -168,7 +167,8 @@ static bool check(Call *call) {
   return true;
 }
 
-// Kernels leave the spare bits of an i4, say, as they fall. Callers get its value in the whole byte.
+// Kernels leave the spare bits of an i4, say, as they fall. Callers get its value in the whole
+// byte.
 static bool has_spare_sign_bits(const GatherType *type) {
   return type->dtype.code == kDLInt && type->bits < type->dtype.bits;
 }
@@ -258,7 +258,8 @@ static GatherCode perform(const GatherEntry *entry, const GatherCall *given, boo
   call.given = given;
   call.wants_shapes = wants_shapes;
   call.skips_kernels = wants_shapes && !entry->shapes_need_data;
-  call.device = device_of_backend(call.skips_kernels ? GATHER_BACKEND_CPU : entry->backend, &call.status);
+  call.device =
+      device_of_backend(call.skips_kernels ? GATHER_BACKEND_CPU : entry->backend, &call.status);
   if (!call.device || !check(&call))
     return status_forward(status, &call.status);
   int count = given->result_count;

@@ -26,8 +26,9 @@ static bool succeeded(CUresult result, const char *call, GatherStatus *status) {
   if (result == 0)
     return true;
   driver.cuGetErrorString(result, &text);
-  return REFUSE(status, "%s%s: %s (CUDA error %u)", result == DRIVER_OUT_OF_MEMORY ? "the GPU is out of memory in " : "",
-                call, text ? text : "unknown", (unsigned)result);
+  return REFUSE(status, "%s%s: %s (CUDA error %u)",
+                result == DRIVER_OUT_OF_MEMORY ? "the GPU is out of memory in " : "", call,
+                text ? text : "unknown", (unsigned)result);
 }
 
 #define CALL(name, ...) succeeded(driver.name(__VA_ARGS__), #name, status)
@@ -47,8 +48,8 @@ static void load_driver(void) {
 static bool find_first_context(GatherStatus *status) {
   CUdevice device;
   pthread_mutex_lock(&driver.lock);
-  bool ok = driver.first_context ||
-            (CALL(cuDeviceGet, &device, 0) && CALL(cuDevicePrimaryCtxRetain, &driver.first_context, device));
+  bool ok = driver.first_context || (CALL(cuDeviceGet, &device, 0) &&
+                                     CALL(cuDevicePrimaryCtxRetain, &driver.first_context, device));
   pthread_mutex_unlock(&driver.lock);
   if (!ok && status)
     status_set(status, GATHER_UNAVAILABLE, "CUDA is unavailable: %s", status->message);
@@ -69,7 +70,9 @@ static bool enter(GatherStatus *status) {
   return true;
 }
 
-static bool wait_for(void *stream, GatherStatus *status) { return CALL(cuStreamSynchronize, stream); }
+static bool wait_for(void *stream, GatherStatus *status) {
+  return CALL(cuStreamSynchronize, stream);
+}
 
 static bool leave(void *stream, GatherStatus *status) {
   bool ok = wait_for(stream, status);
@@ -99,24 +102,31 @@ static bool find_pool(CUmemoryPool *out_pool, GatherStatus *status) {
 static bool allocate(size_t bytes, void *stream, void **out_memory, GatherStatus *status) {
   CUmemoryPool pool;
   CUdeviceptr memory;
-  if (!find_pool(&pool, status) || !CALL(cuMemAllocFromPoolAsync, &memory, bytes ? bytes : 1, pool, stream))
+  if (!find_pool(&pool, status) ||
+      !CALL(cuMemAllocFromPoolAsync, &memory, bytes ? bytes : 1, pool, stream))
     return false;
   memcpy((void *)out_memory, &memory, sizeof memory);
   return true;
 }
 
-static void release(void *memory, void *stream) { driver.cuMemFreeAsync((uintptr_t)memory, stream); }
+static void release(void *memory, void *stream) {
+  driver.cuMemFreeAsync((uintptr_t)memory, stream);
+}
 
 static bool clear(void *memory, size_t bytes, void *stream, GatherStatus *status) {
   return !bytes || CALL(cuMemsetD8Async, (uintptr_t)memory, 0, bytes, stream);
 }
 
-static bool upload(void *memory, const void *from, size_t bytes, void *stream, GatherStatus *status) {
-  return !bytes || (CALL(cuMemcpyHtoDAsync_v2, (uintptr_t)memory, from, bytes, stream) && wait_for(stream, status));
+static bool upload(void *memory, const void *from, size_t bytes, void *stream,
+                   GatherStatus *status) {
+  return !bytes || (CALL(cuMemcpyHtoDAsync_v2, (uintptr_t)memory, from, bytes, stream) &&
+                    wait_for(stream, status));
 }
 
-static bool download(void *to, void *memory, size_t offset, size_t bytes, void *stream, GatherStatus *status) {
-  return !bytes || (CALL(cuMemcpyDtoHAsync_v2, to, (uintptr_t)memory + offset, bytes, stream) && wait_for(stream, status));
+static bool download(void *to, void *memory, size_t offset, size_t bytes, void *stream,
+                     GatherStatus *status) {
+  return !bytes || (CALL(cuMemcpyDtoHAsync_v2, to, (uintptr_t)memory + offset, bytes, stream) &&
+                    wait_for(stream, status));
 }
 
 static bool create_flag(Flag *flag, GatherStatus *status) {
@@ -165,9 +175,9 @@ static bool launch_kernel(void *kernel, const Launch *launch, void *stream, Gath
     *next++ = &launch->numbers[i];
   CUfunction function;
   return CALL(cuKernelGetFunction, &function, ((Program *)kernel)->kernel) &&
-         CALL(cuLaunchKernel, function, launch->blocks[0], launch->blocks[1], 1, BLOCK_THREADS, 1, 1, 0, stream,
-              (void **)arguments, NULL);
+         CALL(cuLaunchKernel, function, launch->blocks[0], launch->blocks[1], 1, BLOCK_THREADS, 1,
+              1, 0, stream, (void **)arguments, NULL);
 }
 
-const Device CUDA_DEVICE = {kDLCUDA,  enter,       leave, wait_for, allocate, release,      clear, upload,
-                            download, create_flag, load,  unload,   launch_kernel};
+const Device CUDA_DEVICE = {kDLCUDA, enter,    leave,       wait_for, allocate, release,      clear,
+                            upload,  download, create_flag, load,     unload,   launch_kernel};

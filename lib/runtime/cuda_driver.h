@@ -49,8 +49,8 @@ enum {
   F(cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                               \
   F(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream))                           \
   F(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream))                                 \
-  F(cuLibraryLoadData,                                                                             \
-    (CUlibrary *, const void *, CUjit_option *, void **, unsigned, CUlibraryOption *, void **, unsigned)) \
+  F(cuLibraryLoadData, (CUlibrary *, const void *, CUjit_option *, void **, unsigned,              \
+                        CUlibraryOption *, void **, unsigned))                                     \
   F(cuLibraryUnload, (CUlibrary))                                                                  \
   F(cuLibraryGetKernel, (CUkernel *, CUlibrary, const char *))                                     \
   F(cuKernelGetFunction, (CUfunction *, CUkernel))                                                 \

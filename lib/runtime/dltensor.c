@@ -42,7 +42,8 @@ static int strided_rank(const DLTensor *tensor, size_t *out_run) {
 bool dltensor_is_plain(const DLTensor *tensor) {
   size_t run, part = dtype_bytes(tensor->dtype) / (tensor->dtype.code == kDLComplex ? 2 : 1);
   size_t alignment = part < sizeof(int64_t) ? part : sizeof(int64_t);
-  return strided_rank(tensor, &run) == 0 && ((uintptr_t)dltensor_start(tensor) & (alignment - 1)) == 0;
+  return strided_rank(tensor, &run) == 0 &&
+         ((uintptr_t)dltensor_start(tensor) & (alignment - 1)) == 0;
 }
 
 void dltensor_describe(const DLTensor *tensor, GatherStatus *status) {
@@ -91,7 +92,8 @@ static bool move_through_host(const Device *device, const DLTensor *tensor, void
                               bool writes, void *stream, GatherStatus *status) {
   int64_t element = (int64_t)dtype_bytes(tensor->dtype), low = 0, high = element;
   for (int d = 0; d < tensor->ndim; d++)
-    *(tensor->strides[d] < 0 ? &low : &high) += (tensor->shape[d] - 1) * tensor->strides[d] * element;
+    *(tensor->strides[d] < 0 ? &low : &high) +=
+        (tensor->shape[d] - 1) * tensor->strides[d] * element;
   char *span = malloc(high - low), *memory = dltensor_start(tensor) + low;
   size_t run;
   int rank = strided_rank(tensor, &run);

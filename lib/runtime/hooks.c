@@ -177,10 +177,11 @@ void gather_runtime_launch(const void *image, int64_t size, const char *name, in
   launch->blocks[1] = (blocks + BLOCKS_IN_ROW - 1) / BLOCKS_IN_ROW;
   // CUDA and Vulkan both promise this many rows.
   proceed_if(call, blocks <= (int64_t)BLOCKS_IN_ROW * UINT16_MAX ||
-                       REFUSE(&call->status, "%" PRId64 " blocks are past the limit of a GPU's grid", blocks));
+                       REFUSE(&call->status,
+                              "%" PRId64 " blocks are past the limit of a GPU's grid", blocks));
   if (blocks > 0 && !call->skips_kernels)
-    proceed_if(call,
-               device_launch(call->device, call->entry, launch, call->given->stream, &call->status));
+    proceed_if(
+        call, device_launch(call->device, call->entry, launch, call->given->stream, &call->status));
   launch->buffer_count = launch->number_count = 0;
 }
 

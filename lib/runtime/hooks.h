@@ -19,7 +19,7 @@ typedef struct {
   HOOK(void, gather_runtime_note, (int64_t value))                                                 \
   HOOK(void, gather_runtime_fail, (const char *format))                                            \
   HOOK(int32_t, gather_runtime_ok, (void))                                                         \
-  /* A call's tensors. A result's sizes are given in order. */                                   \
+  /* A call's tensors. A result's sizes are given in order. */                                     \
   HOOK(void, CIFACE(gather_runtime_input), (Memref * out, int64_t which))                          \
   HOOK(int64_t, gather_runtime_input_size, (int64_t which, int64_t dimension))                     \
   HOOK(void, gather_runtime_result_size, (int64_t which, int64_t size))                            \
@@ -34,19 +34,19 @@ typedef struct {
   HOOK(void, gather_runtime_download, (void *to, void *memory, int64_t offset, int64_t bytes))     \
   HOOK(int32_t, gather_runtime_parallel,                                                           \
        (Task task, const void *captures, int64_t count, int64_t grain, int64_t rescans))           \
-  /* A cleared word for a kernel to set. Taking it waits for the kernel. */ \
-  HOOK(void, CIFACE(gather_runtime_flag), (Memref * out)) \
-  HOOK(int32_t, gather_runtime_take_flag, (void)) \
+  /* A cleared word for a kernel to set. Taking it waits for the kernel. */                        \
+  HOOK(void, CIFACE(gather_runtime_flag), (Memref * out))                                          \
+  HOOK(int32_t, gather_runtime_take_flag, (void))                                                  \
   HOOK(void, gather_runtime_pass_buffer, (void *memory))                                           \
   HOOK(void, gather_runtime_pass_number, (int64_t number))                                         \
   HOOK(void, gather_runtime_launch,                                                                \
        (const void *image, int64_t size, const char *name, int64_t blocks))                        \
-  /* ceil(2^(63 + log2_up(divisor)) / divisor), with which kernels divide by multiplying. */ \
-  HOOK(uint64_t, gather_runtime_reciprocal, (int64_t divisor)) \
-  HOOK(int64_t, gather_runtime_log2_up, (int64_t number)) \
+  /* ceil(2^(63 + log2_up(divisor)) / divisor), with which kernels divide by multiplying. */       \
+  HOOK(uint64_t, gather_runtime_reciprocal, (int64_t divisor))                                     \
+  HOOK(int64_t, gather_runtime_log2_up, (int64_t number))                                          \
   /* group_by_key, on host memory. */                                                              \
   HOOK(int64_t, gather_runtime_group,                                                              \
-       (int64_t * keys, int64_t count, int64_t *order, int64_t *starts))
+       (int64_t *keys, int64_t count, int64_t *order, int64_t *starts))
 
 #define DECLARE_HOOK(result, name, parameters) GATHER_API result name parameters;
 HOOKS(DECLARE_HOOK)

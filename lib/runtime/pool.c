@@ -192,7 +192,8 @@ bool pool_run(const Work *work, int threads, const GatherPool *pool) {
   if (threads == 1 || (!pool && atomic_exchange(&shared.is_busy, true)))
     return work->count > 0 && work->task(work->captures, 0, work->count);
   Job job;
-  divide(&job, work, work->count / work->grain < threads ? (int)(work->count / work->grain) : threads);
+  divide(&job, work,
+         work->count / work->grain < threads ? (int)(work->count / work->grain) : threads);
   if (pool) {
     pool->run(pool->context, work_on, &job, job.threads);
   } else {

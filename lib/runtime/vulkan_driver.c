@@ -12,8 +12,8 @@ static GatherStatus opening;
 
 bool vulkan_succeeded(VkResult result, const char *call, GatherStatus *status) {
   bool is_memory = result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
-  return result >= VK_SUCCESS ||
-         REFUSE(status, "%s %s (Vulkan error %d)", call, is_memory ? "ran out of memory" : "failed", (int)result);
+  return result >= VK_SUCCESS || REFUSE(status, "%s %s (Vulkan error %d)", call,
+                                        is_memory ? "ran out of memory" : "failed", (int)result);
 }
 
 static bool create_instance(VkInstance *out_instance, GatherStatus *status) {
@@ -21,13 +21,18 @@ static bool create_instance(VkInstance *out_instance, GatherStatus *status) {
   PFN_vkGetInstanceProcAddr find;
   if (!library || !(*(void **)&find = dlsym(library, "vkGetInstanceProcAddr")))
     return REFUSE(status, "there is no loader (%s)", dlerror());
-  VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "gather", .apiVersion = VK_API_VERSION_1_2};
-  VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
-  VkResult result = ((PFN_vkCreateInstance)find(NULL, "vkCreateInstance"))(&info, NULL, out_instance);
+  VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "gather",
+                                   .apiVersion = VK_API_VERSION_1_2};
+  VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                               .pApplicationInfo = &application};
+  VkResult result =
+      ((PFN_vkCreateInstance)find(NULL, "vkCreateInstance"))(&info, NULL, out_instance);
   if (result == VK_ERROR_INCOMPATIBLE_DRIVER)
     return REFUSE(status, "there is no driver; Mesa's lavapipe runs on any CPU");
   bool ok = vulkan_succeeded(result, "vkCreateInstance", status);
-#define FIND(name) ok = ok && ((vulkan.name = (PFN_##name)find(*out_instance, #name)) || REFUSE(status, "the loader lacks " #name));
+#define FIND(name)                                                                                 \
+  ok = ok && ((vulkan.name = (PFN_##name)find(*out_instance, #name)) ||                            \
+              REFUSE(status, "the loader lacks " #name));
   VULKAN_FUNCTIONS(FIND)
   return ok;
 }
@@ -40,13 +45,16 @@ typedef struct {
 
 static void link_features(Features *f) {
   f->core = (VkPhysicalDeviceFeatures2){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &f->from_1_1};
-  f->from_1_1 = (VkPhysicalDeviceVulkan11Features){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &f->from_1_2};
-  f->from_1_2 = (VkPhysicalDeviceVulkan12Features){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+  f->from_1_1 = (VkPhysicalDeviceVulkan11Features){
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &f->from_1_2};
+  f->from_1_2 =
+      (VkPhysicalDeviceVulkan12Features){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
 }
 
 #define NEEDED_FEATURES(F)                                                                         \
-  F(core.features.shaderInt64) F(core.features.shaderInt16) F(from_1_1.storageBuffer16BitAccess)   \
-  F(from_1_2.shaderInt8) F(from_1_2.storageBuffer8BitAccess)
+  F(core.features.shaderInt64)                                                                     \
+  F(core.features.shaderInt16) F(from_1_1.storageBuffer16BitAccess) F(from_1_2.shaderInt8)         \
+      F(from_1_2.storageBuffer8BitAccess)
 
 typedef struct {
   VkPhysicalDevice device;
@@ -61,7 +69,8 @@ static Candidate examine(VkPhysicalDevice device) {
   uint32_t count = MOST_QUEUE_FAMILIES, family = 0;
   Features features;
   vulkan.vkGetPhysicalDeviceProperties(device, &properties);
-  if (properties.apiVersion < VK_API_VERSION_1_2 || properties.limits.maxComputeWorkGroupInvocations < BLOCK_THREADS ||
+  if (properties.apiVersion < VK_API_VERSION_1_2 ||
+      properties.limits.maxComputeWorkGroupInvocations < BLOCK_THREADS ||
       properties.limits.maxComputeWorkGroupSize[0] < BLOCK_THREADS)
     return (Candidate){0};
   link_features(&features);
@@ -85,18 +94,21 @@ static bool create_device(Candidate chosen, GatherStatus *status) {
   NEEDED_FEATURES(ENABLE)
   features.core.features.shaderFloat64 = vulkan.has_doubles = chosen.has_doubles;
   float priority = 1;
-  VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = chosen.queue_family,
-                                   .queueCount = 1, .pQueuePriorities = &priority};
-  VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &features.core, .queueCreateInfoCount = 1,
-                             .pQueueCreateInfos = &queue};
+  VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                   .queueFamilyIndex = chosen.queue_family, .queueCount = 1,
+                                   .pQueuePriorities = &priority};
+  VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &features.core,
+                             .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue};
   if (!VULKAN_CALL(vkCreateDevice, chosen.device, &info, NULL, &vulkan.device))
     return false;
   vulkan.vkGetPhysicalDeviceProperties(chosen.device, &vulkan.properties);
   vulkan.vkGetPhysicalDeviceMemoryProperties(chosen.device, &vulkan.memory);
   vulkan.vkGetDeviceQueue(vulkan.device, chosen.queue_family, 0, &vulkan.queue);
   VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
-                                  VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, chosen.queue_family};
-  VkCommandBufferAllocateInfo commands = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandBufferCount = 1};
+                                  VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                  chosen.queue_family};
+  VkCommandBufferAllocateInfo commands = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                          .commandBufferCount = 1};
   return VULKAN_CALL(vkCreateCommandPool, vulkan.device, &pool, NULL, &commands.commandPool) &&
          VULKAN_CALL(vkAllocateCommandBuffers, vulkan.device, &commands, &vulkan.commands);
 }
@@ -107,12 +119,14 @@ static void open_once(void) {
   VkPhysicalDevice devices[MOST_DEVICES];
   uint32_t count = MOST_DEVICES;
   Candidate best = {0};
-  bool ok = create_instance(&instance, status) && VULKAN_CALL(vkEnumeratePhysicalDevices, instance, &count, devices);
+  bool ok = create_instance(&instance, status) &&
+            VULKAN_CALL(vkEnumeratePhysicalDevices, instance, &count, devices);
   for (uint32_t i = 0; ok && i < count; i++) {
     Candidate candidate = examine(devices[i]);
     best = candidate.rank > best.rank ? candidate : best;
   }
-  ok = ok && (best.rank || REFUSE(status, "no device has version 1.2 with integers of 8, 16 and 64 bits"));
+  ok = ok && (best.rank ||
+              REFUSE(status, "no device has version 1.2 with integers of 8, 16 and 64 bits"));
   if (!ok || !create_device(best, status))
     status_set(status, GATHER_UNAVAILABLE, "Vulkan is unavailable: %s", status->message);
 }

@@ -30,8 +30,8 @@ static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
       is_imaginary =
           is(b, masked(b, lane_numbers(b, lanes_like(term, int_type(b, 32))), 1), UNEQUAL, 0);
     }
-    total.at[0] = terms_combine(b, plan, total.at[0],
-                                terms_weigh(b, plan, term, partner, is_imaginary, i.i));
+    total.at[0] =
+        terms_combine(b, plan, total.at[0], terms_weigh(b, plan, term, partner, is_imaginary, i.i));
   }
   store(b, terms_finish(b, plan, total.at[0], subtract(b, end, start)), bags->target,
         add(b, multiply(b, bag, bags->parts), column));

@@ -81,8 +81,8 @@ static void add_line(const Gradient *g, Value line_number) {
   Line line = locate_line(b, plan, line_number);
   Value start = multiply(b, line_number, plan->count);
   Value reach = add(b, line.first_slice, plan->span);
-  Value is_all_owned = both(b, compare(b, line.first_slice, AT_LEAST, g->begin),
-                            compare(b, reach, AT_MOST, g->end));
+  Value is_all_owned =
+      both(b, compare(b, line.first_slice, AT_LEAST, g->begin), compare(b, reach, AT_MOST, g->end));
   Value is_partly_owned =
       both(b, compare(b, line.first_slice, LESS, g->end), compare(b, reach, GREATER, g->begin));
   EMIT_FORK(b, direct, both(b, g->is_cached, is_all_owned), NULL) {

@@ -49,7 +49,8 @@ static void move(Builder *b, const Move *m) {
     }
     Value has_tail = is(b, tail, UNEQUAL, 0);
     end = choose(b, has_tail, plus(b, end, -CACHE_LINE), end);
-    move_lines(b, m, choose(b, is(b, head, UNEQUAL, 0), plus(b, head, CACHE_LINE), zero), end, true);
+    move_lines(b, m, choose(b, is(b, head, UNEQUAL, 0), plus(b, head, CACHE_LINE), zero), end,
+               true);
     EMIT_IF(b, has_tail) {
       move_line(b, m, end, false);
       move_line(b, m, last, false);

@@ -40,7 +40,8 @@ bool machine_describe(const char *triple, const char *cpu, Machine *machine, Err
                *triple ? LLVMNormalizeTargetTriple(triple) : LLVMGetDefaultTargetTriple());
   bool is_x86 = starts_with(machine->triple, "x86_64-"), is_native = strcmp(cpu, "native") == 0;
   if (!is_x86 && !starts_with(machine->triple, "aarch64-"))
-    return FAIL(error, "cannot compile for %s: the triple must be for x86_64 or aarch64", machine->triple);
+    return FAIL(error, "cannot compile for %s: the triple must be for x86_64 or aarch64",
+                machine->triple);
   if (is_native && *triple)
     return FAIL(error, "the native processor goes only with the host's own triple");
   machine->features[0] = '\0';
@@ -49,7 +50,9 @@ bool machine_describe(const char *triple, const char *cpu, Machine *machine, Err
     take_message(machine->features, sizeof machine->features, LLVMGetHostCPUFeatures());
   } else {
     (void)snprintf(machine->cpu, sizeof machine->cpu, "%s",
-                   strcmp(cpu, "portable") != 0 ? cpu : is_x86 ? "x86-64" : "generic");
+                   strcmp(cpu, "portable") != 0 ? cpu
+                   : is_x86                     ? "x86-64"
+                                                : "generic");
   }
   int is_64_bit = shim_processor_has(machine->triple, machine->cpu, machine->features, "64bit");
   if (is_64_bit < 0 || (is_x86 && !is_64_bit))
@@ -57,7 +60,9 @@ bool machine_describe(const char *triple, const char *cpu, Machine *machine, Err
   bool has_avx512 = has(machine, "avx512bw") && has(machine, "avx512vl");
   int64_t cache = is_native ? sysconf(_SC_LEVEL3_CACHE_SIZE) : 0;
   machine->processor = (Processor){
-      .vector_bytes = has_avx512 ? 64 : has(machine, "avx2") ? 32 : 16,
+      .vector_bytes = has_avx512             ? 64
+                      : has(machine, "avx2") ? 32
+                                             : 16,
       .has_avx512 = has_avx512,
       .has_streaming_stores = is_x86,
       .cache_bytes = cache > 0 ? min64(cache, MOST_CACHE_BYTES) : MOST_CACHE_BYTES,

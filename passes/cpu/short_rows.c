@@ -55,7 +55,8 @@ static Located locate_lanes(const ShortCopy *c, Value j) {
                             resize(b, plan->sizes[0], type, true));
   locate_report(c->l, plan, at.is_valid);
   MlirType i32 = int_type(b, 32);
-  at.if_valid = multiply(b, resize(b, at.if_valid, i32, true), resize(b, plan->strides[0], i32, true));
+  at.if_valid =
+      multiply(b, resize(b, at.if_valid, i32, true), resize(b, plan->strides[0], i32, true));
   at.is_valid = broadcast(b, at.is_valid, GATHER_LANES);
   return at;
 }

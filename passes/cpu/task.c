@@ -8,12 +8,12 @@ enum { BEGIN, END, GRAIN, RANGE_ARGUMENTS };
 
 static void enter(Lowering *l, const char *name, Kernel *kernel) {
   Builder *b = l->b, outside = lowering_module_builder(l);
-  MlirOperation function = CREATE(
-      &outside, "func.func", .regions = 1,
-      .attributes = {
-          {"sym_name", lowering_new_symbol(l, name)},
-          {"sym_visibility", string_attribute(b, "private")},
-          {"llvm.linkage", mlirLLVMLinkageAttrGet(b->context, MlirLLVMLinkageInternal)}});
+  MlirOperation function =
+      CREATE(&outside, "func.func", .regions = 1,
+             .attributes = {
+                 {"sym_name", lowering_new_symbol(l, name)},
+                 {"sym_visibility", string_attribute(b, "private")},
+                 {"llvm.linkage", mlirLLVMLinkageAttrGet(b->context, MlirLLVMLinkageInternal)}});
   kernel_enter(l, kernel, function);
   for (int i = 0; i < RANGE_ARGUMENTS; i++)
     mlirBlockAddArgument(b->block, index_type(b), b->location);

@@ -19,7 +19,8 @@ static bool add_sparse(Tape *tape, GatherOp op) {
     return FAIL(&tape->error, "has no sparse gradient: only a take or a bag on axis 0 has one");
   int rank = rank_of(op.operands[ROLE_DATA]);
   if (op.axis != 0 && (rank == UNRANKED || op.axis != -rank))
-    return FAIL(&tape->error, "has no sparse gradient on axis %" PRId64 ": only axis 0 has one", op.axis);
+    return FAIL(&tape->error, "has no sparse gradient on axis %" PRId64 ": only axis 0 has one",
+                op.axis);
   op.action = ACTION_SPARSE_GRADIENT;
   op.axis = op.batch_dims = 0;
   MlirOperation made = build_gather_inferred(&tape->b, &op, &tape->error);
@@ -40,7 +41,8 @@ static bool spread(Tape *tape, GatherOp *op) {
   if (op->reduction == REDUCE_MAX)
     return FAIL(&tape->error, "has no gradient for max, only for sum and mean");
   if (op_has(op, ROLE_WEIGHTS) && tape_varies(tape, op->operands[ROLE_WEIGHTS]))
-    return FAIL(&tape->error, "has weights that depend on a data argument, and weights have no gradient");
+    return FAIL(&tape->error,
+                "has weights that depend on a data argument, and weights have no gradient");
   op->action = ACTION_SPREAD;
   MlirOperation made = build_gather_inferred(&tape->b, op, &tape->error);
   if (!made.ptr)
@@ -83,13 +85,16 @@ static void pass_reshape(Tape *tape, Value gradient) {
     return;
   }
   Shape vector = shape_of_rank(1);
-  Value shape = BUILD(b, "shape.shape_of", .operands = {source}, .type = type_of_shape(&vector, index_type(b)));
-  tape_add(tape, source, BUILD(b, "tensor.reshape", .operands = {gradient, shape}, .type = type_of(source)));
+  Value shape = BUILD(b, "shape.shape_of", .operands = {source},
+                      .type = type_of_shape(&vector, index_type(b)));
+  tape_add(tape, source,
+           BUILD(b, "tensor.reshape", .operands = {gradient, shape}, .type = type_of(source)));
 }
 
 static Value zeros_like(Builder *b, Value tensor) {
   Value sizes[MAX_RANK];
-  return build_splat(b, build_sizes(b, tensor, sizes), sizes, constant(b, ir_element_type(type_of(tensor)), 0));
+  return build_splat(b, build_sizes(b, tensor, sizes), sizes,
+                     constant(b, ir_element_type(type_of(tensor)), 0));
 }
 
 static Window read_window(Tape *tape) {
@@ -107,7 +112,8 @@ static Window read_window(Tape *tape) {
 static void add_within_zeros(Tape *tape, Value gradient, const Window *window) {
   Builder *b = &tape->b;
   Value small = build_reshape(b, gradient, window->rank, window->sizes);
-  tape_add(tape, first_operand(tape), build_insert_slice(b, small, zeros_like(b, first_operand(tape)), window));
+  tape_add(tape, first_operand(tape),
+           build_insert_slice(b, small, zeros_like(b, first_operand(tape)), window));
 }
 
 static void pass_extract_slice(Tape *tape, Value gradient) {
@@ -120,7 +126,8 @@ static void pass_insert_slice(Tape *tape, Value gradient) {
   Window window = read_window(tape);
   Value part = build_extract_slice(b, gradient, &window, (MlirType){0});
   pass_reshape(tape, part);
-  tape_add(tape, ir_operand(tape->op, 1), build_insert_slice(b, zeros_like(b, part), gradient, &window));
+  tape_add(tape, ir_operand(tape->op, 1),
+           build_insert_slice(b, zeros_like(b, part), gradient, &window));
 }
 
 static void pass_extract(Tape *tape, Value gradient) {
@@ -148,7 +155,8 @@ static void pass_concat(Tape *tape, Value gradient) {
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(tape->op); i++) {
     Window window = window_of_whole(b, ir_operand(tape->op, i));
     window.offsets[along] = offset;
-    tape_add(tape, ir_operand(tape->op, i), build_extract_slice(b, gradient, &window, (MlirType){0}));
+    tape_add(tape, ir_operand(tape->op, i),
+             build_extract_slice(b, gradient, &window, (MlirType){0}));
     offset = add(b, offset, window.sizes[along]);
   }
 }
@@ -192,5 +200,6 @@ bool adjoints_pass_on(Tape *tape, Value gradient) {
       RULES[i].pass_on(tape, gradient);
       return true;
     }
-  return FAIL(&tape->error, "cannot be differentiated: only gather ops, additions and the shape-moving ops can");
+  return FAIL(&tape->error,
+              "cannot be differentiated: only gather ops, additions and the shape-moving ops can");
 }

@@ -10,7 +10,9 @@
 
 static bool is_float(Value value) { return mlirTypeIsAFloat(ir_element_type(type_of(value))); }
 
-static Adjoint *adjoint_of(const Tape *tape, Value value) { return table_find(&tape->adjoints, value.ptr); }
+static Adjoint *adjoint_of(const Tape *tape, Value value) {
+  return table_find(&tape->adjoints, value.ptr);
+}
 
 bool tape_varies(const Tape *tape, Value value) { return adjoint_of(tape, value) != NULL; }
 
@@ -20,15 +22,17 @@ void tape_add(Tape *tape, Value value, Value gradient) {
     return;
   if (mlirTypeIsATensor(type_of(value)))
     gradient = build_cast(&tape->b, gradient, type_without_bounds(type_of(value)));
-  adjoint->dense = adjoint->dense.ptr ? apply(&tape->b, "arith.addf", adjoint->dense, gradient) : gradient;
+  adjoint->dense =
+      adjoint->dense.ptr ? apply(&tape->b, "arith.addf", adjoint->dense, gradient) : gradient;
 }
 
 static Value concatenate(Builder *b, Value first, Value second) {
   Shape shape = type_shape(type_of(first));
   shape.dims[0] = (Interval){0, UNBOUNDED};
   MlirType type = type_of_shape(&shape, ir_element_type(type_of(first)));
-  return BUILD(b, "tensor.concat", .operands = {build_cast(b, first, type), build_cast(b, second, type)},
-               .type = type, .attributes = {{"dim", i64_attribute(b, 0)}});
+  return BUILD(b, "tensor.concat",
+               .operands = {build_cast(b, first, type), build_cast(b, second, type)}, .type = type,
+               .attributes = {{"dim", i64_attribute(b, 0)}});
 }
 
 static MlirOperation sum_rows(Tape *tape, Action action, Value data, Value rows, Value values) {
@@ -48,8 +52,9 @@ void tape_add_sparse(Tape *tape, Value value, Value rows, Value values) {
     return;
   }
   if (adjoint->rows.ptr) {
-    MlirOperation joined = sum_rows(tape, ACTION_SPARSE_GRADIENT, value, concatenate(&tape->b, adjoint->rows, rows),
-                                    concatenate(&tape->b, adjoint->values, values));
+    MlirOperation joined =
+        sum_rows(tape, ACTION_SPARSE_GRADIENT, value, concatenate(&tape->b, adjoint->rows, rows),
+                 concatenate(&tape->b, adjoint->values, values));
     rows = ir_result(joined);
     values = mlirOperationGetResult(joined, 1);
   }
@@ -79,7 +84,8 @@ static bool uses_varying(const Tape *tape, MlirOperation op) {
 }
 
 static bool start_tracking(Tape *tape, Value value) {
-  return !is_float(value) || table_add(&tape->adjoints, value.ptr) || FAIL(&tape->error, "ran out of memory");
+  return !is_float(value) || table_add(&tape->adjoints, value.ptr) ||
+         FAIL(&tape->error, "ran out of memory");
 }
 
 static bool track_ops(Tape *tape, MlirBlock body) {
@@ -134,7 +140,8 @@ static bool walk_backwards(Tape *tape, MlirBlock body, MlirOperation end) {
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(end); i++) {
     Value result = ir_operand(end, i);
     if (is_float(result))
-      tape_add(tape, result, mlirBlockAddArgument(body, type_without_bounds(type_of(result)), tape->b.location));
+      tape_add(tape, result,
+               mlirBlockAddArgument(body, type_without_bounds(type_of(result)), tape->b.location));
   }
   for (MlirOperation op = last; op.ptr; op = shim_previous_op(op))
     for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {
@@ -156,10 +163,13 @@ static int collect_gradient(Tape *tape, Value argument, Value *out_results) {
     return 2;
   }
   if (tape->options->is_sparse)
-    return FAIL(&tape->error, "has no sparse gradient for argument %d: it needs a ranked argument that only takes and bags read",
+    return FAIL(&tape->error,
+                "has no sparse gradient for argument %d: it needs a ranked argument that only "
+                "takes and bags read",
                 (int)mlirBlockArgumentGetArgNumber(argument));
   if (adjoint->rows.ptr)
-    tape_add(tape, argument, ir_result(sum_rows(tape, ACTION_GRADIENT, argument, adjoint->rows, adjoint->values)));
+    tape_add(tape, argument,
+             ir_result(sum_rows(tape, ACTION_GRADIENT, argument, adjoint->rows, adjoint->values)));
   out_results[0] = adjoint->dense;
   return 1;
 }
@@ -173,7 +183,8 @@ static bool finish(Tape *tape, MlirOperation function, int arguments, const bool
   bool ok = (results && types) || FAIL(&tape->error, "ran out of memory");
   tape->op = function;
   for (int i = 0; ok && i < arguments; i++) {
-    int added = is_data[i] ? collect_gradient(tape, mlirBlockGetArgument(body, i), results + count) : 0;
+    int added =
+        is_data[i] ? collect_gradient(tape, mlirBlockGetArgument(body, i), results + count) : 0;
     ok = added || !is_data[i];
     count += added;
   }
@@ -181,9 +192,9 @@ static bool finish(Tape *tape, MlirOperation function, int arguments, const bool
     for (intptr_t i = 0; i < inputs + count; i++)
       types[i] = type_of(i < inputs ? mlirBlockGetArgument(body, i) : results[i - inputs]);
     mlirOperationSetOperands(end, count, results);
-    mlirOperationSetAttributeByName(
-        function, ir_string("function_type"),
-        mlirTypeAttrGet(mlirFunctionTypeGet(tape->b.context, inputs, types, count, types + inputs)));
+    mlirOperationSetAttributeByName(function, ir_string("function_type"),
+                                    mlirTypeAttrGet(mlirFunctionTypeGet(
+                                        tape->b.context, inputs, types, count, types + inputs)));
     mlirOperationRemoveAttributeByName(function, ir_string("arg_attrs"));
     mlirOperationRemoveAttributeByName(function, ir_string("res_attrs"));
     erase_dead_ops(function);
@@ -198,7 +209,8 @@ static bool name_copy(Tape *tape, MlirOperation copy) {
   text_append(&name, "_grad");
   if (ir_lookup(mlirOperationGetParentOperation(copy), ir_string(name.chars)).ptr)
     return FAIL(&tape->error, "cannot be differentiated: @%s exists already", name.chars);
-  mlirOperationSetAttributeByName(copy, ir_string("sym_name"), string_attribute(&tape->b, name.chars));
+  mlirOperationSetAttributeByName(copy, ir_string("sym_name"),
+                                  string_attribute(&tape->b, name.chars));
   return true;
 }
 
@@ -217,8 +229,10 @@ static bool differentiate_function(MlirOperation function, const DifferentiateOp
   bool *is_data = calloc(arguments + 1, sizeof *is_data);
   int count = is_data ? find_data_arguments(&tape, body, is_data) : -1;
   if (count <= 0)
-    error_set(&tape.error, count ? "ran out of memory" : "has no float argument that reaches a result as data");
-  bool is_made = count > 0 && name_copy(&tape, copy) && walk_backwards(&tape, body, tape.b.before) &&
+    error_set(&tape.error,
+              count ? "ran out of memory" : "has no float argument that reaches a result as data");
+  bool is_made = count > 0 && name_copy(&tape, copy) &&
+                 walk_backwards(&tape, body, tape.b.before) &&
                  finish(&tape, copy, arguments, is_data);
   bool ok = is_made || (count == 0 && !*options->function) || ir_report(tape.op, &tape.error);
   if (!is_made)
@@ -233,7 +247,8 @@ bool differentiate(MlirOperation module, const DifferentiateOptions *options) {
     MlirOperation function = ir_lookup(module, ir_string(options->function));
     Error error = {0};
     error_set(&error, "has no function @%s", options->function);
-    return ir_is(function, "func.func") ? differentiate_function(function, options) : ir_report(module, &error);
+    return ir_is(function, "func.func") ? differentiate_function(function, options)
+                                        : ir_report(module, &error);
   }
   bool ok = true;
   FOR_EACH_OP(op, ir_first_block(module))

@@ -59,7 +59,8 @@ static MlirAttribute attribute_of(Tensor *tensor, MlirType type, bool as_resourc
 }
 
 static Value build(Builder *b, Tensor *tensor, const Shape *shape, bool as_resource) {
-  MlirAttribute value = attribute_of(tensor, type_of_shape(shape, tensor->element.type), as_resource);
+  MlirAttribute value =
+      attribute_of(tensor, type_of_shape(shape, tensor->element.type), as_resource);
   tensor_destroy(tensor);
   return value.ptr ? constant_of(b, value) : (Value){0};
 }
@@ -96,12 +97,14 @@ Value constants_build_scalar(Builder *b, const Tensor *source, int64_t position)
   tensor_destroy(&single);
   if (!boxed.ptr)
     return (Value){0};
-  return constants_has_scalars(&single.element) ? constant_of(b, mlirDenseElementsAttrGetSplatValue(boxed))
-                                                : build_extract(b, constant_of(b, boxed), NULL);
+  return constants_has_scalars(&single.element)
+             ? constant_of(b, mlirDenseElementsAttrGetSplatValue(boxed))
+             : build_extract(b, constant_of(b, boxed), NULL);
 }
 
 Tensor constants_zero(Element element) {
   static const unsigned char ZEROS[32];
   bool has_zero = element.bytes <= (int)sizeof ZEROS && element.kind != ELEMENT_QUANTISED;
-  return (Tensor){.element = element, .layout = LAYOUT_SPLAT, .data = has_zero ? (unsigned char *)ZEROS : NULL};
+  return (Tensor){
+      .element = element, .layout = LAYOUT_SPLAT, .data = has_zero ? (unsigned char *)ZEROS : NULL};
 }

@@ -102,7 +102,8 @@ static Value read_entry(Builder *b, Value holder, int64_t position) {
   Shape shape = true_shape(holder);
   Value coordinates[MAX_RANK];
   for (int d = 0; d < shape.rank; d++)
-    coordinates[d] = number(b, position / shape_product(&shape, d + 1, shape.rank).low % shape.dims[d].low);
+    coordinates[d] =
+        number(b, position / shape_product(&shape, d + 1, shape.rank).low % shape.dims[d].low);
   return build_extract(b, holder, coordinates);
 }
 
@@ -111,7 +112,8 @@ static bool find_in_open_vector(const Fold *f, Interval length, Entry *entries, 
   Shape declared = value_shape(ir_result(f->operation));
   *out_shape = tensor_shape(&f->indices);
   if (f->op.addressing == ADDRESS_ND || op_has(&f->op, ROLE_AXIS) || f->op.axis != 0 ||
-      f->op.batch_dims != 0 || tensor_count(&f->indices) > MOST_ENTRIES || !shape_meet(out_shape, &declared))
+      f->op.batch_dims != 0 || tensor_count(&f->indices) > MOST_ENTRIES ||
+      !shape_meet(out_shape, &declared))
     return false;
   for (int64_t i = 0; i < tensor_count(&f->indices); i++) {
     int64_t index = number_index_at(&f->indices, i);
@@ -125,14 +127,16 @@ static bool find_in_open_vector(const Fold *f, Interval length, Entry *entries, 
 static bool find_by_reference(const Fold *f, Entry *entries, Shape *out_shape) {
   Evaluation e = {0};
   Slices slices;
-  if (!fold_prepare_evaluation(f, &e) || shape_product(&e.results[0], 0, e.results[0].rank).high > MOST_ENTRIES ||
+  if (!fold_prepare_evaluation(f, &e) ||
+      shape_product(&e.results[0], 0, e.results[0].rank).high > MOST_ENTRIES ||
       !slices_create(&e, &slices, NULL))
     return false;
   bool ok = true;
   for (int64_t i = 0; ok && i < slices.count * slices.row; i++) {
     int64_t source = slices_source(&slices, i / slices.row);
-    ok = source == NOWHERE ? constants_has_scalars(&e.elements[0])
-                           : find_entry(f->op.operands[ROLE_DATA], source + i % slices.row, &entries[i]);
+    ok = source == NOWHERE
+             ? constants_has_scalars(&e.elements[0])
+             : find_entry(f->op.operands[ROLE_DATA], source + i % slices.row, &entries[i]);
   }
   slices_destroy(&slices);
   *out_shape = e.results[0];
@@ -157,8 +161,9 @@ bool fold_known_entries(Fold *f) {
   Shape *shape = &refined.shapes.operands[ROLE_DATA], result;
   Entry entries[MOST_ENTRIES] = {0};
   *shape = true_shape(data);
-  if (!(shape_is_static(shape) ? find_by_reference(&refined, entries, &result)
-                               : shape->rank == 1 && find_in_open_vector(f, shape->dims[0], entries, &result)))
+  if (!(shape_is_static(shape)
+            ? find_by_reference(&refined, entries, &result)
+            : shape->rank == 1 && find_in_open_vector(f, shape->dims[0], entries, &result)))
     return false;
   int64_t count = shape_product(&result, 0, result.rank).low;
   MlirType element = ir_element_type(type_of(data));

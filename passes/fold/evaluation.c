@@ -33,7 +33,8 @@ static Cost cost_of(const Evaluation *e) {
       cost.terms = max64(cost.terms, tensor_count(&e->operands[role]));
   }
   for (int i = 0; i < op_result_count(e->op); i++)
-    if (__builtin_add_overflow(cost.made, bytes_of(&e->results[i], e->elements[i].bytes), &cost.made))
+    if (__builtin_add_overflow(cost.made, bytes_of(&e->results[i], e->elements[i].bytes),
+                               &cost.made))
       cost.made = UNBOUNDED;
   return cost;
 }
@@ -54,17 +55,22 @@ static bool fold_repetition(Fold *f, const Evaluation *whole) {
   Tensor *data = &e.operands[ROLE_DATA], *indices = &e.operands[ROLE_INDICES], result;
   if (f->op.action != ACTION_COPY || data->element.kind == ELEMENT_QUANTISED)
     return false;
-  bool is_elements = f->op.addressing == ADDRESS_ELEMENTS, both_repeat = data->layout == indices->layout;
-  for (int d = 0; indices->layout == LAYOUT_SPLAT && d < indices->rank - (f->op.addressing == ADDRESS_ND); d++)
+  bool is_elements = f->op.addressing == ADDRESS_ELEMENTS,
+       both_repeat = data->layout == indices->layout;
+  for (int d = 0;
+       indices->layout == LAYOUT_SPLAT && d < indices->rank - (f->op.addressing == ADDRESS_ND); d++)
     if (both_repeat || (is_elements ? d == e.axes.axis : d >= e.axes.batch_dims))
       indices->sizes[d] = min64(indices->sizes[d], 1);
   for (int d = 0; data->layout == LAYOUT_SPLAT && !is_elements && d < data->rank; d++)
-    if ((both_repeat || d >= e.axes.batch_dims) && (d < e.axes.axis || d >= e.axes.axis + e.axes.tuple))
+    if ((both_repeat || d >= e.axes.batch_dims) &&
+        (d < e.axes.axis || d >= e.axes.axis + e.axes.tuple))
       data->sizes[d] = min64(data->sizes[d], 1);
   e.declared[0] = shape_of_rank(UNRANKED);
-  if (!evaluation_prepare(&e, NULL) || !is_affordable(f, cost_of(&e)) || !evaluation_run(&e, &result, NULL))
+  if (!evaluation_prepare(&e, NULL) || !is_affordable(f, cost_of(&e)) ||
+      !evaluation_run(&e, &result, NULL))
     return false;
-  f->results[0] = is_uniform(&result) ? constants_build_splat(&f->b, &result, &whole->results[0]) : (Value){0};
+  f->results[0] =
+      is_uniform(&result) ? constants_build_splat(&f->b, &result, &whole->results[0]) : (Value){0};
   tensor_destroy(&result);
   return f->results[0].ptr;
 }
@@ -77,7 +83,9 @@ static void remark_on_growth(const Fold *f, Cost cost) {
                 " and larger than the %" PRId64 " bytes of constants that it reads",
                 cost.made, f->options->growth_limit, cost.read);
   else
-    text_append(&text, "not folded: it would visit %" PRId64 " elements of a splat, which is over the limit",
+    text_append(&text,
+                "not folded: it would visit %" PRId64
+                " elements of a splat, which is over the limit",
                 cost.terms);
   shim_emit_remark(f->b.location, text.chars);
 }
@@ -95,7 +103,8 @@ static bool stays_a_resource(const Fold *f, const Tensor *result) {
 bool fold_constant_operands(Fold *f) {
   Evaluation e = {0};
   Tensor results[MAX_RESULTS];
-  if ((!f->has_constant_indices && op_reads_elements(&f->op, ROLE_INDICES)) || !fold_prepare_evaluation(f, &e))
+  if ((!f->has_constant_indices && op_reads_elements(&f->op, ROLE_INDICES)) ||
+      !fold_prepare_evaluation(f, &e))
     return false;
   for (int role = 0; role < ROLE_COUNT; role++)
     if (op_reads_elements(&f->op, role) && !e.operands[role].data)
@@ -135,13 +144,15 @@ bool fold_uniform_source(Fold *f) {
   if ((!is_constant && !scalar.ptr) || !f->shapes_are_proven || op_has(op, ROLE_WEIGHTS) ||
       op->action == ACTION_SPARSE_GRADIENT || !fold_no_index_can_fail(f))
     return false;
-  bool gives_zeros = op->action != ACTION_COPY || (op->out_of_range == RANGE_ZERO && !fold_indices_are_valid(f));
+  bool gives_zeros =
+      op->action != ACTION_COPY || (op->out_of_range == RANGE_ZERO && !fold_indices_are_valid(f));
   OpShapes shapes = f->shapes;
   if ((gives_zeros && !(is_constant && is_zero(&splat))) || !rules_infer(op, &shapes, NULL))
     return false;
   const Shape *shape = &shapes.results[0];
   if (is_constant && shape_is_static(shape)) {
-    if (shape_product(shape, 0, shape->rank).low == 0 || bytes_of(shape, splat.element.bytes) == UNBOUNDED)
+    if (shape_product(shape, 0, shape->rank).low == 0 ||
+        bytes_of(shape, splat.element.bytes) == UNBOUNDED)
       return false;
     f->results[0] = constants_build_splat(&f->b, &splat, shape);
     return f->results[0].ptr;

@@ -12,7 +12,8 @@ bool fold_begin(MlirOperation operation, const FoldOptions *options, Fold *f) {
   f->operation = operation;
   f->b = builder_before(operation);
   sizes_read(operation, &f->op, false, &f->shapes);
-  f->has_axes = rules_axes(&f->op, &f->shapes, &f->axes) && sizes_find_axes(&f->op, &f->shapes, &f->axes);
+  f->has_axes =
+      rules_axes(&f->op, &f->shapes, &f->axes) && sizes_find_axes(&f->op, &f->shapes, &f->axes);
   f->shapes_are_proven = f->has_axes && verify_shapes_are_proven(&f->op, &f->shapes);
   f->has_constant_indices = tensor_of_value(f->op.operands[ROLE_INDICES], &f->indices);
   return true;
@@ -38,7 +39,8 @@ bool fold_no_index_can_fail(const Fold *f) {
   if (f->op.out_of_range == RANGE_ZERO || fold_indices_are_valid(f))
     return true;
   return f->has_axes && f->op.out_of_range == RANGE_CLAMP &&
-         shape_product(&f->shapes.operands[ROLE_DATA], f->axes.axis, f->axes.axis + f->axes.tuple).low > 0;
+         shape_product(&f->shapes.operands[ROLE_DATA], f->axes.axis, f->axes.axis + f->axes.tuple)
+                 .low > 0;
 }
 
 bool fold_prepare_evaluation(const Fold *f, Evaluation *e) {
@@ -72,7 +74,8 @@ static bool rewrite(Fold *f) {
     if (!STEPS[step](f))
       continue;
     for (int i = 0; i < op_result_count(&f->op); i++)
-      f->results[i] = build_cast(&f->b, f->results[i], type_of(mlirOperationGetResult(f->operation, i)));
+      f->results[i] =
+          build_cast(&f->b, f->results[i], type_of(mlirOperationGetResult(f->operation, i)));
     return true;
   }
   return false;

@@ -78,7 +78,8 @@ bool fold_into_slice(Fold *f) {
   window.strides[axis] = number(b, step);
   if (!is_whole || f->indices.rank == 0)
     f->results[0] = build_extract_slice(
-        b, data, &window, f->indices.rank > 1 ? (MlirType){0} : type_of_sizes(rank, sizes, element.type));
+        b, data, &window,
+        f->indices.rank > 1 ? (MlirType){0} : type_of_sizes(rank, sizes, element.type));
   if (f->indices.rank > 1)
     f->results[0] = build_reshape(b, f->results[0], rank, sizes);
   return true;
@@ -103,7 +104,8 @@ bool fold_identity(Fold *f) {
 
 // An error would name a position in the reshaped indices.
 bool fold_nd_into_take(Fold *f) {
-  if (f->op.addressing != ADDRESS_ND || !f->has_axes || f->axes.tuple != 1 || !fold_no_index_can_fail(f))
+  if (f->op.addressing != ADDRESS_ND || !f->has_axes || f->axes.tuple != 1 ||
+      !fold_no_index_can_fail(f))
     return false;
   GatherOp take = f->op;
   Value sizes[MAX_RANK], *indices = &take.operands[ROLE_INDICES];
@@ -125,8 +127,9 @@ bool fold_nd_into_take(Fold *f) {
 bool fold_composition(Fold *f) {
   Fold inner;
   Value middle = f->op.operands[ROLE_DATA];
-  if (!is_plain_take(f) || !ir_has_one_use(middle) || !fold_begin(ir_producer(middle), f->options, &inner) ||
-      !is_plain_take(&inner) || !fold_no_index_can_fail(&inner) ||
+  if (!is_plain_take(f) || !ir_has_one_use(middle) ||
+      !fold_begin(ir_producer(middle), f->options, &inner) || !is_plain_take(&inner) ||
+      !fold_no_index_can_fail(&inner) ||
       (f->op.out_of_range == RANGE_ZERO && !fold_indices_are_valid(f)))
     return false;
   const Shape *between = &f->shapes.operands[ROLE_DATA], *i = &inner.shapes.operands[ROLE_INDICES];
@@ -141,7 +144,8 @@ bool fold_composition(Fold *f) {
     return false;
   // The old pair checks no index if its slices are empty, so a dynamic slice saves nothing certain.
   Shape composed = type_shape(type);
-  __int128 before = (__int128)shape_product(between, 0, between->rank).low * element_of_value(middle).bytes;
+  __int128 before =
+      (__int128)shape_product(between, 0, between->rank).low * element_of_value(middle).bytes;
   __int128 after = (__int128)shape_product(&composed, 0, composed.rank).high *
                    element_of_type(ir_element_type(type)).bytes;
   if (after >= before)
@@ -152,7 +156,8 @@ bool fold_composition(Fold *f) {
 
 bool fold_away_checks(Fold *f) {
   GatherOp op = f->op;
-  if (op.out_of_range == RANGE_UNCHECKED || !op_reads_elements(&op, ROLE_INDICES) || !fold_indices_are_valid(f))
+  if (op.out_of_range == RANGE_UNCHECKED || !op_reads_elements(&op, ROLE_INDICES) ||
+      !fold_indices_are_valid(f))
     return false;
   op.out_of_range = RANGE_UNCHECKED;
   Fold unwrapped = *f;

@@ -50,7 +50,8 @@ static bool is_fusable(MlirOperation reduce, MlirOperation take, GatherOp *out_o
 
 static void mark_rearrangements(Builder *b, Value from, Value to) {
   for (; !mlirValueEqual(from, to); to = ir_operand(ir_producer(to), 0))
-    mlirOperationSetAttributeByName(ir_producer(to), ir_string(REARRANGES_INDICES), unit_attribute(b, true));
+    mlirOperationSetAttributeByName(ir_producer(to), ir_string(REARRANGES_INDICES),
+                                    unit_attribute(b, true));
 }
 
 static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
@@ -67,7 +68,8 @@ static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
   }
   Value bags = build_transpose(b, indices, order);
   if (q != 2 || kept != 1)
-    bags = build_reshape(b, bags, 2, (Value[]){product(b, sizes, 0, kept), product(b, sizes, kept, q)});
+    bags = build_reshape(b, bags, 2,
+                         (Value[]){product(b, sizes, 0, kept), product(b, sizes, kept, q)});
   mark_rearrangements(b, indices, bags);
   op.action = ACTION_BAG;
   op.operands[ROLE_INDICES] = bags;

@@ -19,7 +19,8 @@ static bool replace_launch(Lowering *l, MlirOperation launch, Table *modules, Gp
     else
       HOOK(l, "pass_number", VOID, argument);
   }
-  HOOK(l, "launch", VOID, lowering_string(l, image), number(&b, (int64_t)image.length), lowering_string(l, name),
+  HOOK(l, "launch", VOID, lowering_string(l, image), number(&b, (int64_t)image.length),
+       lowering_string(l, name),
        multiply(&b, ir_operand(launch, BLOCKS_X), ir_operand(launch, BLOCKS_Y)));
   l->b = NULL;
   mlirOperationDestroy(launch);

@@ -1,4 +1,5 @@
-// Compiles the kernels that GPU_TARGET made, embeds their code, and launches it through the runtime.
+// Compiles the kernels that GPU_TARGET made, embeds their code, and launches it through the
+// runtime.
 #pragma once
 
 #include "dialect/ir.h"

@@ -20,7 +20,8 @@ static Value destination_at(Builder *b, const Sorted *sorted, Value i) {
 // How many entries in [from, to) are below `key`, plus `from`.
 static Value search(Builder *b, const Sorted *sorted, Value from, Value to, Value key) {
   Element i64 = element_of_type(int_type(b, 64));
-  Value found = locate_sorted(b, sorted->entries, &i64, add(b, sorted->first, from), add(b, sorted->first, to), key);
+  Value found = locate_sorted(b, sorted->entries, &i64, add(b, sorted->first, from),
+                              add(b, sorted->first, to), key);
   return subtract(b, found, sorted->first);
 }
 
@@ -47,8 +48,10 @@ static Value list_entries(Lowering *l, const Plan *plan, const Sorted *sorted, V
   EMIT_GRID(l, "list", grid) {
     Located at = locate_numbered_slice(b, plan, grid.column);
     locate_report(l, plan, at.is_valid);
-    Value destination = apply(b, "arith.shli", choose(b, at.is_valid, at.if_valid, nowhere), sorted->shift);
-    store(b, resize(b, either(b, destination, grid.column), int_type(b, 64), true), sorted->entries, grid.column);
+    Value destination =
+        apply(b, "arith.shli", choose(b, at.is_valid, at.if_valid, nowhere), sorted->shift);
+    store(b, resize(b, either(b, destination, grid.column), int_type(b, 64), true), sorted->entries,
+          grid.column);
   }
   return grid.met_bad_index;
 }
@@ -58,8 +61,11 @@ Value sort_slices(Lowering *l, const Plan *plan, const Buffer *result, Sorted *s
   Value count = plan_slices(b, plan), zero = number(b, 0);
   sorted->destinations = quotient(b, buffer_count(b, result), plan->row);
   sorted->shift = HOOK(l, "log2_up", index_type(b), count);
-  CHECK(l, compare(b, sorted->destinations, LESS, apply(b, "arith.shrui", number(b, INT64_MAX), sorted->shift)),
-        "a gradient of %d slices into %d is past the limit of the GPU's sort", count, sorted->destinations);
+  CHECK(l,
+        compare(b, sorted->destinations, LESS,
+                apply(b, "arith.shrui", number(b, INT64_MAX), sorted->shift)),
+        "a gradient of %d slices into %d is past the limit of the GPU's sort", count,
+        sorted->destinations);
   sorted->entries = memory_allocate_array(l, int_type(b, 64), times(b, count, 2));
   Value met_bad_index = list_entries(l, plan, sorted, sorted->destinations);
 
@@ -76,7 +82,8 @@ Value sort_slices(Lowering *l, const Plan *plan, const Buffer *result, Sorted *s
   Grid grid = {.rows = number(b, 1), .columns = plus(b, sorted->destinations, 1)};
   sorted->starts = memory_allocate_array(l, int_type(b, 64), grid.columns);
   EMIT_GRID(l, "find_runs", grid) {
-    Value start = search(b, sorted, zero, count, apply(b, "arith.shli", grid.column, sorted->shift));
+    Value start =
+        search(b, sorted, zero, count, apply(b, "arith.shli", grid.column, sorted->shift));
     store(b, resize(b, start, int_type(b, 64), true), sorted->starts, grid.column);
   }
   return met_bad_index;
@@ -96,7 +103,8 @@ static int64_t length_at(int level) { return (int64_t)1 << level * PIECE_BITS; }
 static Value term_at(Builder *b, const Sums *s, int level, Value i, Value column) {
   Value row = over(b, i, length_at(level));
   if (level == 0)
-    row = both(b, entry_at(b, s->sorted, i), plus(b, apply(b, "arith.shli", number(b, 1), s->sorted->shift), -1));
+    row = both(b, entry_at(b, s->sorted, i),
+               plus(b, apply(b, "arith.shli", number(b, 1), s->sorted->shift), -1));
   Value term = load(b, s->terms[level], add(b, multiply(b, row, s->columns), column), 0);
   return level ? term : number_widen(b, s->element, term);
 }
@@ -111,20 +119,24 @@ static void sum_pieces(Lowering *l, Sums *s, int level, Value count) {
     return;
   EMIT_GRID(l, "sum_pieces", grid) {
     Value from = times(b, grid.row, length_at(level)), to = plus(b, from, length_at(level));
-    EMIT_IF(b, compare(b, destination_at(b, s->sorted, from), EQUAL, destination_at(b, s->sorted, plus(b, to, -1)))) {
+    EMIT_IF(b, compare(b, destination_at(b, s->sorted, from), EQUAL,
+                       destination_at(b, s->sorted, plus(b, to, -1)))) {
       Carried total = {1, {constant(b, s->type, 0)}};
       EMIT_CARRYING_LOOP(b, i, from, to, number(b, length_at(level - 1)), &total)
         total.at[0] = number_plus(b, total.at[0], term_at(b, s, level - 1, i.i, grid.column));
-      store(b, total.at[0], s->terms[level], add(b, multiply(b, grid.row, grid.columns), grid.column));
+      store(b, total.at[0], s->terms[level],
+            add(b, multiply(b, grid.row, grid.columns), grid.column));
     }
   }
 }
 
 // Adds the longest piece that starts at state->at[0] and ends by `end`, and steps past it.
-static void add_next(Builder *b, const Sums *s, int level, Value end, Value column, Carried *state) {
+static void add_next(Builder *b, const Sums *s, int level, Value end, Value column,
+                     Carried *state) {
   Value i = state->at[0], next = plus(b, i, length_at(level));
   Value fits = level == 0 ? truth(b, true)
-                          : both(b, is(b, masked(b, i, length_at(level) - 1), EQUAL, 0), compare(b, next, AT_MOST, end));
+                          : both(b, is(b, masked(b, i, length_at(level) - 1), EQUAL, 0),
+                                 compare(b, next, AT_MOST, end));
   EMIT_FORK(b, fork, fits, state) {
     if (fork.is_true)
       *state = (Carried){2, {next, number_plus(b, state->at[1], term_at(b, s, level, i, column))}};
@@ -136,7 +148,8 @@ static void add_next(Builder *b, const Sums *s, int level, Value end, Value colu
 DECLARE_EMITTER(sum_sorted_runs) {
   Builder *b = l->b;
   const Sorted *sorted = self->context;
-  Sums s = {sorted, &result->element,
+  Sums s = {sorted,
+            &result->element,
             vector_type(self->width == 1 ? 0 : self->width, number_sum_type(b, &result->element)),
             over(b, plan_row_parts(b, plan), self->width),
             {view_lanes(b, &plan->operands[ROLE_GRAD], self->width)}};
@@ -146,12 +159,14 @@ DECLARE_EMITTER(sum_sorted_runs) {
   Grid grid = {.rows = sorted->destinations, .columns = s.columns};
   EMIT_GRID(l, "sum_runs", grid) {
     Value end = as_index(b, load(b, sorted->starts, plus(b, grid.row, 1), 0));
-    Carried state = {2, {as_index(b, load(b, sorted->starts, grid.row, 0)), constant(b, s.type, 0)}};
+    Carried state = {2,
+                     {as_index(b, load(b, sorted->starts, grid.row, 0)), constant(b, s.type, 0)}};
     Loop each = while_begin(b, &state);
     while_test(b, &each, compare(b, state.at[0], LESS, end));
     add_next(b, &s, LEVELS - 1, end, grid.column, &state);
     while_end(b, &each);
-    store(b, number_narrow(b, s.element, state.at[1]), target, add(b, multiply(b, grid.row, grid.columns), grid.column));
+    store(b, number_narrow(b, s.element, state.at[1]), target,
+          add(b, multiply(b, grid.row, grid.columns), grid.column));
   }
   return truth(b, false);
 }

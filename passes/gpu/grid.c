@@ -19,8 +19,9 @@ Value grid_create_flag(Lowering *l) {
 }
 
 static Value identifier(Builder *b, const char *name, const char *dimension) {
-  return BUILD(b, name, .type = index_type(b),
-               .attributes = {{"dimension", mlirAttributeParseGet(b->context, ir_string(dimension))}});
+  return BUILD(
+      b, name, .type = index_type(b),
+      .attributes = {{"dimension", mlirAttributeParseGet(b->context, ir_string(dimension))}});
 }
 
 void grid_begin(Lowering *l, const char *name, Grid *grid) {
@@ -29,18 +30,24 @@ void grid_begin(Lowering *l, const char *name, Grid *grid) {
   MlirAttribute symbol = lowering_new_symbol(l, name);
   int32_t block[] = {THREADS_IN_A_BLOCK, 1, 1};
   lowering_mark_module(l, "gpu.container_module");
-  builder_move_to_end(&outside, ir_first_block(CREATE(&outside, "gpu.module", .regions = 1, .attributes = {{"sym_name", symbol}})));
+  builder_move_to_end(&outside, ir_first_block(CREATE(&outside, "gpu.module", .regions = 1,
+                                                      .attributes = {{"sym_name", symbol}})));
   kernel_enter(l, &grid->kernel,
                CREATE(&outside, "gpu.func", .regions = 1,
                       .attributes = {{"sym_name", symbol},
                                      {"gpu.kernel", unit_attribute(b, true)},
-                                     {"known_block_size", mlirDenseI32ArrayGet(b->context, COUNT_OF(block), block)}}));
-  Value block_number = add(b, times(b, identifier(b, "gpu.block_id", "#gpu<dim y>"), BLOCKS_IN_A_ROW),
-                           identifier(b, "gpu.block_id", "#gpu<dim x>"));
-  Value thread = add(b, times(b, block_number, THREADS_IN_A_BLOCK), identifier(b, "gpu.thread_id", "#gpu<dim x>"));
+                                     {"known_block_size",
+                                      mlirDenseI32ArrayGet(b->context, COUNT_OF(block), block)}}));
+  Value block_number =
+      add(b, times(b, identifier(b, "gpu.block_id", "#gpu<dim y>"), BLOCKS_IN_A_ROW),
+          identifier(b, "gpu.block_id", "#gpu<dim x>"));
+  Value thread = add(b, times(b, block_number, THREADS_IN_A_BLOCK),
+                     identifier(b, "gpu.thread_id", "#gpu<dim x>"));
   grid->is_in_range = branch_begin(b, compare(b, thread, LESS, threads), NULL);
   grid->row = is_exactly(grid->rows, 1) ? number(b, 0) : quotient(b, thread, grid->columns);
-  grid->column = is_exactly(grid->columns, 1) ? number(b, 0) : subtract(b, thread, multiply(b, grid->row, grid->columns));
+  grid->column = is_exactly(grid->columns, 1)
+                     ? number(b, 0)
+                     : subtract(b, thread, multiply(b, grid->row, grid->columns));
 }
 
 // The same value, computed before the launch. Null if it differs between threads.
@@ -48,9 +55,11 @@ static Value on_host(Builder *host, const Kernel *kernel, Value value) {
   if (!kernel_defines(kernel, value))
     return value;
   MlirOperation producer = ir_producer(value);
-  if (!ir_is(producer, "arith.muli") && !ir_is(producer, "arith.addi") && !ir_is(producer, "arith.maxsi"))
+  if (!ir_is(producer, "arith.muli") && !ir_is(producer, "arith.addi") &&
+      !ir_is(producer, "arith.maxsi"))
     return (Value){0};
-  Value x = on_host(host, kernel, ir_operand(producer, 0)), y = on_host(host, kernel, ir_operand(producer, 1));
+  Value x = on_host(host, kernel, ir_operand(producer, 0)),
+        y = on_host(host, kernel, ir_operand(producer, 1));
   return x.ptr && y.ptr ? apply(host, ir_name_text(producer).chars, x, y) : (Value){0};
 }
 
@@ -59,15 +68,20 @@ static void multiply_by_reciprocal(Lowering *l, MlirOperation division) {
   Builder *b = l->b, inside = *b;
   int64_t known;
   *b = l->kernel->outside;
-  Value divisor = is_known(ir_operand(division, 1), &known) ? (Value){0} : on_host(b, l->kernel, ir_operand(division, 1));
+  Value divisor = is_known(ir_operand(division, 1), &known)
+                      ? (Value){0}
+                      : on_host(b, l->kernel, ir_operand(division, 1));
   if (divisor.ptr) {
     MlirType i64 = int_type(b, 64), halves[] = {i64, i64};
-    Value reciprocal = HOOK(l, "reciprocal", i64, divisor), shift = HOOK(l, "log2_up", index_type(b), divisor);
+    Value reciprocal = HOOK(l, "reciprocal", i64, divisor),
+          shift = HOOK(l, "log2_up", index_type(b), divisor);
     builder_move_before(b, division);
     Value doubled = resize(b, shift_left(b, ir_operand(division, 0), 1), i64, false);
-    MlirOperation wide = CREATE(b, "arith.mului_extended", .operands = {doubled, reciprocal}, .types = halves, .type_count = 2);
-    mlirValueReplaceAllUsesOfWith(ir_result(division),
-                                  apply(b, "arith.shrui", as_index(b, mlirOperationGetResult(wide, 1)), shift));
+    MlirOperation wide = CREATE(b, "arith.mului_extended", .operands = {doubled, reciprocal},
+                                .types = halves, .type_count = 2);
+    mlirValueReplaceAllUsesOfWith(
+        ir_result(division),
+        apply(b, "arith.shrui", as_index(b, mlirOperationGetResult(wide, 1)), shift));
   }
   *b = inside;
 }
@@ -83,7 +97,8 @@ static void avoid_divisions(Lowering *l, MlirOperation root) {
 
 // Every scalar crosses as an index.
 static Value pass_scalar(Lowering *l, const Kernel *kernel, Value outer) {
-  Builder *b = l->b, start = builder_before(mlirBlockGetFirstOperation(ir_first_block(kernel->function)));
+  Builder *b = l->b,
+          start = builder_before(mlirBlockGetFirstOperation(ir_first_block(kernel->function)));
   MlirType type = type_of(outer);
   Element element = element_of_type(type);
   Value inner = mlirBlockAddArgument(start.block, index_type(b), b->location), passed = outer;
@@ -101,12 +116,15 @@ static Value pass_scalar(Lowering *l, const Kernel *kernel, Value outer) {
 static void launch(Builder *b, const Grid *grid, const Captures *arguments) {
   MlirAttribute name = ir_attribute(grid->kernel.function, "sym_name"), nested = reference_to(name);
   Value one = number(b, 1), row = number(b, BLOCKS_IN_A_ROW);
-  Value blocks = quotient_up(b, multiply(b, grid->rows, grid->columns), number(b, THREADS_IN_A_BLOCK));
+  Value blocks =
+      quotient_up(b, multiply(b, grid->rows, grid->columns), number(b, THREADS_IN_A_BLOCK));
   CREATE(b, "gpu.launch_func",
-         .operands = {minimum(b, blocks, row), quotient_up(b, blocks, row), one, number(b, THREADS_IN_A_BLOCK), one, one},
+         .operands = {minimum(b, blocks, row), quotient_up(b, blocks, row), one,
+                      number(b, THREADS_IN_A_BLOCK), one, one},
          .more = arguments->outer, .more_count = arguments->count,
-         .attributes = {{"kernel", mlirSymbolRefAttrGet(b->context, mlirStringAttrGetValue(name), 1, &nested)},
-                        SEGMENTS(b, 0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, arguments->count, 0)});
+         .attributes = {
+             {"kernel", mlirSymbolRefAttrGet(b->context, mlirStringAttrGetValue(name), 1, &nested)},
+             SEGMENTS(b, 0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, arguments->count, 0)});
 }
 
 void grid_end(Lowering *l, Grid *grid) {
@@ -120,12 +138,17 @@ void grid_end(Lowering *l, Grid *grid) {
   for (int i = 0; i < captures.count; i++) {
     Value outer = captures.outer[i];
     if (mlirTypeIsAMemRef(type_of(outer)))
-      kernel_replace(kernel, outer, mlirBlockAddArgument(ir_first_block(kernel->function), type_of(outer), b->location));
+      kernel_replace(
+          kernel, outer,
+          mlirBlockAddArgument(ir_first_block(kernel->function), type_of(outer), b->location));
     else
       captures.outer[i] = pass_scalar(l, kernel, outer);
   }
   kernel_set_type(kernel, VOID);
   launch(b, grid, &captures);
-  grid->met_bad_index = kernel->flag.ptr ? is(b, lowering_call(l, "gather_runtime_take_flag", int_type(b, 32), 0, NULL), UNEQUAL, 0)
-                                         : truth(b, false);
+  grid->met_bad_index =
+      kernel->flag.ptr
+          ? is(b, lowering_call(l, "gather_runtime_take_flag", int_type(b, 32), 0, NULL), UNEQUAL,
+               0)
+          : truth(b, false);
 }

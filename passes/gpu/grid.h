@@ -13,9 +13,9 @@ void grid_begin(Lowering *l, const char *name, Grid *grid);
 void grid_end(Lowering *l, Grid *grid);
 
 // The emitters. strategies.c says when each is used.
-DECLARE_EMITTER(copy_units);     // a thread moves `width` bytes
-DECLARE_EMITTER(sum_in_order);   // a thread sums `width` numbers of a bag
-DECLARE_EMITTER(sum_in_rounds);  // the same for one number, with a bounded loop in each launch
+DECLARE_EMITTER(copy_units);      // a thread moves `width` bytes
+DECLARE_EMITTER(sum_in_order);    // a thread sums `width` numbers of a bag
+DECLARE_EMITTER(sum_in_rounds);   // the same for one number, with a bounded loop in each launch
 DECLARE_EMITTER(sum_sorted_runs); // a thread sums `width` numbers of a gradient's slice
 
 // The slices of %grad in the order of their destinations: the context of sum_sorted_runs.

@@ -12,7 +12,8 @@
   "gpu.module(convert-scf-to-cf,convert-complex-to-standard,arith-expand," conversion              \
   ",reconcile-unrealized-casts)"
 #define TO_NVVM "nvvm-attach-target{chip=sm_70 O=3}," THROUGH_LLVM("convert-gpu-to-nvvm")
-#define TO_ROCDL "rocdl-attach-target{chip=gfx942 O=3}," THROUGH_LLVM("convert-gpu-to-rocdl{chipset=gfx942}")
+#define TO_ROCDL                                                                                   \
+  "rocdl-attach-target{chip=gfx942 O=3}," THROUGH_LLVM("convert-gpu-to-rocdl{chipset=gfx942}")
 #define TO_SPIRV                                                                                   \
   "spirv-attach-target{ver=v1.3 client_api=Vulkan "                                                \
   "caps=Shader,Int8,Int16,Int64,Float64,StorageBuffer8BitAccess,StorageBuffer16BitAccess "         \
@@ -22,9 +23,12 @@
 #define SIMPLIFY "gpu.module(canonicalize,cse)"
 #define SERIALISE "gpu-module-to-binary{format=isa}"
 
-const char EMBED_PASSES[] = SIMPLIFY "," TO_NVVM "," TO_ROCDL "," TO_SPIRV "," SERIALISE "," TO_LLVM_PASSES;
+const char EMBED_PASSES[] =
+    SIMPLIFY "," TO_NVVM "," TO_ROCDL "," TO_SPIRV "," SERIALISE "," TO_LLVM_PASSES;
 
-static MlirOperation first_op(MlirOperation parent) { return mlirBlockGetFirstOperation(ir_first_block(parent)); }
+static MlirOperation first_op(MlirOperation parent) {
+  return mlirBlockGetFirstOperation(ir_first_block(parent));
+}
 
 // No buffer that a kernel writes is passed twice. Saying so lets loads use the read-only cache, and
 // the conversion would drop the attribute if it came earlier.
@@ -34,12 +38,15 @@ static void mark_unaliased(MlirOperation kernel_module) {
     if (!ir_is(function, "llvm.func") || !body.ptr)
       continue;
     Builder b = builder_before(function);
-    MlirNamedAttribute noalias = {mlirIdentifierGet(b.context, ir_string("llvm.noalias")), unit_attribute(&b, true)};
+    MlirNamedAttribute noalias = {mlirIdentifierGet(b.context, ir_string("llvm.noalias")),
+                                  unit_attribute(&b, true)};
     MlirAttribute all[5 * MAX_CAPTURES];
     for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++)
-      all[i] = mlirDictionaryAttrGet(b.context, !mlirTypeIsAInteger(type_of(mlirBlockGetArgument(body, i))), &noalias);
-    mlirOperationSetAttributeByName(function, ir_string("arg_attrs"),
-                                    mlirArrayAttrGet(b.context, mlirBlockGetNumArguments(body), all));
+      all[i] = mlirDictionaryAttrGet(
+          b.context, !mlirTypeIsAInteger(type_of(mlirBlockGetArgument(body, i))), &noalias);
+    mlirOperationSetAttributeByName(
+        function, ir_string("arg_attrs"),
+        mlirArrayAttrGet(b.context, mlirBlockGetNumArguments(body), all));
   }
 }
 
@@ -52,13 +59,15 @@ static void pack_numbers(MlirOperation function) {
     buffers++;
   Value numbers = mlirBlockAddArgument(body, memref_type(int_type(&b, 64)), b.location);
   for (intptr_t i = buffers; i < count; i++) {
-    mlirValueReplaceAllUsesOfWith(mlirBlockGetArgument(body, buffers), as_index(&b, load(&b, numbers, number(&b, i - buffers), 0)));
+    mlirValueReplaceAllUsesOfWith(mlirBlockGetArgument(body, buffers),
+                                  as_index(&b, load(&b, numbers, number(&b, i - buffers), 0)));
     mlirBlockEraseArgument(body, buffers);
   }
   kernel_set_type(&(Kernel){function}, VOID);
   mlirOperationSetAttributeByName(
       function, ir_string("spirv.entry_point_abi"),
-      mlirAttributeParseGet(b.context, ir_string("#spirv.entry_point_abi<workgroup_size = [256, 1, 1]>")));
+      mlirAttributeParseGet(b.context,
+                            ir_string("#spirv.entry_point_abi<workgroup_size = [256, 1, 1]>")));
 }
 
 // The conversion would silently widen any other type.
@@ -66,10 +75,12 @@ static bool has_spirv_types(MlirOperation op) {
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {
     Element element = element_of_type(ir_element_type(type_of(mlirOperationGetResult(op, i))));
     bool is_whole = element.bits == 8 * element.bytes && element.bits <= 64;
-    if (element_is_integer(&element) ? is_whole || element.bits == 1 : is_whole && element.parts == 1 && element.bits >= 32)
+    if (element_is_integer(&element) ? is_whole || element.bits == 1
+                                     : is_whole && element.parts == 1 && element.bits >= 32)
       continue;
     Error error = {0};
-    error_set(&error, "cannot be compiled for Vulkan, which has no arithmetic on %s", ir_type_text(element.type).chars);
+    error_set(&error, "cannot be compiled for Vulkan, which has no arithmetic on %s",
+              ir_type_text(element.type).chars);
     return ir_report(op, &error);
   }
   FOR_EACH_BLOCK(block, op)
@@ -93,15 +104,19 @@ static void avoid_sign_extensions(MlirOperation root) {
       Builder b = builder_before(op);
       Value wide = resize(&b, ir_operand(op, 0), int_type(&b, 64), false);
       Value sign = like(&b, wide, (int64_t)1 << (from.bits - 1));
-      mlirValueReplaceAllUsesOfWith(ir_result(op), resize(&b, subtract(&b, apply(&b, "arith.xori", wide, sign), sign), to.type, true));
+      mlirValueReplaceAllUsesOfWith(
+          ir_result(op),
+          resize(&b, subtract(&b, apply(&b, "arith.xori", wide, sign), sign), to.type, true));
       mlirOperationDestroy(op);
     }
 }
 
 // Otherwise a driver may fuse or reorder float arithmetic.
 static void forbid_contraction(MlirOperation op) {
-  if (ir_is(op, "spirv.FAdd") || ir_is(op, "spirv.FSub") || ir_is(op, "spirv.FMul") || ir_is(op, "spirv.FDiv"))
-    mlirOperationSetAttributeByName(op, ir_string("no_contraction"), mlirUnitAttrGet(mlirOperationGetContext(op)));
+  if (ir_is(op, "spirv.FAdd") || ir_is(op, "spirv.FSub") || ir_is(op, "spirv.FMul") ||
+      ir_is(op, "spirv.FDiv"))
+    mlirOperationSetAttributeByName(op, ir_string("no_contraction"),
+                                    mlirUnitAttrGet(mlirOperationGetContext(op)));
   FOR_EACH_BLOCK(block, op)
     FOR_EACH_OP(inner, block)
       forbid_contraction(inner);
@@ -124,17 +139,20 @@ static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) 
 }
 
 bool image_compile(MlirOperation kernel_module, GpuKind kind, MlirStringRef *out_image) {
-  MlirOperation holder = mlirModuleGetOperation(mlirModuleCreateEmpty(mlirOperationGetLocation(kernel_module)));
+  MlirOperation holder =
+      mlirModuleGetOperation(mlirModuleCreateEmpty(mlirOperationGetLocation(kernel_module)));
   mlirOperationRemoveFromParent(kernel_module);
   mlirBlockAppendOwnedOperation(ir_first_block(holder), kernel_module);
-  bool ok = run_upstream_passes(holder, SIMPLIFY) &&
-            (kind == GPU_VULKAN ? convert_to_spirv(holder, kernel_module)
-                                : run_upstream_passes(holder, kind == GPU_CUDA ? TO_NVVM : TO_ROCDL));
+  bool ok =
+      run_upstream_passes(holder, SIMPLIFY) &&
+      (kind == GPU_VULKAN ? convert_to_spirv(holder, kernel_module)
+                          : run_upstream_passes(holder, kind == GPU_CUDA ? TO_NVVM : TO_ROCDL));
   if (ok)
     mark_unaliased(kernel_module);
   ok = ok && run_upstream_passes(holder, SERIALISE);
   if (ok)
-    *out_image = mlirGPUObjectAttrGetObject(mlirArrayAttrGetElement(ir_attribute(first_op(holder), "objects"), 0));
+    *out_image = mlirGPUObjectAttrGetObject(
+        mlirArrayAttrGetElement(ir_attribute(first_op(holder), "objects"), 0));
   mlirOperationDestroy(holder);
   return ok;
 }

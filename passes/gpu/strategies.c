@@ -21,8 +21,9 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
   // Each kernel costs compile time, so 8 and 2 bytes get one only where they are a row's best.
   for (int64_t width = WIDEST_BYTES; width >= narrowest; width /= 2)
     if (width == WIDEST_BYTES || width == 4 || width == narrowest || width == (row & -row))
-      *next++ = (Strategy){width == narrowest ? truth(b, true) : is_aligned(b, plan, result, width), copy_units,
-                           width, "a thread for each aligned unit of a row", "that is the widest alignment"};
+      *next++ = (Strategy){width == narrowest ? truth(b, true) : is_aligned(b, plan, result, width),
+                           copy_units, width, "a thread for each aligned unit of a row",
+                           "that is the widest alignment"};
   return strategy_run(l, plan, result, all, (int)(next - all));
 }
 
@@ -37,9 +38,11 @@ static Strategy four_floats(Builder *b, const Plan *plan, const Buffer *result, 
 static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   int64_t most = l->options->most_loop_turns;
-  Strategy single = {truth(b, true), sum_in_order, 1, "a thread for each column of a bag", "that fixes the order of the sums"};
-  Strategy all[] = {{most ? is(b, plan_longest_bag(plan), GREATER, most) : truth(b, false), sum_in_rounds, most,
-                     "a launch for each stretch of a bag", "a bag may be longer than the driver lets a loop run"},
+  Strategy single = {truth(b, true), sum_in_order, 1, "a thread for each column of a bag",
+                     "that fixes the order of the sums"};
+  Strategy all[] = {{most ? is(b, plan_longest_bag(plan), GREATER, most) : truth(b, false),
+                     sum_in_rounds, most, "a launch for each stretch of a bag",
+                     "a bag may be longer than the driver lets a loop run"},
                     four_floats(b, plan, result, single),
                     single};
   return strategy_run(l, plan, result, all, COUNT_OF(all));
@@ -48,8 +51,12 @@ static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
 static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   Sorted sorted;
   Value met_bad_index = sort_slices(l, plan, result, &sorted);
-  Strategy single = {truth(l->b, true), sum_sorted_runs, 1, "a sort, then sums of runs in pieces",
-                     "that fixes the order of the sums", &sorted};
+  Strategy single = {truth(l->b, true),
+                     sum_sorted_runs,
+                     1,
+                     "a sort, then sums of runs in pieces",
+                     "that fixes the order of the sums",
+                     &sorted};
   Strategy all[] = {four_floats(l->b, plan, result, single), single};
   strategy_run(l, plan, result, all, COUNT_OF(all));
   return met_bad_index;

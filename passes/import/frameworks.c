@@ -12,7 +12,8 @@ bool import_read_integer(Import *import, const char *name, int64_t *value) {
   if (!attribute.ptr)
     return true;
   if (!shim_integer_read(attribute, &found))
-    return FAIL(&import->error, "the attribute '%s' must be an integer that fits 64 signed bits", name);
+    return FAIL(&import->error, "the attribute '%s' must be an integer that fits 64 signed bits",
+                name);
   *value = found;
   return true;
 }
@@ -22,7 +23,8 @@ static int data_rank(const Import *import) { return rank_of(import->op.operands[
 // The rank of the indices that the other types imply, if they do.
 static int implied_index_rank(const Import *import) {
   const GatherOp *op = &import->op;
-  int gathered = rank_of(op_has(op, ROLE_GRAD) ? op->operands[ROLE_GRAD] : ir_result(import->source));
+  int gathered =
+      rank_of(op_has(op, ROLE_GRAD) ? op->operands[ROLE_GRAD] : ir_result(import->source));
   if (gathered == UNRANKED || data_rank(import) == UNRANKED)
     return UNRANKED;
   return (int)max64(gathered - data_rank(import) + 1, 0);
@@ -62,7 +64,8 @@ static bool paddle(Import *import) {
   Builder *b = &import->b;
   Value *index = &import->op.operands[ROLE_INDICES];
   Shape shape = type_shape(type_of(*index)), column = {2, {{0, UNBOUNDED}, {1, 1}}};
-  if (shape.rank == 0 || shape.rank == 1 || (shape.rank == UNRANKED && implied_index_rank(import) == 0))
+  if (shape.rank == 0 || shape.rank == 1 ||
+      (shape.rank == UNRANKED && implied_index_rank(import) == 0))
     return true;
   if (shape.rank == UNRANKED && implied_index_rank(import) == UNRANKED)
     return FAIL(&import->error, "an index of [N, 1] counts as [N], so the index, or x and the "
@@ -94,7 +97,8 @@ static bool bigdl(Import *import) {
   if (!import_read_integer(import, "dim", &dim))
     return false;
   if (dim <= -most || dim > most)
-    return FAIL(&import->error, "dim %" PRId64 " is not in [%d, %d]; it counts from 1", dim, 1 - most, most);
+    return FAIL(&import->error, "dim %" PRId64 " is not in [%d, %d]; it counts from 1", dim,
+                1 - most, most);
   import->op.axis = dim - 1;
   if (rank == UNRANKED && implied_index_rank(import) == UNRANKED)
     return FAIL(&import->error, "a scalar index keeps a dimension, so the indices, or the input "

@@ -13,8 +13,8 @@ typedef struct {
   Builder b;
   GatherOp op;
   const char *gradient_form;
-  Value result;   // set by a rewrite that builds the ops itself
-  bool is_left;   // the op is valid, but is none of ours
+  Value result; // set by a rewrite that builds the ops itself
+  bool is_left; // the op is valid, but is none of ours
   Error error;
 } Import;
 

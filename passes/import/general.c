@@ -77,7 +77,8 @@ static Orders choose_op(GatherOp *op, const GeneralGather *g) {
     for (int d = 0; d < r; d++) {
       dims_add(&orders.data, d);
       dims_add(&orders.indices,
-               INDEX_LABEL + (d == op->axis ? free.at[0] : g->index_batch.at[dims_find(&g->data_batch, d)]));
+               INDEX_LABEL +
+                   (d == op->axis ? free.at[0] : g->index_batch.at[dims_find(&g->data_batch, d)]));
     }
     orders.result = orders.indices;
     return orders;
@@ -125,7 +126,8 @@ bool general_build(Import *import, const GeneralGather *general) {
     return FAIL(&import->error, "cannot be imported with a per-axis quantised type");
   Orders orders = choose_op(op, general);
   Labelled data = labelled(op->operands[ROLE_DATA], 0);
-  Labelled indices = labelled(with_static_tuple(b, op->operands[ROLE_INDICES], general), INDEX_LABEL);
+  Labelled indices =
+      labelled(with_static_tuple(b, op->operands[ROLE_INDICES], general), INDEX_LABEL);
   op->operands[ROLE_DATA] = arrange(b, &data, &orders.data);
   op->operands[ROLE_INDICES] = arrange(b, &indices, &orders.indices);
   MlirOperation made = build_gather_inferred(b, op, &import->error);

@@ -30,7 +30,8 @@ static Error reworded(const Framework *framework, const char *message) {
 static bool check_index_type(Import *import) {
   int widths = import->framework->index_widths;
   Element index = element_of_value(import->op.operands[ROLE_INDICES]);
-  bool is_listed = index.kind == ELEMENT_SIGNED && index.bits == 8 * index.bytes && (widths & index.bits);
+  bool is_listed =
+      index.kind == ELEMENT_SIGNED && index.bits == 8 * index.bytes && (widths & index.bits);
   if (widths == ANY_NUMBER || (element_is_integer(&index) && (widths == ANY_INTEGER || is_listed)))
     return true;
   Text allowed = {0};
@@ -42,7 +43,8 @@ static bool check_index_type(Import *import) {
 }
 
 static bool read_operands(Import *import) {
-  static const char LETTERS[] = {[ROLE_GRAD] = 'g', [ROLE_DATA] = 'd', [ROLE_INDICES] = 'i', [ROLE_AXIS] = 'a', 0};
+  static const char LETTERS[] = {
+      [ROLE_GRAD] = 'g', [ROLE_DATA] = 'd', [ROLE_INDICES] = 'i', [ROLE_AXIS] = 'a', 0};
   const char *letters = import->framework->operands;
   int count = (int)mlirOperationGetNumOperands(import->source);
   int results = (int)mlirOperationGetNumResults(import->source);
@@ -52,7 +54,8 @@ static bool read_operands(Import *import) {
   for (int i = 0; i <= count; i++) {
     Value value = i < count ? ir_operand(import->source, i) : ir_result(import->source);
     if (!mlirTypeIsATensor(type_of(value)))
-      return FAIL(&import->error, "works on tensors, not on %s", ir_type_text(type_of(value)).chars);
+      return FAIL(&import->error, "works on tensors, not on %s",
+                  ir_type_text(type_of(value)).chars);
     if (!type_check_rank(type_of(value), &import->error))
       return false;
     if (i < count)
@@ -64,11 +67,13 @@ static bool read_operands(Import *import) {
 static bool read_clauses(Import *import) {
   GatherOp *op = &import->op;
   const char *name = import->framework->attribute;
-  if (name && !import_read_integer(import, name, strcmp(name, "axis") == 0 ? &op->axis : &op->batch_dims))
+  if (name &&
+      !import_read_integer(import, name, strcmp(name, "axis") == 0 ? &op->axis : &op->batch_dims))
     return false;
   Tensor axis;
   if (op_has(op, ROLE_AXIS) && tensor_of_value(op->operands[ROLE_AXIS], &axis) && axis.rank <= 1 &&
-      tensor_count(&axis) == 1 && element_is_integer(&axis.element) && element_is_summable(&axis.element)) {
+      tensor_count(&axis) == 1 && element_is_integer(&axis.element) &&
+      element_is_summable(&axis.element)) {
     op->axis = number_index_at(&axis, 0);
     op->operands[ROLE_AXIS].ptr = NULL;
   }
@@ -106,11 +111,13 @@ static void erase_unused_between(MlirOperation earlier, MlirOperation later) {
   }
 }
 
-static bool import_op(MlirOperation source, const Framework *framework, const ImportOptions *options) {
+static bool import_op(MlirOperation source, const Framework *framework,
+                      const ImportOptions *options) {
   Import import = {framework, options, source, builder_before(source), framework->defaults};
   MlirOperation earlier = shim_previous_op(source);
   if (!read_operands(&import) || !read_clauses(&import) ||
-      (framework->adjust && !framework->adjust(&import)) || (!import.is_left && !build_result(&import))) {
+      (framework->adjust && !framework->adjust(&import)) ||
+      (!import.is_left && !build_result(&import))) {
     Error said = reworded(framework, import.error.chars);
     return ir_report(source, &said);
   }

@@ -96,7 +96,8 @@ static bool infer_gather(Inference *inference, MlirOperation operation, const Ga
 }
 
 static bool infer_cast(Inference *inference, MlirOperation cast) {
-  Shape shape = believed(inference, ir_operand(cast, 0)), said = type_shape(type_of(ir_result(cast)));
+  Shape shape = believed(inference, ir_operand(cast, 0)),
+        said = type_shape(type_of(ir_result(cast)));
   if (!shape_meet(&shape, &said))
     return FAIL(&inference->error, "the operand has shape %s, but the result's type says %s",
                 shape_text(&shape).chars, shape_text(&said).chars);
@@ -119,8 +120,9 @@ static bool pass_arguments(Inference *inference, MlirOperation call, const Funct
     Value parameter = mlirBlockGetArgument(body, i);
     Shape shape = believed(inference, ir_operand(call, i)), said = value_shape(parameter);
     if (!shape_meet(&shape, &said))
-      return FAIL(&inference->error, "argument %d of @%s has shape %s, but its type says %s", (int)i,
-                  ir_symbol_text(callee->op).chars, shape_text(&shape).chars, shape_text(&said).chars);
+      return FAIL(&inference->error, "argument %d of @%s has shape %s, but its type says %s",
+                  (int)i, ir_symbol_text(callee->op).chars, shape_text(&shape).chars,
+                  shape_text(&said).chars);
     if (serves_one_call(callee) && !callee->is_started) {
       retype(parameter, tightened(type_of(parameter), &shape));
       convert_operand(call, i, type_of(parameter));
@@ -221,18 +223,22 @@ static bool infer_function(Inference *inference, Function *function) {
 }
 
 static void count_references(Inference *inference, MlirAttribute attribute, bool is_call) {
-  Function *function = mlirAttributeIsASymbolRef(attribute) ? find_function(inference, attribute) : NULL;
+  Function *function =
+      mlirAttributeIsASymbolRef(attribute) ? find_function(inference, attribute) : NULL;
   if (function)
     ++*(is_call ? &function->calls : &function->other_uses);
-  for (intptr_t i = 0; mlirAttributeIsAArray(attribute) && i < mlirArrayAttrGetNumElements(attribute); i++)
+  for (intptr_t i = 0;
+       mlirAttributeIsAArray(attribute) && i < mlirArrayAttrGetNumElements(attribute); i++)
     count_references(inference, mlirArrayAttrGetElement(attribute, i), false);
 }
 
 static void count_uses(Inference *inference, MlirOperation root) {
   FOR_EACH_BLOCK(block, root)
     FOR_EACH_OP(op, block) {
-      for (intptr_t i = 0; !ir_in_dialect(op, "gather") && i < mlirOperationGetNumAttributes(op); i++)
-        count_references(inference, mlirOperationGetAttribute(op, i).attribute, ir_is(op, "func.call"));
+      for (intptr_t i = 0; !ir_in_dialect(op, "gather") && i < mlirOperationGetNumAttributes(op);
+           i++)
+        count_references(inference, mlirOperationGetAttribute(op, i).attribute,
+                         ir_is(op, "func.call"));
       if (!ir_is(op, "builtin.module"))
         count_uses(inference, op);
     }
@@ -257,7 +263,8 @@ static bool is_defined_function(MlirOperation op) {
 // A function that serves one call waits for it, to learn of its arguments.
 static bool infer_top_level(Inference *inference, MlirOperation op, bool is_second_round) {
   if (!is_defined_function(op))
-    return is_second_round || (ir_is(op, "builtin.module") ? infer_shapes(op) : infer_under(inference, op));
+    return is_second_round ||
+           (ir_is(op, "builtin.module") ? infer_shapes(op) : infer_under(inference, op));
   Function *function = table_find(&inference->functions, ir_attribute(op, "sym_name").ptr);
   return (serves_one_call(function) && !is_second_round) || infer_function(inference, function);
 }

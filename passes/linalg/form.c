@@ -14,28 +14,32 @@ static MlirAttribute indexing_map(Builder *b, int loops, int rank, const int *fo
   return mlirAffineMapAttrGet(mlirAffineMapGet(b->context, loops, 0, rank, results));
 }
 
-Generic generic_begin(Builder *b, Value input, const int *follows, Value destination, bool reduces) {
+Generic generic_begin(Builder *b, Value input, const int *follows, Value destination,
+                      bool reduces) {
   int loops = rank_of(reduces ? input : destination), inputs = input.ptr != NULL;
   MlirAttribute maps[2], kinds[MAX_RANK];
   if (input.ptr)
     maps[0] = indexing_map(b, loops, rank_of(input), follows);
   maps[inputs] = indexing_map(b, loops, rank_of(destination), NULL);
-  MlirAttribute kind = mlirAttributeParseGet(
-      b->context, ir_string(reduces ? "#linalg.iterator_type<reduction>" : "#linalg.iterator_type<parallel>"));
+  MlirAttribute kind =
+      mlirAttributeParseGet(b->context, ir_string(reduces ? "#linalg.iterator_type<reduction>"
+                                                          : "#linalg.iterator_type<parallel>"));
   for (int d = 0; d < loops; d++)
     kinds[d] = kind;
-  Generic generic = {CREATE(b, "linalg.generic", .operands = {input, destination},
-                            .type = type_of(destination), .regions = 1,
-                            .attributes = {SEGMENTS(b, inputs, 1),
-                                           {"indexing_maps", mlirArrayAttrGet(b->context, inputs + 1, maps)},
-                                           {"iterator_types", mlirArrayAttrGet(b->context, loops, kinds)}})};
+  Generic generic = {
+      CREATE(b, "linalg.generic", .operands = {input, destination}, .type = type_of(destination),
+             .regions = 1,
+             .attributes = {SEGMENTS(b, inputs, 1),
+                            {"indexing_maps", mlirArrayAttrGet(b->context, inputs + 1, maps)},
+                            {"iterator_types", mlirArrayAttrGet(b->context, loops, kinds)}})};
   builder_move_to_end(b, ir_first_block(generic.op));
   if (input.ptr)
     generic.input = mlirBlockAddArgument(b->block, ir_element_type(type_of(input)), b->location);
-  generic.initial = mlirBlockAddArgument(b->block, ir_element_type(type_of(destination)), b->location);
+  generic.initial =
+      mlirBlockAddArgument(b->block, ir_element_type(type_of(destination)), b->location);
   for (int d = 0; d < loops; d++)
-    generic.coordinates[d] =
-        BUILD(b, "linalg.index", .type = index_type(b), .attributes = {{"dim", i64_attribute(b, d)}});
+    generic.coordinates[d] = BUILD(b, "linalg.index", .type = index_type(b),
+                                   .attributes = {{"dim", i64_attribute(b, d)}});
   return generic;
 }
 
@@ -65,7 +69,8 @@ void form_assert(const Form *f, Value condition, const char *message) {
     return;
   Text text = ir_location_text(f->b->location);
   text_append(&text, "%s", message);
-  CREATE(f->b, "cf.assert", .operands = {condition}, .attributes = {{"msg", string_attribute(f->b, text.chars)}});
+  CREATE(f->b, "cf.assert", .operands = {condition},
+         .attributes = {{"msg", string_attribute(f->b, text.chars)}});
 }
 
 Value form_index(Builder *b, Value native) {
@@ -92,13 +97,15 @@ static void check_shapes(const Form *f) {
       form_assert(f, compare(b, size, AT_MOST, size_of(f, ROLE_DATA, d)),
                   "rule E2: off the axis indices must fit data");
     if (op->addressing == ADDRESS_ND && d == q - 1)
-      form_assert(f, is(b, size, EQUAL, f->axes.tuple), "rule N2: the tuples do not have the length that the types fix");
+      form_assert(f, is(b, size, EQUAL, f->axes.tuple),
+                  "rule N2: the tuples do not have the length that the types fix");
     if (op_has(op, ROLE_WEIGHTS))
       form_assert(f, compare(b, size, EQUAL, size_of(f, ROLE_WEIGHTS, d)),
                   "rule B3: weights must have the indices' shape");
   }
   if (op_has(op, ROLE_OFFSETS))
-    form_assert(f, is(b, f->sizes[0], AT_LEAST, 0), "rule B2: offsets must have at least one entry");
+    form_assert(f, is(b, f->sizes[0], AT_LEAST, 0),
+                "rule B2: offsets must have at least one entry");
   for (int d = 0; op_has(op, ROLE_GRAD) && d < f->rank; d++)
     form_assert(f, compare(b, f->sizes[d], EQUAL, size_of(f, ROLE_GRAD, d)),
                 "rule D1: grad must have the forward result's shape");
@@ -125,7 +132,8 @@ static void check_offsets(const Form *f) {
   Value low = choose(b, compare(b, i, EQUAL, f->sizes[0]), count, maximum(b, previous, zero));
   Value fits = both(b, compare(b, offset, AT_LEAST, low),
                     compare(b, offset, AT_MOST, choose(b, is(b, i, EQUAL, 0), zero, count)));
-  form_assert(f, all_end(b, &all, fits), "offsets must start at 0, never fall, and end at the index count");
+  form_assert(f, all_end(b, &all, fits),
+              "offsets must start at 0, never fall, and end at the index count");
 }
 
 static void check_indices(const Form *f) {
@@ -135,7 +143,8 @@ static void check_indices(const Form *f) {
     Generic all = all_begin(b, indices);
     Value s = size_of(f, ROLE_DATA, f->axes.axis);
     for (int t = 1; t < f->axes.tuple; t++)
-      s = choose(b, is(b, all.coordinates[rank_of(indices) - 1], EQUAL, t), size_of(f, ROLE_DATA, f->axes.axis + t), s);
+      s = choose(b, is(b, all.coordinates[rank_of(indices) - 1], EQUAL, t),
+                 size_of(f, ROLE_DATA, f->axes.axis + t), s);
     are_valid = all_end(b, &all, locate_place(b, &f->op, form_index(b, all.input), s).is_valid);
   }
   Value count = product(b, sizes, 0, build_sizes(b, indices, sizes));
@@ -152,11 +161,13 @@ void form_check(Form *f) {
     f->has_work = both(b, f->has_work, is(b, f->sizes[d], GREATER, 0));
   }
   for (int t = 0; t < f->axes.tuple; t++)
-    f->has_slices = both(b, f->has_slices, is(b, size_of(f, ROLE_DATA, f->axes.axis + t), GREATER, 0));
+    f->has_slices =
+        both(b, f->has_slices, is(b, size_of(f, ROLE_DATA, f->axes.axis + t), GREATER, 0));
   check_shapes(f);
   if (op_has(&f->op, ROLE_OFFSETS))
     check_offsets(f);
-  if (op_reads_elements(&f->op, ROLE_INDICES) && f->axes.tuple > 0 && f->op.out_of_range != RANGE_ZERO)
+  if (op_reads_elements(&f->op, ROLE_INDICES) && f->axes.tuple > 0 &&
+      f->op.out_of_range != RANGE_ZERO)
     check_indices(f);
 }
 
@@ -168,7 +179,8 @@ Value form_locate(const Form *f, const Value *gathered, Value index, Value *out_
   bool is_elements = op->addressing == ADDRESS_ELEMENTS, is_nd = op->addressing == ADDRESS_ND;
   int q = rank_of(indices), added = is_elements ? 1 : q - axes.batch_dims - is_nd;
   for (int d = 0; d < q - is_nd; d++)
-    position[d] = gathered[is_elements || d < axes.batch_dims ? d : axes.axis + d - axes.batch_dims];
+    position[d] =
+        gathered[is_elements || d < axes.batch_dims ? d : axes.axis + d - axes.batch_dims];
   for (int d = 0; d < rank_of(op->operands[ROLE_DATA]); d++) {
     if (d < axes.axis || d >= axes.axis + axes.tuple) {
       out_coordinates[d] = gathered[d < axes.axis ? d : d - axes.tuple + added];

@@ -26,10 +26,11 @@ static Carried zeros(const Form *f) {
 static Carried weighted(const Form *f, Carried term, const Value *position) {
   if (!op_has(&f->op, ROLE_WEIGHTS))
     return term;
-  Carried weight = widened(f, build_extract(f->b, f->op.operands[ROLE_WEIGHTS], position)), made = term;
+  Carried weight = widened(f, build_extract(f->b, f->op.operands[ROLE_WEIGHTS], position)),
+          made = term;
   for (int i = 0; i < term.count; i++)
-    made.at[i] = number_times(f->b, term.at[i], term.at[term.count - 1 - i], truth(f->b, i == 1), weight.at[0],
-                              term.count == 2 ? weight.at[1] : (Value){0});
+    made.at[i] = number_times(f->b, term.at[i], term.at[term.count - 1 - i], truth(f->b, i == 1),
+                              weight.at[0], term.count == 2 ? weight.at[1] : (Value){0});
   return made;
 }
 
@@ -42,21 +43,24 @@ static Carried averaged(const Form *f, Carried sum, Value length) {
 static void find_bag(const Form *f, Value bag, Value *out_from, Value *out_to) {
   bool has_offsets = op_has(&f->op, ROLE_OFFSETS);
   *out_from = has_offsets ? form_bag_start(f, bag) : number(f->b, 0);
-  *out_to = has_offsets ? form_bag_start(f, plus(f->b, bag, 1)) : build_dim(f->b, f->op.operands[ROLE_INDICES], 1);
+  *out_to = has_offsets ? form_bag_start(f, plus(f->b, bag, 1))
+                        : build_dim(f->b, f->op.operands[ROLE_INDICES], 1);
 }
 
 void sums_lower_bag(const Form *f, Value *out_results) {
   Builder *b = f->b;
   bool is_max = f->op.reduction == REDUCE_MAX;
   int q = rank_of(f->op.operands[ROLE_INDICES]);
-  Generic each = generic_begin(b, (Value){0}, NULL, build_empty(b, f->rank, f->sizes, f->original.type), false);
+  Generic each = generic_begin(b, (Value){0}, NULL,
+                               build_empty(b, f->rank, f->sizes, f->original.type), false);
   Value from, to, gathered[MAX_RANK + 1] = {each.coordinates[0]}, source[MAX_RANK];
   find_bag(f, each.coordinates[0], &from, &to);
   for (int d = 1; d < f->rank; d++)
     gathered[q + d - 1] = each.coordinates[d];
   Carried total = zeros(f);
   if (is_max)
-    total.at[0] = choose(b, compare(b, from, EQUAL, to), total.at[0], number_lowest(b, &f->original, type_of(total.at[0])));
+    total.at[0] = choose(b, compare(b, from, EQUAL, to), total.at[0],
+                         number_lowest(b, &f->original, type_of(total.at[0])));
   EMIT_CARRYING_LOOP(b, i, from, to, number(b, 1), &total) {
     gathered[q - 1] = i.i;
     Carried term = zeros(f);
@@ -90,12 +94,14 @@ void sums_lower_spread(const Form *f, Value *out_results) {
   Value sizes[MAX_RANK], source[MAX_RANK], from, to;
   for (int d = 0; d < rank; d++)
     sizes[d] = sizes_of_result(b, &f->op, f->axes, 0, d);
-  Generic each = generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, f->original.type), false);
+  Generic each =
+      generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, f->original.type), false);
   source[0] = q == 1 ? bag_of(f, each.coordinates[0]) : each.coordinates[0];
   for (int d = 1; d < f->rank; d++)
     source[d] = each.coordinates[q + d - 1];
   find_bag(f, source[0], &from, &to);
-  Carried term = weighted(f, widened(f, build_extract(b, f->op.operands[ROLE_GRAD], source)), each.coordinates);
+  Carried term = weighted(f, widened(f, build_extract(b, f->op.operands[ROLE_GRAD], source)),
+                          each.coordinates);
   out_results[0] = generic_end(b, &each, narrowed(f, averaged(f, term, subtract(b, to, from))));
 }
 
@@ -106,7 +112,8 @@ static Value insert(Builder *b, Value element, Value tensor, const Value *coordi
 
 // Not a splat, which CSE would share between tensors that are written in place.
 static Value filled(Builder *b, int rank, const Value *sizes, Value scalar) {
-  Generic each = generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, type_of(scalar)), false);
+  Generic each =
+      generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, type_of(scalar)), false);
   return generic_end(b, &each, scalar);
 }
 
@@ -124,12 +131,14 @@ static Value add_slices(const Form *f, int rank, const Value *sizes, Value renum
       target[0] = build_extract(b, renumbering, target);
     Carried term = widened(f, build_extract(b, f->op.operands[ROLE_GRAD], nest.coordinates));
     for (int i = 0; i < sums.count; i++)
-      sums.at[i] = insert(b, number_plus(b, build_extract(b, sums.at[i], target), term.at[i]), sums.at[i], target);
+      sums.at[i] = insert(b, number_plus(b, build_extract(b, sums.at[i], target), term.at[i]),
+                          sums.at[i], target);
   }
   nest_end(b, &nest);
   if (sums.count == 1 && mlirTypeEqual(ir_element_type(type_of(sums.at[0])), f->original.type))
     return sums.at[0];
-  Generic each = generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, f->original.type), false);
+  Generic each =
+      generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, f->original.type), false);
   for (int i = 0; i < sums.count; i++)
     sums.at[i] = build_extract(b, sums.at[i], each.coordinates);
   return generic_end(b, &each, narrowed(f, sums));
@@ -137,14 +146,17 @@ static Value add_slices(const Form *f, int rank, const Value *sizes, Value renum
 
 void sums_lower_gradient(const Form *f, Value *out_results) {
   Value sizes[MAX_RANK];
-  out_results[0] = add_slices(f, build_sizes(f->b, f->op.operands[ROLE_DATA], sizes), sizes, (Value){0});
+  out_results[0] =
+      add_slices(f, build_sizes(f->b, f->op.operands[ROLE_DATA], sizes), sizes, (Value){0});
 }
 
 // Upstream has no sort, so this marks the rows of the table, and takes one word for each.
 void sums_lower_sparse_gradient(const Form *f, Value *out_results) {
   Builder *b = f->b;
-  Value sizes[MAX_RANK], extents[MAX_RANK], target[MAX_RANK], zero = number(b, 0), one = number(b, 1);
-  int rank = build_sizes(b, f->op.operands[ROLE_DATA], sizes), q = rank_of(f->op.operands[ROLE_INDICES]);
+  Value sizes[MAX_RANK], extents[MAX_RANK], target[MAX_RANK], zero = number(b, 0),
+                                                              one = number(b, 1);
+  int rank = build_sizes(b, f->op.operands[ROLE_DATA], sizes),
+      q = rank_of(f->op.operands[ROLE_INDICES]);
   Carried marks = {1, {filled(b, 1, sizes, zero)}};
   Nest nest;
   for (int d = 0; d < f->rank; d++)
@@ -160,11 +172,13 @@ void sums_lower_sparse_gradient(const Form *f, Value *out_results) {
   EMIT_CARRYING_LOOP(b, row, zero, sizes[0], one, &found)
     EMIT_CARRYING_IF(b, is(b, build_extract(b, found.at[NUMBERS], &row.i), UNEQUAL, 0), &found) {
       found.at[NUMBERS] = insert(b, found.at[COUNT], found.at[NUMBERS], &row.i);
-      found.at[ROWS] = insert(b, resize(b, row.i, int_type(b, 64), true), found.at[ROWS], &found.at[COUNT]);
+      found.at[ROWS] =
+          insert(b, resize(b, row.i, int_type(b, 64), true), found.at[ROWS], &found.at[COUNT]);
       found.at[COUNT] = plus(b, found.at[COUNT], 1);
     }
   sizes[0] = found.at[COUNT];
-  Generic each = generic_begin(b, (Value){0}, NULL, build_empty(b, 1, sizes, int_type(b, 64)), false);
+  Generic each =
+      generic_begin(b, (Value){0}, NULL, build_empty(b, 1, sizes, int_type(b, 64)), false);
   out_results[0] = generic_end(b, &each, build_extract(b, found.at[ROWS], each.coordinates));
   out_results[1] = add_slices(f, rank, sizes, found.at[NUMBERS]);
 }

@@ -13,7 +13,8 @@ static Value zero_element(const Form *f, const Value *source) {
   Element stored = element_of_value(f->op.operands[ROLE_DATA]);
   Value zero = constant(b, storage_type(b, &stored), 0), parts[] = {zero, zero};
   int along = element_quantised_dimension(&f->original);
-  for (int64_t i = 0; f->original.kind == ELEMENT_QUANTISED && i < element_zero_point_count(&f->original); i++)
+  for (int64_t i = 0;
+       f->original.kind == ELEMENT_QUANTISED && i < element_zero_point_count(&f->original); i++)
     parts[0] = choose(b, along < 0 ? truth(b, true) : is(b, source[along], EQUAL, i),
                       like(b, zero, element_zero_point(&f->original, i)), parts[0]);
   return native_of_parts(b, &stored, parts);
@@ -25,10 +26,13 @@ static void lower_copy(const Form *f, Value *out_results) {
   Value data = f->op.operands[ROLE_DATA], indices = f->op.operands[ROLE_INDICES], source[MAX_RANK];
   int follows[MAX_RANK];
   for (int d = 0; d < rank_of(indices); d++)
-    follows[d] = f->op.addressing == ADDRESS_ELEMENTS || d < f->axes.batch_dims ? d : f->axes.axis + d - f->axes.batch_dims;
+    follows[d] = f->op.addressing == ADDRESS_ELEMENTS || d < f->axes.batch_dims
+                     ? d
+                     : f->axes.axis + d - f->axes.batch_dims;
   bool has_map = f->op.addressing != ADDRESS_ND && f->axes.batch_dims == 0;
-  Generic each = generic_begin(b, has_map ? indices : (Value){0}, follows,
-                               build_empty(b, f->rank, f->sizes, ir_element_type(type_of(data))), false);
+  Generic each =
+      generic_begin(b, has_map ? indices : (Value){0}, follows,
+                    build_empty(b, f->rank, f->sizes, ir_element_type(type_of(data))), false);
   Value is_valid = form_locate(f, each.coordinates, each.input, source);
   Carried element = {1, {zero_element(f, source)}};
   if (is_exactly(f->has_slices, 1))
@@ -66,7 +70,8 @@ static Value lower_any_axis(Form f, Value axis) {
   for (int d = 0; d < open.rank; d++)
     zeros[d] = number(b, 0);
   Carried result = {1, {with_open_sizes(b, build_empty(b, open.rank, zeros, element))}};
-  EMIT_FORK(b, fork, f.axes.axis == r - 1 ? truth(b, true) : is(b, axis, EQUAL, f.axes.axis), &result) {
+  EMIT_FORK(b, fork, f.axes.axis == r - 1 ? truth(b, true) : is(b, axis, EQUAL, f.axes.axis),
+            &result) {
     Form next = f;
     next.axes.axis++;
     if (fork.is_true)
@@ -81,7 +86,8 @@ static Value read_axis(const Form *f) {
   Value operand = f->op.operands[ROLE_AXIS], zero = number(b, 0);
   int r = rank_of(f->op.operands[ROLE_DATA]);
   if (rank_of(operand) == 1)
-    form_assert(f, is(b, build_dim(b, operand, 0), EQUAL, 1), "rule T3: the axis must be one element");
+    form_assert(f, is(b, build_dim(b, operand, 0), EQUAL, 1),
+                "rule T3: the axis must be one element");
   Value axis = form_index(b, build_extract(b, operand, &zero));
   axis = choose(b, is(b, axis, LESS, 0), plus(b, axis, r), axis);
   form_assert(f, both(b, is(b, axis, BELOW, r), is(b, axis, AT_LEAST, f->axes.batch_dims)),
@@ -92,7 +98,9 @@ static Value read_axis(const Form *f) {
 static Value with_element(Builder *b, Value tensor, MlirType element) {
   Shape shape = type_shape(type_of(tensor));
   MlirType type = type_of_shape(&shape, element);
-  return mlirTypeEqual(type, type_of(tensor)) ? tensor : BUILD(b, "quant.scast", .operands = {tensor}, .type = type);
+  return mlirTypeEqual(type, type_of(tensor))
+             ? tensor
+             : BUILD(b, "quant.scast", .operands = {tensor}, .type = type);
 }
 
 static void replace_result(const Form *f, Value old, Value made) {
@@ -114,7 +122,8 @@ static void replace_result(const Form *f, Value old, Value made) {
   Shape own = type_shape(type_of(made));
   if (!shape_meet(&own, &declared))
     made = with_open_sizes(b, made);
-  mlirValueReplaceAllUsesOfWith(old, build_cast(b, with_element(b, made, element.type), type_of(old)));
+  mlirValueReplaceAllUsesOfWith(old,
+                                build_cast(b, with_element(b, made, element.type), type_of(old)));
 }
 
 static bool read_operands(Form *f, Error *error) {
@@ -127,7 +136,8 @@ static bool read_operands(Form *f, Error *error) {
     if (rank_of(*operand) == UNRANKED)
       return FAIL(error, "has unranked %s; run --gather-infer-shapes, or cast it", role_name(role));
     if (element.kind == ELEMENT_OPAQUE)
-      return FAIL(error, "has tensors of %s, which cannot be compiled", ir_type_text(element.type).chars);
+      return FAIL(error, "has tensors of %s, which cannot be compiled",
+                  ir_type_text(element.type).chars);
     *operand = build_without_bounds(f->b, *operand);
   }
   return true;
@@ -147,7 +157,8 @@ static bool lower(MlirOperation operation, const GatherOp *op, Error *error) {
   if (!has_axes && !op_has(op, ROLE_AXIS))
     return FAIL(error, "needs a static length of its tuples, or a ranked result");
   if (f.original.kind == ELEMENT_QUANTISED)
-    f.op.operands[ROLE_DATA] = with_element(&b, f.op.operands[ROLE_DATA], mlirQuantizedTypeGetStorageType(f.original.type));
+    f.op.operands[ROLE_DATA] = with_element(&b, f.op.operands[ROLE_DATA],
+                                            mlirQuantizedTypeGetStorageType(f.original.type));
   Value results[MAX_RESULTS];
   if (has_axes) {
     lower_with_axes(&f, results);
@@ -169,7 +180,8 @@ static bool lower_under(MlirOperation root) {
       Error error = {0};
       bool is_gather = op_decode(operation, &op);
       has_lowered |= is_gather;
-      ok &= is_gather ? lower(operation, &op, &error) || ir_report(operation, &error) : lower_under(operation);
+      ok &= is_gather ? lower(operation, &op, &error) || ir_report(operation, &error)
+                      : lower_under(operation);
     }
   if (has_lowered)
     erase_dead_ops(root);

@@ -10,7 +10,8 @@ enum { BEGIN, ITEMS, GRAIN, RANGE_OPERANDS };
 
 static MlirType pointer_type(Builder *b) { return mlirLLVMPointerTypeGet(b->context, 0); }
 
-static MlirOperation declare(Builder *b, MlirAttribute name, int count, const MlirType *parameters) {
+static MlirOperation declare(Builder *b, MlirAttribute name, int count,
+                             const MlirType *parameters) {
   MlirType type = mlirLLVMFunctionTypeGet(int_type(b, 32), count, parameters, false);
   return CREATE(b, "llvm.func", .regions = 1,
                 .attributes = {{"sym_name", name}, {"function_type", mlirTypeAttrGet(type)}});
@@ -24,13 +25,16 @@ static Value call(Builder *b, MlirAttribute callee, int count, const Value *argu
 }
 
 static Value integer(Builder *b, int64_t value) {
-  return BUILD(b, "llvm.mlir.constant", .type = int_type(b, 64), .attributes = {{"value", i64_attribute(b, value)}});
+  return BUILD(b, "llvm.mlir.constant", .type = int_type(b, 64),
+               .attributes = {{"value", i64_attribute(b, value)}});
 }
 
 // Every capture has a slot of this many bytes, which holds any scalar.
 enum { SLOT_BYTES = 16 };
 
-static MlirType slot_type(Builder *b) { return mlirLLVMArrayTypeGet(int_type(b, 64), SLOT_BYTES / sizeof(int64_t)); }
+static MlirType slot_type(Builder *b) {
+  return mlirLLVMArrayTypeGet(int_type(b, 64), SLOT_BYTES / sizeof(int64_t));
+}
 
 static Value slot(Builder *b, Value captures, int32_t which) {
   return BUILD(b, "llvm.getelementptr", .operands = {captures}, .type = pointer_type(b),
@@ -47,7 +51,8 @@ static MlirAttribute build_unpacker(Builder b, MlirOperation serial, Value *argu
   ir_append_to_text(mlirFlatSymbolRefAttrGetValue(kernel), &name);
   text_append(&name, ".task");
   MlirType i64 = int_type(&b, 64), parameters[] = {pointer_type(&b), i64, i64};
-  MlirOperation function = declare(&b, string_attribute(&b, name.chars), COUNT_OF(parameters), parameters);
+  MlirOperation function =
+      declare(&b, string_attribute(&b, name.chars), COUNT_OF(parameters), parameters);
   mlirOperationSetAttributeByName(function, ir_string("linkage"),
                                   mlirLLVMLinkageAttrGet(b.context, MlirLLVMLinkageInternal));
   builder_move_to_end(&b, ir_first_block(function));
@@ -71,18 +76,23 @@ static void parallelise(MlirOperation serial, MlirOperation function, Table *unp
   free(scratch);
   if (!unpacker || !unpacker->ptr) // without memory, the call stays right, on one thread
     return;
-  Builder start = builder_before(mlirBlockGetFirstOperation(ir_first_block(function))), b = builder_before(serial);
-  Value captures = BUILD(&start, "llvm.alloca", .operands = {integer(&start, count)}, .type = pointer_type(&b),
-                         .attributes = {{"elem_type", mlirTypeAttrGet(slot_type(&b))}, aligned(&b)});
+  Builder start = builder_before(mlirBlockGetFirstOperation(ir_first_block(function))),
+          b = builder_before(serial);
+  Value captures =
+      BUILD(&start, "llvm.alloca", .operands = {integer(&start, count)}, .type = pointer_type(&b),
+            .attributes = {{"elem_type", mlirTypeAttrGet(slot_type(&b))}, aligned(&b)});
   for (int i = RANGE_OPERANDS; i < count; i++)
-    CREATE(&b, "llvm.store", .operands = {ir_operand(serial, i), slot(&b, captures, i - RANGE_OPERANDS)},
+    CREATE(&b, "llvm.store",
+           .operands = {ir_operand(serial, i), slot(&b, captures, i - RANGE_OPERANDS)},
            .attributes = {aligned(&b)});
-  bool rescans = mlirAttributeEqual(ir_attribute(serial, PARALLEL), string_attribute(&b, "rescans"));
-  Value arguments[] = {
-      BUILD(&b, "llvm.mlir.addressof", .type = pointer_type(&b), .attributes = {{"global_name", *unpacker}}),
-      captures, ir_operand(serial, ITEMS), ir_operand(serial, GRAIN), integer(&b, rescans)};
-  mlirValueReplaceAllUsesOfWith(ir_result(serial),
-                                call(&b, symbol_attribute(&b, RUNTIME_FUNCTION), COUNT_OF(arguments), arguments));
+  bool rescans =
+      mlirAttributeEqual(ir_attribute(serial, PARALLEL), string_attribute(&b, "rescans"));
+  Value arguments[] = {BUILD(&b, "llvm.mlir.addressof", .type = pointer_type(&b),
+                             .attributes = {{"global_name", *unpacker}}),
+                       captures, ir_operand(serial, ITEMS), ir_operand(serial, GRAIN),
+                       integer(&b, rescans)};
+  mlirValueReplaceAllUsesOfWith(ir_result(serial), call(&b, symbol_attribute(&b, RUNTIME_FUNCTION),
+                                                        COUNT_OF(arguments), arguments));
   mlirOperationDestroy(serial);
 }
 
@@ -98,8 +108,10 @@ void attach_threads(MlirOperation module) {
   }
   if (unpackers.count && !ir_lookup(module, ir_string(RUNTIME_FUNCTION)).ptr) {
     Builder b = builder_before(mlirBlockGetFirstOperation(ir_first_block(module)));
-    MlirType i64 = int_type(&b, 64), parameters[] = {pointer_type(&b), pointer_type(&b), i64, i64, i64};
-    erase_block(ir_first_block(declare(&b, string_attribute(&b, RUNTIME_FUNCTION), COUNT_OF(parameters), parameters)));
+    MlirType i64 = int_type(&b, 64),
+             parameters[] = {pointer_type(&b), pointer_type(&b), i64, i64, i64};
+    erase_block(ir_first_block(
+        declare(&b, string_attribute(&b, RUNTIME_FUNCTION), COUNT_OF(parameters), parameters)));
   }
   table_destroy(&unpackers, NULL);
 }

@@ -15,8 +15,9 @@ static void replace_copies(MlirOperation root) {
       if (!ir_is(op, "memref.copy"))
         continue;
       Builder b = builder_before(op);
-      MlirOperation copy = CREATE(&b, "linalg.copy", .operands = {ir_operand(op, 0), ir_operand(op, 1)},
-                                  .regions = 1, .attributes = {SEGMENTS(&b, 1, 1)});
+      MlirOperation copy =
+          CREATE(&b, "linalg.copy", .operands = {ir_operand(op, 0), ir_operand(op, 1)},
+                 .regions = 1, .attributes = {SEGMENTS(&b, 1, 1)});
       builder_move_to_end(&b, ir_first_block(copy));
       MlirType element = ir_element_type(type_of(ir_operand(op, 0)));
       Value moved = mlirBlockAddArgument(b.block, element, b.location);
@@ -47,7 +48,8 @@ bool to_llvm(MlirOperation module) {
     if (!run_upstream_passes(module, TO_LOOPS))
       return false;
   }
-  if ((has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr) && !run_upstream_passes(module, EXPAND_SCALARS))
+  if ((has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr) &&
+      !run_upstream_passes(module, EXPAND_SCALARS))
     return false;
   if (!run_upstream_passes(module, CONVERT))
     return false;

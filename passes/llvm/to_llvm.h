@@ -13,7 +13,7 @@ bool to_llvm(MlirOperation module);
   "function-boundary-type-conversion=identity-layout-map}"
 #define TO_LOOPS "convert-bufferization-to-memref,convert-linalg-to-loops,expand-strided-metadata"
 #define EXPAND_SCALARS                                                                             \
-  "lower-affine,convert-complex-to-standard,arith-expand{include-bf16},convert-math-to-llvm,"                    \
+  "lower-affine,convert-complex-to-standard,arith-expand{include-bf16},convert-math-to-llvm,"      \
   "convert-math-to-libm,convert-complex-to-llvm,convert-index-to-llvm"
 #define CONVERT                                                                                    \
   "convert-scf-to-cf,convert-vector-to-llvm,finalize-memref-to-llvm,convert-func-to-llvm,"         \

@@ -28,8 +28,8 @@ static bool read_argument(Lowering *l, int which, Value argument) {
   if (shape.rank == UNRANKED)
     shape = shape_of_rank(example->rank);
   Buffer buffer = {.element = element_of_value(argument), .rank = shape.rank};
-  buffer.last_size = example && example->rank > 0 ? example->dims[example->rank - 1]
-                                                  : (Interval){0, UNBOUNDED};
+  buffer.last_size =
+      example && example->rank > 0 ? example->dims[example->rank - 1] : (Interval){0, UNBOUNDED};
   for (int d = 0; d < shape.rank; d++)
     buffer.sizes[d] = interval_is_exact(shape.dims[d])
                           ? number(b, shape.dims[d].low)
@@ -123,8 +123,9 @@ void entry_finish(Lowering *l) {
     mlirBlockEraseArgument(body, mlirBlockGetNumArguments(body) - 1);
   MlirType entry = mlirLLVMPointerTypeGet(b->context, 0);
   mlirBlockAddArgument(body, entry, b->location);
-  mlirOperationSetAttributeByName(l->function, ir_string("function_type"),
-                                  mlirTypeAttrGet(mlirFunctionTypeGet(b->context, 1, &entry, 0, NULL)));
+  mlirOperationSetAttributeByName(
+      l->function, ir_string("function_type"),
+      mlirTypeAttrGet(mlirFunctionTypeGet(b->context, 1, &entry, 0, NULL)));
   mlirOperationRemoveAttributeByName(l->function, ir_string("arg_attrs"));
   mlirOperationRemoveAttributeByName(l->function, ir_string("res_attrs"));
   if (l->shapes_need_data)

@@ -103,7 +103,8 @@ void fusion_load(Lowering *l, const Fused *fused, const Walk *walk, int access, 
   Carried parts = {element->parts, {zero, zero}};
   EMIT_CARRYING_IF(b, plan_has_slices(b, plan), &parts)
     for (int i = 0; i < parts.count; i++)
-      parts.at[i] = locate_or_zero(b, plan, is_valid, load(b, fused->data, plus(b, position, i), 0));
+      parts.at[i] =
+          locate_or_zero(b, plan, is_valid, load(b, fused->data, plus(b, position, i), 0));
   for (int i = 0; i < parts.count; i++)
     out_parts[i] = parts.at[i];
 }

@@ -16,7 +16,8 @@ typedef Value (*Emitter)(Lowering *, const Plan *, const Buffer *);
 static void run(Lowering *l, const Plan *plan, Emitter emit, const Buffer *result) {
   Builder *b = l->b;
   EMIT_IF(b, check_all_passed(l)) {
-    Value is_needed = plan_has_work(b, plan), can_run = both(b, is_needed, plan_has_slices(b, plan));
+    Value is_needed = plan_has_work(b, plan),
+          can_run = both(b, is_needed, plan_has_slices(b, plan));
     Carried is_bad = {1, {both(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO))}};
     EMIT_CARRYING_IF(b, can_run, &is_bad)
       is_bad.at[0] = emit(l, plan, result);
@@ -56,8 +57,9 @@ static bool write_zero_points(Lowering *l, const Plan *plan, const Buffer *resul
       Located at = locate_numbered_slice(b, plan, grid.row);
       EMIT_IF(b, negation(b, at.is_valid)) {
         Value position = add(b, multiply(b, grid.row, plan->row), grid.column);
-        Value channel = along < 0 ? number(b, 0)
-                                  : modulo(b, quotient(b, position, run_length), result->sizes[along]);
+        Value channel = along < 0
+                            ? number(b, 0)
+                            : modulo(b, quotient(b, position, run_length), result->sizes[along]);
         store(b, load(b, source, channel, 0), target, position);
       }
     }
@@ -137,8 +139,9 @@ static bool lower_spread(Lowering *l, Plan *plan) {
       Value value = number_widen(b, element, load(b, grad, at, 0));
       if (op_has(&plan->op, ROLE_WEIGHTS)) {
         Value other = apply(b, "arith.xori", at, number(b, element->parts - 1));
-        value = number_weighted(b, element, value, number_widen(b, element, load(b, grad, other, 0)),
-                                compare(b, other, LESS, at), plan->views[ROLE_WEIGHTS], grid.row);
+        value =
+            number_weighted(b, element, value, number_widen(b, element, load(b, grad, other, 0)),
+                            compare(b, other, LESS, at), plan->views[ROLE_WEIGHTS], grid.row);
       }
       if (plan->op.reduction == REDUCE_MEAN)
         value = number_over(
@@ -170,7 +173,8 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   Buffer keys = buffer_create(l, i64, 1, &plan->count);
   run(l, plan, emit_keys, &keys);
   l->shapes_need_data = true;
-  Value has_keys = both(b, check_all_passed(l), both(b, plan_has_work(b, plan), plan_has_slices(b, plan)));
+  Value has_keys =
+      both(b, check_all_passed(l), both(b, plan_has_work(b, plan), plan_has_slices(b, plan)));
   Value count = choose(b, has_keys, plan->count, number(b, 0)), entries = plus(b, count, 1);
   Buffer order = buffer_create_on_host(l, i64, 1, &count);
   Buffer starts = buffer_create_on_host(l, i64, 1, &entries);
@@ -186,7 +190,7 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   buffer_publish(l, &starts);
   Plan sum;
   plan_create_sum(b, &plan->operands[ROLE_GRAD], plan->row, &order, &starts, n, &sum);
-  EMIT_IF(b, both(b, check_all_passed(l), is(b, n, GREATER, 0))) {
+  EMIT_IF(b, both(b, both(b, has_keys, check_all_passed(l)), is(b, n, GREATER, 0))) {
     HOOK(l, "upload", VOID, address_of(b, rows.bytes), address_of(b, host_keys),
          buffer_size_in_bytes(b, &rows));
     l->target->bag(l, &sum, &values);

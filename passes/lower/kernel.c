@@ -31,7 +31,8 @@ bool kernel_defines(const Kernel *kernel, Value value) {
 void kernel_replace(const Kernel *kernel, Value outer, Value inner) {
   FOR_EACH_USE(use, outer)
     if (is_inside(kernel, mlirOpOperandGetOwner(use)))
-      mlirOperationSetOperand(mlirOpOperandGetOwner(use), mlirOpOperandGetOperandNumber(use), inner);
+      mlirOperationSetOperand(mlirOpOperandGetOwner(use), mlirOpOperandGetOperandNumber(use),
+                              inner);
 }
 
 static void capture(Lowering *l, Value value, Captures *captures) {
@@ -56,7 +57,8 @@ static void find_captures(Lowering *l, const Kernel *kernel, MlirOperation op, C
     if (kernel_defines(kernel, operand))
       continue;
     if (ir_is(ir_producer(operand), "arith.constant"))
-      mlirOperationSetOperand(op, i, constant_of(l->b, ir_attribute(ir_producer(operand), "value")));
+      mlirOperationSetOperand(op, i,
+                              constant_of(l->b, ir_attribute(ir_producer(operand), "value")));
     else
       capture(l, operand, captures);
   }

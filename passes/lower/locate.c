@@ -86,7 +86,8 @@ void locate_report(Lowering *l, const Plan *plan, Value is_valid) {
 }
 
 Value locate_or_zero(Builder *b, const Plan *plan, Value is_valid, Value value) {
-  return plan->op.out_of_range == RANGE_ZERO ? choose(b, is_valid, value, like(b, value, 0)) : value;
+  return plan->op.out_of_range == RANGE_ZERO ? choose(b, is_valid, value, like(b, value, 0))
+                                             : value;
 }
 
 Value locate_bag(Builder *b, const Plan *plan, Value bag) {

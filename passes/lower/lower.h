@@ -17,7 +17,7 @@ typedef struct Target Target;
 typedef struct {
   const Target *target;
   Processor processor;
-  bool explains;      // a remark tells each op's strategy and why
+  bool explains;           // a remark tells each op's strategy and why
   int64_t most_loop_turns; // in one GPU thread; 0 is no limit
   // The entries' argument shapes in one call. Only what the types leave open is taken from them:
   // a rank, or the length of an index tuple. May be null.
@@ -33,7 +33,7 @@ bool lower_to_entries(MlirOperation module, const LowerOptions *options);
 
 // Unit attributes that the lowering leaves for the compiler.
 #define SHAPES_NEED_DATA "gather.shapes_need_data" // on an entry
-#define HAS_ENTRIES "gather.has_entries" // on the module: the runtime owns its memory
+#define HAS_ENTRIES "gather.has_entries"           // on the module: the runtime owns its memory
 #define HAS_TENSOR_OPS "gather.has_tensor_ops"     // on the module: it needs bufferization
 #define HAS_SCALAR_OPS "gather.has_scalar_ops" // on the module: it holds the user's own arithmetic
 #define HAS_SCALAR_LOOPS "gather.has_scalar_loops" // on the module: LLVM should vectorise

@@ -69,8 +69,9 @@ Value lowering_call(Lowering *l, const char *name, MlirType result, int count,
     erase_block(ir_first_block(declaration));
     lowering_record(l, &l->symbols, symbol.ptr);
   }
-  MlirOperation call = CREATE(b, "func.call", .more = arguments, .more_count = count, .type = result,
-                              .attributes = {{"callee", symbol_attribute(b, name)}});
+  MlirOperation call =
+      CREATE(b, "func.call", .more = arguments, .more_count = count, .type = result,
+             .attributes = {{"callee", symbol_attribute(b, name)}});
   return result.ptr ? ir_result(call) : (Value){0};
 }
 

@@ -10,8 +10,8 @@ typedef struct {
   Element element;
   int rank;
   Value sizes[MAX_RANK];
-  Value bytes;        // memref<?xi8>; null until someone needs the elements
-  Value host_bytes;   // the same elements in host memory, if they are there
+  Value bytes;      // memref<?xi8>; null until someone needs the elements
+  Value host_bytes; // the same elements in host memory, if they are there
   bool is_filled_by_host;
   Interval last_size; // what an example call shows of the last dimension, if exact
 } Buffer;

@@ -24,8 +24,9 @@ static Value widen_float(Builder *b, FloatFormat f, Value stored) {
   Value sign = shift_left(b, shift_right(b, bits, width), 31);
   Value normal =
       plus(b, shift_left(b, magnitude, shift), (int64_t)(F32_BIAS - f.bias) << F32_MANTISSA);
-  Value small = apply(b, "arith.mulf", convert(b, "arith.sitofp", magnitude, f32),
-                      float_constant(b, lanes_like(bits, f32), ldexp(1, 1 - f.bias - f.mantissa_bits)));
+  Value small =
+      apply(b, "arith.mulf", convert(b, "arith.sitofp", magnitude, f32),
+            float_constant(b, lanes_like(bits, f32), ldexp(1, 1 - f.bias - f.mantissa_bits)));
   Value wide =
       choose(b, is(b, magnitude, LESS, 1 << f.mantissa_bits), bits_as(b, small, i32), normal);
   if (f.specials == SPECIALS_IEEE)
@@ -43,7 +44,8 @@ static Value round_magnitude(Builder *b, FloatFormat f, Value magnitude) {
   int shift = F32_MANTISSA - f.mantissa_bits;
   int64_t rebias = (int64_t)(F32_BIAS - f.bias) << F32_MANTISSA;
   Value is_odd = masked(b, shift_right(b, magnitude, shift), 1);
-  Value normal = shift_right(b, add(b, plus(b, magnitude, ones(shift - 1) - rebias), is_odd), shift);
+  Value normal =
+      shift_right(b, add(b, plus(b, magnitude, ones(shift - 1) - rebias), is_odd), shift);
   if (rebias == 0)
     return normal;
   // Adding a number whose last place is the smallest subnormal rounds to a multiple of that.
@@ -65,9 +67,10 @@ static Value narrow_float(Builder *b, FloatFormat f, Value sum) {
     return choose(b, is(b, rounded, GREATER, ones(width)), like(b, bits, 1 << width),
                   choose(b, is(b, rounded, EQUAL, 0), rounded, either(b, sign, rounded)));
   bool is_ieee = f.specials == SPECIALS_IEEE;
-  return choose(b, is(b, magnitude, GREATER, F32_INFINITY),
-                like(b, bits, is_ieee ? infinity | 1 << (f.mantissa_bits - 1) : ones(width)),
-                either(b, sign, minimum(b, rounded, like(b, bits, is_ieee ? infinity : ones(width)))));
+  return choose(
+      b, is(b, magnitude, GREATER, F32_INFINITY),
+      like(b, bits, is_ieee ? infinity | 1 << (f.mantissa_bits - 1) : ones(width)),
+      either(b, sign, minimum(b, rounded, like(b, bits, is_ieee ? infinity : ones(width)))));
 }
 
 Value number_widen(Builder *b, const Element *element, Value stored) {
@@ -109,7 +112,8 @@ static FloatParts take_apart(Builder *b, Value x) {
 
 static Value truncate_float(Builder *b, Value x) {
   FloatParts parts = take_apart(b, x);
-  Value fits = compare(b, parts.magnitude, LESS, float_bits(b, float_constant(b, type_of(x), 0x1p63)));
+  Value fits =
+      compare(b, parts.magnitude, LESS, float_bits(b, float_constant(b, type_of(x), 0x1p63)));
   Value whole = convert(b, "arith.fptosi", choose(b, fits, x, like(b, x, 0)), int_type(b, 64));
   Value is_low = either(b, parts.is_nan, is(b, parts.bits, LESS, 0));
   return choose(b, fits, whole,
@@ -156,7 +160,8 @@ Value number_lowest(Builder *b, const Element *element, MlirType type) {
     return bits_as(b, constant(b, vector_type(lanes_of(type), int_type(b, bits)), minus_infinity),
                    ir_element_type(type));
   }
-  return constant(b, type, element->kind == ELEMENT_SIGNED ? -ones(8 * element->part_bytes - 1) - 1 : 0);
+  return constant(b, type,
+                  element->kind == ELEMENT_SIGNED ? -ones(8 * element->part_bytes - 1) - 1 : 0);
 }
 
 Value number_over(Builder *b, Value x, Value count) {
@@ -165,7 +170,8 @@ Value number_over(Builder *b, Value x, Value count) {
   return apply(b, "arith.divf", x, divisor);
 }
 
-Value number_times(Builder *b, Value x, Value partner, Value is_imaginary, Value real, Value imaginary) {
+Value number_times(Builder *b, Value x, Value partner, Value is_imaginary, Value real,
+                   Value imaginary) {
   if (!imaginary.ptr)
     return multiplied(b, x, real);
   Value negated = BUILD(b, "arith.negf", .operands = {imaginary}, .type = type_of(imaginary));
@@ -177,6 +183,7 @@ Value number_weighted(Builder *b, const Element *element, Value x, Value partner
                       Value is_imaginary, Value weights, Value position) {
   Value weight[2] = {0};
   for (int i = 0; i < element->parts; i++)
-    weight[i] = number_widen(b, element, load(b, weights, plus(b, times(b, position, element->parts), i), 0));
+    weight[i] = number_widen(b, element,
+                             load(b, weights, plus(b, times(b, position, element->parts), i), 0));
   return number_times(b, x, partner, is_imaginary, weight[0], weight[1]);
 }

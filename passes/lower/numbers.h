@@ -23,7 +23,8 @@ Value number_over(Builder *b, Value x, Value count);
 
 // A widened part times a factor. For a complex number, `partner` is the other part of the same
 // element, and `is_imaginary` tells which part `x` is; otherwise `imaginary` is null.
-Value number_times(Builder *b, Value x, Value partner, Value is_imaginary, Value real, Value imaginary);
+Value number_times(Builder *b, Value x, Value partner, Value is_imaginary, Value real,
+                   Value imaginary);
 // The same by weights[position].
 Value number_weighted(Builder *b, const Element *element, Value x, Value partner,
                       Value is_imaginary, Value weights, Value position);

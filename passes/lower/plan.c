@@ -207,8 +207,7 @@ bool plan_create(Lowering *l, Plan *plan) {
   plan->tuple = axes.tuple;
   plan->outer = number(b, 1);
   plan->step = number(b, 0);
-  Value axis =
-      op_has(op, ROLE_AXIS) ? read_axis(l, plan, axes.batch_dims) : number(b, axes.axis);
+  Value axis = op_has(op, ROLE_AXIS) ? read_axis(l, plan, axes.batch_dims) : number(b, axes.axis);
   check_batches(l, &plan->operands[ROLE_DATA], &plan->operands[ROLE_INDICES], axes.batch_dims);
   if (op->addressing == ADDRESS_TAKE)
     plan_take(b, plan, axes.batch_dims, axis);

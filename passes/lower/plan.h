@@ -13,7 +13,7 @@ typedef struct {
   GatherOp op;
   Buffer operands[ROLE_COUNT];
   Buffer written_indices; // as the user arranged them, for errors
-  Buffer gathered; // its element and sizes only
+  Buffer gathered;        // its element and sizes only
 
   Value lines, count, row;
   Value outer; // so many consecutive lines share their indices

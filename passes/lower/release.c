@@ -50,7 +50,8 @@ static void release(Lowering *l, MlirOperation allocation) {
     return;
   }
   const char *manual = "bufferization.manual_deallocation";
-  CREATE(b, "memref.dealloc", .operands = {memory}, .attributes = {{manual, unit_attribute(b, true)}});
+  CREATE(b, "memref.dealloc", .operands = {memory},
+         .attributes = {{manual, unit_attribute(b, true)}});
   mlirOperationSetAttributeByName(allocation, ir_string(manual), unit_attribute(b, true));
 }
 

@@ -107,7 +107,8 @@ bool scalar_may_trap(MlirOperation op) {
 static Value divide_safely(Builder *b, MlirOperation op, Value x, Value y) {
   // GPU kernels take a division of indices to be ours, with a dividend below 2^63.
   if (mlirTypeIsAIndex(type_of(x)))
-    return as_index(b, divide_safely(b, op, resize(b, x, int_type(b, 64), true), resize(b, y, int_type(b, 64), true)));
+    return as_index(b, divide_safely(b, op, resize(b, x, int_type(b, 64), true),
+                                     resize(b, y, int_type(b, 64), true)));
   Value zero = like(b, x, 0), by_zero = is(b, y, EQUAL, 0);
   Value negates = is_signed_division(op) ? is(b, y, EQUAL, -1) : truth(b, false);
   Value safe[] = {x, choose(b, either(b, by_zero, negates), like(b, y, 1), y)};

@@ -216,8 +216,10 @@ static int read_slice(Lowering *l, const Buffer *large, Value *out_sizes, Access
     Value room = choose(b, goes_back, offset, subtract(b, plus(b, limit, -1), offset));
     Value length = choose(b, goes_back, subtract(b, number(b, 0), stride), stride);
     Value steps = quotient(b, room, choose(b, is(b, stride, EQUAL, 0), one, length));
-    Value ends_inside = either(b, is(b, stride, EQUAL, 0), compare(b, plus(b, size, -1), AT_MOST, steps));
-    Value fits = both(b, is(b, size, GREATER, 0), both(b, compare(b, offset, BELOW, limit), ends_inside));
+    Value ends_inside =
+        either(b, is(b, stride, EQUAL, 0), compare(b, plus(b, size, -1), AT_MOST, steps));
+    Value fits =
+        both(b, is(b, size, GREATER, 0), both(b, compare(b, offset, BELOW, limit), ends_inside));
     CHECK(l, either(b, is(b, size, EQUAL, 0), fits),
           "a slice of %d from %d in steps of %d does not fit dimension %d of size %d", size, offset,
           stride, number(b, d), limit);

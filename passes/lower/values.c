@@ -33,17 +33,16 @@ static Value bytes_of_tensor(Builder *b, Value tensor, const Buffer *buffer) {
   int64_t sizes[MAX_RANK], dynamic = mlirShapedTypeGetDynamicSize(), zero = 0, one = 1;
   for (int d = 0; d < shape.rank; d++)
     sizes[d] = mlirShapedTypeGetDimSize(plain, d);
-  Value shaped = BUILD(
-      b, "bufferization.to_buffer", .operands = {tensor},
-      .type = mlirMemRefTypeContiguousGet(element, shape.rank, sizes, mlirAttributeGetNull()),
-      .attributes = {{"read_only", unit_attribute(b, true)}});
-  Value flat =
-      BUILD(b, "memref.reinterpret_cast", .operands = {shaped, buffer_count(b, buffer)},
-            .type = memref_type(element),
-            .attributes = {SEGMENTS(b, 1, 0, 1, 0),
-                           {"static_offsets", mlirDenseI64ArrayGet(b->context, 1, &zero)},
-                           {"static_sizes", mlirDenseI64ArrayGet(b->context, 1, &dynamic)},
-                           {"static_strides", mlirDenseI64ArrayGet(b->context, 1, &one)}});
+  Value shaped =
+      BUILD(b, "bufferization.to_buffer", .operands = {tensor},
+            .type = mlirMemRefTypeContiguousGet(element, shape.rank, sizes, mlirAttributeGetNull()),
+            .attributes = {{"read_only", unit_attribute(b, true)}});
+  Value flat = BUILD(b, "memref.reinterpret_cast", .operands = {shaped, buffer_count(b, buffer)},
+                     .type = memref_type(element),
+                     .attributes = {SEGMENTS(b, 1, 0, 1, 0),
+                                    {"static_offsets", mlirDenseI64ArrayGet(b->context, 1, &zero)},
+                                    {"static_sizes", mlirDenseI64ArrayGet(b->context, 1, &dynamic)},
+                                    {"static_strides", mlirDenseI64ArrayGet(b->context, 1, &one)}});
   // Upstream has no op that views elements as bytes. Both sides become one LLVM type, so the cast
   // vanishes in the conversion.
   return reinterpret(b, flat, memref_type(int_type(b, 8)));
@@ -65,8 +64,8 @@ bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer) {
   Shape shape = type_shape(type_of(tensor));
   if (shape.rank == UNRANKED)
     return FAIL(&l->error, "an operand is unranked; run --gather-infer-shapes, or cast it");
-  *out_buffer =
-      (Buffer){.element = element_of_value(tensor), .rank = shape.rank, .last_size = {0, UNBOUNDED}};
+  *out_buffer = (Buffer){
+      .element = element_of_value(tensor), .rank = shape.rank, .last_size = {0, UNBOUNDED}};
   for (int d = 0; d < shape.rank; d++)
     out_buffer->sizes[d] =
         interval_is_exact(shape.dims[d])
@@ -155,8 +154,9 @@ Value values_as_tensor(Lowering *l, const Buffer *buffer, MlirType type) {
                        .type = mlirRankedTensorTypeGet(buffer->rank, sizes, element, none),
                        .attributes = {{"restrict", unit_attribute(b, true)}});
   if (buffer->element.kind == ELEMENT_QUANTISED)
-    tensor = BUILD(b, "quant.scast", .operands = {tensor},
-                   .type = mlirRankedTensorTypeGet(buffer->rank, sizes, buffer->element.type, none));
+    tensor =
+        BUILD(b, "quant.scast", .operands = {tensor},
+              .type = mlirRankedTensorTypeGet(buffer->rank, sizes, buffer->element.type, none));
   return shape.rank == UNRANKED ? BUILD(b, "tensor.cast", .operands = {tensor}, .type = type)
                                 : tensor;
 }

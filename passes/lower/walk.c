@@ -14,7 +14,8 @@ Access access_compact(Builder *b, int rank, const Value *sizes) {
 static bool is_product(Value value, Value x, Value y) {
   int64_t known, left, right;
   if (is_known(value, &known) && is_known(x, &left))
-    return left == 0 ? known == 0 : is_known(y, &right) && (uint64_t)left * right == (uint64_t)known;
+    return left == 0 ? known == 0
+                     : is_known(y, &right) && (uint64_t)left * right == (uint64_t)known;
   if (is_exactly(x, 1) || is_exactly(y, 1))
     return mlirValueEqual(value, is_exactly(x, 1) ? y : x);
   MlirOperation producer = ir_producer(value);

@@ -2,7 +2,9 @@
 #include <setjmp.h>
 #include <stdlib.h>
 
-#define EIGHT(a, i) (a)[i], (a)[(i) + 1], (a)[(i) + 2], (a)[(i) + 3], (a)[(i) + 4], (a)[(i) + 5], (a)[(i) + 6], (a)[(i) + 7]
+#define EIGHT(a, i)                                                                                \
+  (a)[i], (a)[(i) + 1], (a)[(i) + 2], (a)[(i) + 3], (a)[(i) + 4], (a)[(i) + 5], (a)[(i) + 6],      \
+      (a)[(i) + 7]
 
 static jmp_buf escape;
 

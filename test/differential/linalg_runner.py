@@ -30,7 +30,9 @@ class LinalgRunner:
         lowered = self.tool(BUILD / "bin/gather-opt", folder / "linalg.mlir", "--gather-to-linalg", "--gather-to-llvm")
         code = self.tool("mlir-translate", "--mlir-to-llvmir", given=re.sub(r"@(abort|puts)\b", r"@catch_\1", lowered))
         self.tool("llc", "-O0", "--relocation-model=pic", "--filetype=obj", "-o", folder / "linalg.o", given=code)
-        self.tool("cc", "-shared", "-fPIC", "-o", folder / "linalg.so", folder / "linalg.o", Path(__file__).with_name("catch_abort.c"))
+        helpers = Path(self.tool("llvm-config", "--libdir").strip()) / "libmlir_float16_utils.so"
+        sources = folder / "linalg.o", Path(__file__).with_name("catch_abort.c"), helpers
+        self.tool("cc", "-shared", "-fPIC", "-o", folder / "linalg.so", *sources, f"-Wl,-rpath,{helpers.parent}")
         self.library = c.CDLL(str(folder / "linalg.so"))
 
     @staticmethod

@@ -32,7 +32,9 @@ int cli_wrong_usage(const char *format, ...) {
 }
 
 int cli_flush(void) {
-  return fflush(stdout) || ferror(stdout) ? cli_fail(GATHER_FAILED, "standard output: %s", strerror(errno)) : GATHER_OK;
+  return fflush(stdout) || ferror(stdout)
+             ? cli_fail(GATHER_FAILED, "standard output: %s", strerror(errno))
+             : GATHER_OK;
 }
 
 bool cli_read_backend(const char *name, GatherBackend *out_backend) {

@@ -21,7 +21,8 @@ static FILE *open_output(Output *output) {
     return NULL;
   const char *slash = strrchr(output->target, '/');
   char *draft;
-  if (asprintf(&draft, "%.*s.gather-XXXXXX", slash ? (int)(slash + 1 - output->target) : 0, output->target) < 0)
+  if (asprintf(&draft, "%.*s.gather-XXXXXX", slash ? (int)(slash + 1 - output->target) : 0,
+               output->target) < 0)
     return NULL;
   int descriptor = mkstemp(draft);
   if (descriptor < 0) {

@@ -20,7 +20,8 @@ static int compare_times(const void *a, const void *b) {
 }
 
 // A sample is as many calls as hide the cost of reading the clock.
-static void time_calls(const GatherEntry *entry, const GatherCall *call, double compile_ms, GatherStatus *status) {
+static void time_calls(const GatherEntry *entry, const GatherCall *call, double compile_ms,
+                       GatherStatus *status) {
   static double samples[MOST_SAMPLES];
   int count = 0, warm_calls = 0;
   double start = benchmark_milliseconds();
@@ -30,7 +31,8 @@ static void time_calls(const GatherEntry *entry, const GatherCall *call, double 
   }
   int batch = warm_calls / (100 * WARM_MS) + 1;
   start = benchmark_milliseconds();
-  while (!status->code && count < MOST_SAMPLES && (count < LEAST_SAMPLES || benchmark_milliseconds() < start + TIMED_MS)) {
+  while (!status->code && count < MOST_SAMPLES &&
+         (count < LEAST_SAMPLES || benchmark_milliseconds() < start + TIMED_MS)) {
     double before = benchmark_milliseconds();
     for (int i = 0; i < batch && !status->code; i++)
       gather_entry_call(entry, call, status);
@@ -38,8 +40,8 @@ static void time_calls(const GatherEntry *entry, const GatherCall *call, double 
   }
   qsort(samples, count, sizeof *samples, compare_times);
   if (!status->code)
-    printf("{\"median_ms\": %.6g, \"min_ms\": %.6g, \"calls\": %d, \"compile_ms\": %.6g}\n", samples[count / 2],
-           samples[0], count * batch, compile_ms);
+    printf("{\"median_ms\": %.6g, \"min_ms\": %.6g, \"calls\": %d, \"compile_ms\": %.6g}\n",
+           samples[count / 2], samples[0], count * batch, compile_ms);
 }
 
 int benchmark_run(const GatherEntry *entry, const GatherCall *call, double compile_ms) {
@@ -52,7 +54,8 @@ int benchmark_run(const GatherEntry *entry, const GatherCall *call, double compi
     return cli_fail(GATHER_FAILED, "out of memory");
   for (int i = 0; is_gpu && !status.code && i < count; i++) {
     const DLTensor *like = i < inputs ? &call->inputs[i] : &call->results[i - inputs];
-    if (!gather_tensor_create(entry->backend, like->dtype, like->ndim, like->shape, &resident[i], &status))
+    if (!gather_tensor_create(entry->backend, like->dtype, like->ndim, like->shape, &resident[i],
+                              &status))
       gather_tensor_copy(&resident[i], like, &status);
     timed.inputs = resident;
     timed.results = resident + inputs;

@@ -21,8 +21,8 @@ typedef struct {
 static int check_count(const Run *run, const char *kind, int expected, int found) {
   if (found == 0 || found == expected)
     return GATHER_OK;
-  return cli_fail(GATHER_FAILED, "%s: expected %d %s files for @%s, but found %d", run->options.file, expected, kind,
-                  run->signature->name, found);
+  return cli_fail(GATHER_FAILED, "%s: expected %d %s files for @%s, but found %d",
+                  run->options.file, expected, kind, run->signature->name, found);
 }
 
 static int get_inputs(Run *run) {
@@ -39,7 +39,8 @@ static int get_inputs(Run *run) {
     if (npy_read(options->inputs.at[i], &signature->inputs[i], &run->inputs[i]))
       return GATHER_FAILED;
   if (options->inputs.count == 0)
-    gather_module_make_inputs(run->module, options->compile.entry, options->seed, run->inputs, &run->status);
+    gather_module_make_inputs(run->module, options->compile.entry, options->seed, run->inputs,
+                              &run->status);
   return cli_report(&run->status);
 }
 
@@ -53,7 +54,8 @@ static int write_results(const Run *run) {
     const DLTensor *result = &run->results[i];
     outputs[i] = (Output){run->options.outputs.at[i],
                           {header, result->data},
-                          {npy_header_format(result, header), npy_element_count(result) * npy_element_bytes(result->dtype)}};
+                          {npy_header_format(result, header),
+                           npy_element_count(result) * npy_element_bytes(result->dtype)}};
   }
   int code = outputs_write(outputs, count);
   free(outputs);
@@ -74,8 +76,10 @@ static int perform(Run *run) {
     return cli_report(status);
   double compile_ms = benchmark_milliseconds() - start;
   const GatherEntry *entry = gather_function_entry(run->function);
-  GatherCall call = {run->signature->input_count, run->inputs, run->signature->result_count, run->results, options->threads};
-  if (options->checks ? gather_function_check(run->function, &call, status) : gather_entry_call(entry, &call, status))
+  GatherCall call = {run->signature->input_count, run->inputs, run->signature->result_count,
+                     run->results, options->threads};
+  if (options->checks ? gather_function_check(run->function, &call, status)
+                      : gather_entry_call(entry, &call, status))
     return cli_report(status);
   int code = options->outputs.count ? write_results(run) : GATHER_OK;
   for (int i = 0; !options->outputs.count && i < call.result_count; i++)

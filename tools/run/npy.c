@@ -35,12 +35,14 @@ static int read_header(Reader *r) {
     return REFUSE(r, "%s", strerror(errno));
   if (memcmp(start, MAGIC, strlen(MAGIC)) != 0)
     return REFUSE(r, "expected a .npy file, but found %s",
-                  memcmp(start, "PK", 2) == 0 ? "a zip archive, such as .npz" : "no \\x93NUMPY at its start");
+                  memcmp(start, "PK", 2) == 0 ? "a zip archive, such as .npz"
+                                              : "no \\x93NUMPY at its start");
   if (start[6] < 1 || start[6] > 3)
     return REFUSE(r, "expected .npy version 1, 2 or 3, but found %d", start[6]);
   bool has_length = fread(&length, start[6] == 1 ? 2 : 4, 1, r->file) == 1;
   if (length >= sizeof text)
-    return REFUSE(r, "its header of %" PRIu32 " bytes is past the limit of %zu", length, sizeof text - 1);
+    return REFUSE(r, "its header of %" PRIu32 " bytes is past the limit of %zu", length,
+                  sizeof text - 1);
   if (!has_length || fread(text, 1, length, r->file) != length)
     return REFUSE(r, "%s", "it is truncated within its header");
   text[length] = '\0';
@@ -52,7 +54,8 @@ static int read_header(Reader *r) {
 static bool holds(const NpyHeader *header, const GatherType *type) {
   DLDataType found = header->dtype, wanted = type->dtype;
   bool fits = npy_element_bytes(found) == npy_element_bytes(wanted) &&
-              (npy_kind(wanted) == 'V' ? npy_kind(found) == 'V' || npy_kind(found) == 'u' : found.code == wanted.code) &&
+              (npy_kind(wanted) == 'V' ? npy_kind(found) == 'V' || npy_kind(found) == 'u'
+                                       : found.code == wanted.code) &&
               (type->rank == GATHER_UNRANKED || type->rank == header->rank);
   for (int64_t d = 0; fits && d < type->rank; d++)
     fits = type->limits[2 * d] <= header->shape[d] && header->shape[d] <= type->limits[2 * d + 1];
@@ -60,8 +63,11 @@ static bool holds(const NpyHeader *header, const GatherType *type) {
 }
 
 static int refuse_type(const Reader *r, const GatherType *type) {
-  static const char *const NAMES[] = {[kDLInt] = "int", [kDLUInt] = "uint", [kDLFloat] = "float",
-                                      [kDLOpaqueHandle] = "void", [kDLComplex] = "complex"};
+  static const char *const NAMES[] = {[kDLInt] = "int",
+                                      [kDLUInt] = "uint",
+                                      [kDLFloat] = "float",
+                                      [kDLOpaqueHandle] = "void",
+                                      [kDLComplex] = "complex"};
   const NpyHeader *header = &r->header;
   char found[NPY_MOST_HEADER_BYTES], *at = found;
   at += header->dtype.code == NPY_BOOL_CODE
@@ -85,7 +91,8 @@ static int check_length(Reader *r) {
     if (__builtin_mul_overflow(r->bytes, r->header.shape[d], &r->bytes))
       return REFUSE(r, "%s", "the size of its shape overflows");
   struct stat facts;
-  if (fstat(fileno(r->file), &facts) != 0 || !S_ISREG(facts.st_mode) || facts.st_size - ftello(r->file) == r->bytes)
+  if (fstat(fileno(r->file), &facts) != 0 || !S_ISREG(facts.st_mode) ||
+      facts.st_size - ftello(r->file) == r->bytes)
     return GATHER_OK;
   return refuse_length(r, facts.st_size - ftello(r->file));
 }
@@ -111,7 +118,8 @@ static int64_t read_transposed(const Reader *r, char *data) {
 }
 
 static void swap_bytes(const Reader *r, char *data) {
-  int64_t part = (int64_t)npy_element_bytes(r->header.dtype) / (r->header.dtype.code == kDLComplex ? 2 : 1);
+  int64_t part =
+      (int64_t)npy_element_bytes(r->header.dtype) / (r->header.dtype.code == kDLComplex ? 2 : 1);
   for (int64_t at = 0; at < r->bytes; at += part)
     for (char *low = data + at, *high = low + part - 1; low < high; low++, high--) {
       char kept = *low;
@@ -130,7 +138,8 @@ static int check_values(const Reader *r, const GatherType *type, const char *dat
     uint64_t bits = is_signed && (data[at + size - 1] & 0x80) ? UINT64_MAX : 0;
     memcpy(&bits, data + at, size);
     if ((bits + ((uint64_t)is_signed << (type->bits - 1))) >> type->bits)
-      return REFUSE(r, "expected values that fit %s, but element %" PRId64 " is %" PRId64, type->text, at / size, (int64_t)bits);
+      return REFUSE(r, "expected values that fit %s, but element %" PRId64 " is %" PRId64,
+                    type->text, at / size, (int64_t)bits);
   }
   return GATHER_OK;
 }
@@ -143,10 +152,12 @@ static int read_opened(Reader *r, const GatherType *expected, DLTensor *out_tens
     return refuse_type(r, expected);
   if (check_length(r) != GATHER_OK)
     return GATHER_FAILED;
-  if (gather_tensor_create(GATHER_BACKEND_CPU, expected->dtype, r->header.rank, r->header.shape, out_tensor, &status))
+  if (gather_tensor_create(GATHER_BACKEND_CPU, expected->dtype, r->header.rank, r->header.shape,
+                           out_tensor, &status))
     return REFUSE(r, "%s", status.message);
-  int64_t found = r->header.is_fortran_order ? read_transposed(r, out_tensor->data)
-                                             : (int64_t)fread(out_tensor->data, 1, r->bytes, r->file);
+  int64_t found = r->header.is_fortran_order
+                      ? read_transposed(r, out_tensor->data)
+                      : (int64_t)fread(out_tensor->data, 1, r->bytes, r->file);
   if (found != r->bytes)
     return refuse_length(r, found);
   if (r->header.is_big_endian)

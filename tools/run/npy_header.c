@@ -111,15 +111,18 @@ size_t npy_header_format(const DLTensor *tensor, char out_bytes[NPY_MOST_HEADER_
   enum { PREAMBLE = 10, ALIGNMENT = 64 };
   char kind = npy_kind(tensor->dtype), *at = out_bytes + PREAMBLE;
   size_t size = npy_element_bytes(tensor->dtype);
-  at += sprintf(at, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (", size == 1 || kind == 'V' ? '|' : '<', kind, size);
+  at += sprintf(at, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
+                size == 1 || kind == 'V' ? '|' : '<', kind, size);
   for (int d = 0; d < tensor->ndim; d++)
-    at += sprintf(at, "%s%" PRId64 "%s", d ? ", " : "", tensor->shape[d], tensor->ndim == 1 ? "," : "");
+    at += sprintf(at, "%s%" PRId64 "%s", d ? ", " : "", tensor->shape[d],
+                  tensor->ndim == 1 ? "," : "");
   at += sprintf(at, "), }");
   while ((at - out_bytes) % ALIGNMENT != ALIGNMENT - 1)
     *at++ = ' ';
   *at++ = '\n';
   size_t length = at - out_bytes - PREAMBLE;
-  const unsigned char preamble[PREAMBLE] = {0x93, 'N', 'U', 'M', 'P', 'Y', 1, 0, length % 256, length / 256};
+  const unsigned char preamble[PREAMBLE] = {0x93, 'N', 'U', 'M',          'P',
+                                            'Y',  1,   0,   length % 256, length / 256};
   memcpy(out_bytes, preamble, PREAMBLE);
   return PREAMBLE + length;
 }

@@ -16,7 +16,9 @@ typedef struct {
   int64_t shape[GATHER_MAX_RANK];
 } NpyHeader;
 
-static inline size_t npy_element_bytes(DLDataType dtype) { return (size_t)dtype.bits / 8 * dtype.lanes; }
+static inline size_t npy_element_bytes(DLDataType dtype) {
+  return (size_t)dtype.bits / 8 * dtype.lanes;
+}
 
 // Gives null, or what is wrong with the text.
 const char *npy_header_parse(const char *text, NpyHeader *out_header);

@@ -51,15 +51,17 @@ static int read_option(int option, RunOptions *options) {
   case 'b':
     return cli_read_backend(optarg, &options->compile.backend)
                ? GATHER_OK
-               : cli_wrong_usage("the back end must be reference, cpu, cuda or vulkan, not '%s'", optarg);
+               : cli_wrong_usage("the back end must be reference, cpu, cuda or vulkan, not '%s'",
+                                 optarg);
   case 't':
     if (!read_number(optarg, &threads) || threads < 1 || threads > MOST_THREADS)
       return cli_wrong_usage("--threads must be 1 to %d, not '%s'", MOST_THREADS, optarg);
     options->threads = (int)threads;
     return GATHER_OK;
   case 's':
-    return read_number(optarg, &options->seed) ? GATHER_OK
-                                               : cli_wrong_usage("--seed must be a whole number, not '%s'", optarg);
+    return read_number(optarg, &options->seed)
+               ? GATHER_OK
+               : cli_wrong_usage("--seed must be a whole number, not '%s'", optarg);
   case 'C':
     options->compile.cpu = optarg;
     return GATHER_OK;
@@ -76,14 +78,19 @@ static int read_option(int option, RunOptions *options) {
 }
 
 int options_read(int argc, char **argv, RunOptions *options) {
-  static const struct option OPTIONS[] = {
-      {"entry", required_argument, NULL, 'e'},   {"input", required_argument, NULL, 'i'},
-      {"output", required_argument, NULL, 'o'},  {"backend", required_argument, NULL, 'b'},
-      {"threads", required_argument, NULL, 't'}, {"seed", required_argument, NULL, 's'},
-      {"cpu", required_argument, NULL, 'C'},     {"check", no_argument, NULL, 'c'},
-      {"benchmark", no_argument, NULL, 'B'},     {"explain", no_argument, NULL, 'x'},
-      {"help", no_argument, NULL, 'h'},          {"version", no_argument, NULL, 'v'},
-      {0}};
+  static const struct option OPTIONS[] = {{"entry", required_argument, NULL, 'e'},
+                                          {"input", required_argument, NULL, 'i'},
+                                          {"output", required_argument, NULL, 'o'},
+                                          {"backend", required_argument, NULL, 'b'},
+                                          {"threads", required_argument, NULL, 't'},
+                                          {"seed", required_argument, NULL, 's'},
+                                          {"cpu", required_argument, NULL, 'C'},
+                                          {"check", no_argument, NULL, 'c'},
+                                          {"benchmark", no_argument, NULL, 'B'},
+                                          {"explain", no_argument, NULL, 'x'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, 'v'},
+                                          {0}};
   for (int option; (option = getopt_long(argc, argv, "h", OPTIONS, NULL)) != -1;) {
     if (option == 'h' || option == 'v') {
       (void)fputs(option == 'h' ? HELP : "gather-run " GATHER_VERSION "\n", stdout);

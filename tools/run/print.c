@@ -12,8 +12,9 @@ enum { MOST_SHOWN = 1000, EDGE = 3 };
 
 static double half_value(uint64_t bits) {
   int exponent = (int)(bits >> 10 & 31), mantissa = (int)(bits & 1023);
-  double magnitude = exponent == 31 ? (mantissa ? NAN : INFINITY)
-                                    : ldexp(mantissa + (exponent ? 1024 : 0), (exponent ? exponent : 1) - 25);
+  double magnitude = exponent == 31
+                         ? (mantissa ? NAN : INFINITY)
+                         : ldexp(mantissa + (exponent ? 1024 : 0), (exponent ? exponent : 1) - 25);
   return bits >> 15 ? -magnitude : magnitude;
 }
 
@@ -26,7 +27,9 @@ static void print_float(const unsigned char *bytes, size_t size, bool is_bfloat)
   } stored = {0};
   memcpy(&stored, bytes, size);
   stored.bits <<= is_bfloat ? 16 : 0;
-  double value = size == 8 ? stored.f64 : size == 4 || is_bfloat ? stored.f32 : half_value(stored.bits);
+  double value = size == 8                ? stored.f64
+                 : size == 4 || is_bfloat ? stored.f32
+                                          : half_value(stored.bits);
   char text[32];
   for (int digits = 6; digits <= 17; digits++) {
     (void)snprintf(text, sizeof text, "%.*g", digits, value);
@@ -61,7 +64,8 @@ static void print_element(DLDataType dtype, const unsigned char *bytes) {
 
 static void print_from(const DLTensor *tensor, int d, int64_t position, bool abridges) {
   if (d == tensor->ndim) {
-    print_element(tensor->dtype, (const unsigned char *)tensor->data + position * npy_element_bytes(tensor->dtype));
+    print_element(tensor->dtype, (const unsigned char *)tensor->data +
+                                     position * npy_element_bytes(tensor->dtype));
     return;
   }
   int64_t size = tensor->shape[d];

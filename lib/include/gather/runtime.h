@@ -74,9 +74,10 @@ typedef struct {
   // Any strides and byte_offset are allowed. An input that is not compact and aligned is copied.
   int input_count;
   const DLTensor *inputs;
-  // A result with null `data` and `shape` is created, on the host unless `device` names the back end's,
-  // and must be given to gather_tensor_destroy. Any other must have the result's type and shape,
-  // and overlap no input. After a failure nothing is created, and supplied elements are undefined.
+  // A result with null `data` and `shape` is created, on the host unless `device` names the back
+  // end's, and must be given to gather_tensor_destroy. Any other must have the result's type and
+  // shape, and overlap no input. After a failure nothing is created, and supplied elements are
+  // undefined.
   int result_count;
   DLTensor *results;
   int threads; // 0 is one for each core that the process may use

@@ -1,0 +1,58 @@
+# A thin front to CMake. With MLIR_DIR set, that MLIR is used and no package is installed.
+BUILD ?= build
+CMAKE_FLAGS ?=
+BENCH_FLAGS ?=
+
+ifdef MLIR_DIR
+INSTALL := :
+PYTHON ?= python3
+else
+INSTALL := tools/setup/packages.sh
+# Debian's lit and NumPy belong to Debian's own Python.
+PYTHON ?= /usr/bin/python3
+endif
+PEERS := $(BUILD)/peers
+export GATHER_BUILD := $(abspath $(BUILD))
+
+.PHONY: build run test bench test-frameworks gpu-bundle lint clean
+
+build:
+	cmake -S . -B "$(BUILD)" -G Ninja -DPython3_EXECUTABLE="$$(command -v $(PYTHON))" \
+	  $(if $(MLIR_DIR),-DMLIR_DIR="$(MLIR_DIR)") $(CMAKE_FLAGS)
+	cmake --build "$(BUILD)"
+
+run:
+	@$(INSTALL) build
+	@$(MAKE) --no-print-directory build
+	@tools/demo.sh "$(BUILD)/bin"
+
+test:
+	@$(INSTALL) build test
+	@$(MAKE) --no-print-directory build
+	cmake --build "$(BUILD)" --target check-gather
+
+bench:
+	@$(INSTALL) build python
+	@$(MAKE) --no-print-directory build
+	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" tools/bench/requirements.txt
+	"$(PEERS)/bin/python" tools/bench/bench.py --out "$(BUILD)/bench" $(BENCH_FLAGS)
+
+test-frameworks:
+	@$(INSTALL) build python
+	@$(MAKE) --no-print-directory build
+	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" test/frameworks/requirements.txt
+	"$(PEERS)/bin/python" test/frameworks/compare.py
+
+gpu-bundle:
+	@$(INSTALL) build python
+	@$(MAKE) --no-print-directory build
+	$(PYTHON) tools/bench/make_gpu_bundle.py "$(BUILD)/gpu-bundle" $(if $(CASES),--cases $(CASES))
+
+lint:
+	@$(INSTALL) build python lint
+	@$(MAKE) --no-print-directory build
+	@tools/setup/environment.sh $(PYTHON) "$(BUILD)/linters" tools/setup/linters.txt
+	@tools/lint.sh "$(BUILD)"
+
+clean:
+	rm -rf "$(BUILD)"

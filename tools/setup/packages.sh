@@ -1,0 +1,38 @@
+#!/bin/sh
+# Installs whichever Debian packages of the named groups are missing.
+set -eu
+
+packages_of() {
+  case $1 in
+  build) echo build-essential cmake ninja-build libmlir-22-dev mlir-22-tools llvm-22-dev \
+    libdlpack-dev libvulkan-dev ;;
+  python) echo python3-numpy python3-venv ;;
+  test) echo llvm-22-tools python3-numpy mesa-vulkan-drivers vulkan-validationlayers spirv-tools \
+    pkg-config git file qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
+  lint) echo clang-format-22 clang-tidy-22 shellcheck ;;
+  *) echo "unknown group of packages: $1" >&2 && return 2 ;;
+  esac
+}
+
+if ! command -v apt-get >/dev/null; then
+  echo "This is not Debian. Install MLIR 22 and set MLIR_DIR: see docs/embedding.md." >&2
+  exit 1
+fi
+
+missing=
+for group in "$@"; do
+  packages=$(packages_of "$group")
+  for package in $packages; do
+    # A package that another provides, as gcc provides the host's own cross compiler, is there.
+    dpkg-query -W -f '${db:Status-Status} , ${Package}, ${Provides} \n' |
+      grep -q "^installed .*, ${package}[, ]" || missing="$missing $package"
+  done
+done
+[ -n "$missing" ] || exit 0
+
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
+echo "Installing${as_root:+ with sudo}:$missing"
+$as_root apt-get update -qq
+# shellcheck disable=SC2086 # one word for each package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
