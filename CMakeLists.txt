@@ -67,6 +67,8 @@ function(gather_objects name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${c_patterns} ${shim_patterns})
   add_library(${name} OBJECT ${sources})
 endfunction()
+# So that <gather/GatherDialect.h> is found in a build tree as in an installed one.
+configure_file(dialect/GatherDialect.h ${generated}/gather/GatherDialect.h COPYONLY)
 gather_objects(gather_dialect_objects dialect reference passes lib/mlir)
 target_sources(gather_dialect_objects PRIVATE ${generated_files})
 gather_objects(gather_runtime_objects lib/runtime)
@@ -74,8 +76,9 @@ gather_objects(gather_compiler_objects lib/compiler)
 
 # The C API comes only as archives, whose CMake targets would bring in a second, static MLIR.
 set(mlir_libraries "")
-foreach(part IN ITEMS RegisterEverything Target Arith Bufferization Complex ControlFlow Func GPU LLVM
-                      Linalg MemRef Quant SCF Shape Tensor Vector Transforms IR)
+set(c_api_parts RegisterEverything Target Arith Bufferization Complex ControlFlow Func GPU LLVM
+                Linalg MemRef Quant SCF Shape Tensor Vector Transforms IR)
+foreach(part IN LISTS c_api_parts)
   get_target_property(archive MLIRCAPI${part} LOCATION)
   list(APPEND mlir_libraries ${archive})
 endforeach()
@@ -86,7 +89,7 @@ target_link_libraries(gather_runtime PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 set_target_properties(gather_runtime PROPERTIES EXPORT_NAME runtime)
 
 add_library(GatherMLIR STATIC $<TARGET_OBJECTS:gather_dialect_objects>)
-target_link_libraries(GatherMLIR PUBLIC ${mlir_libraries})
+target_link_libraries(GatherMLIR PUBLIC "$<BUILD_INTERFACE:${mlir_libraries}>")
 set_target_properties(GatherMLIR PROPERTIES EXPORT_NAME mlir)
 
 function(gather_export_only target script)
@@ -111,7 +114,7 @@ foreach(library IN ITEMS gather gather_runtime GatherMLIR)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
 target_include_directories(GatherMLIR SYSTEM INTERFACE
-  "$<BUILD_INTERFACE:${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS}>")
+  "$<BUILD_INTERFACE:${MLIR_INCLUDE_DIRS};${LLVM_INCLUDE_DIRS};${generated}>")
 add_library(gather::gather ALIAS gather)
 add_library(gather::runtime ALIAS gather_runtime)
 add_library(gather::mlir ALIAS GatherMLIR)

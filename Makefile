@@ -2,6 +2,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 BENCH_FLAGS ?=
+DIFFERENTIAL_FLAGS ?=
 
 ifdef MLIR_DIR
 INSTALL := :
@@ -14,7 +15,7 @@ endif
 PEERS := $(BUILD)/peers
 export GATHER_BUILD := $(abspath $(BUILD))
 
-.PHONY: build run test bench test-frameworks gpu-bundle lint clean
+.PHONY: build run test bench test-differential test-frameworks gpu-bundle lint clean
 
 build:
 	cmake -S . -B "$(BUILD)" -G Ninja -DPython3_EXECUTABLE="$$(command -v $(PYTHON))" \
@@ -36,6 +37,11 @@ bench:
 	@$(MAKE) --no-print-directory build
 	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" tools/bench/requirements.txt
 	"$(PEERS)/bin/python" tools/bench/bench.py --out "$(BUILD)/bench" $(BENCH_FLAGS)
+
+test-differential:
+	@$(INSTALL) build test
+	@$(MAKE) --no-print-directory build
+	$(PYTHON) test/differential/differential.py $(DIFFERENTIAL_FLAGS)
 
 test-frameworks:
 	@$(INSTALL) build python

@@ -97,7 +97,7 @@ class Program:
 
     def constant(self, element, array):
         value = self.new(array.shape, element, spell(array.shape, element))
-        data = array & (1 << element.bits) - 1 if element.bits else array
+        data = array & array.dtype.type((1 << element.bits) - 1) if element.bits else array
         literal = f"dense<{str(array.astype(bool).tolist()).lower()}>" if element.bits == 1 else f'dense<"0x{data.tobytes().hex()}">'
         if element.is_quantised or self.chance(0.2):
             name = f"blob{self.seed}_{self.names}"

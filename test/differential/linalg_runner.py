@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from gather_api import BUILD, struct
+from gather_api import BUILD, LLVM_TOOLS, struct
 
 
 def memref(rank):
@@ -28,9 +28,9 @@ class LinalgRunner:
     def __init__(self, programs, folder):
         (folder / "linalg.mlir").write_text("".join(map(for_upstream, programs)))
         lowered = self.tool(BUILD / "bin/gather-opt", folder / "linalg.mlir", "--gather-to-linalg", "--gather-to-llvm")
-        code = self.tool("mlir-translate", "--mlir-to-llvmir", given=re.sub(r"@(abort|puts)\b", r"@catch_\1", lowered))
-        self.tool("llc", "-O0", "--relocation-model=pic", "--filetype=obj", "-o", folder / "linalg.o", given=code)
-        helpers = Path(self.tool("llvm-config", "--libdir").strip()) / "libmlir_float16_utils.so"
+        code = self.tool(LLVM_TOOLS / "mlir-translate", "--mlir-to-llvmir", given=re.sub(r"@(abort|puts)\b", r"@catch_\1", lowered))
+        self.tool(LLVM_TOOLS / "llc", "-O0", "--relocation-model=pic", "--filetype=obj", "-o", folder / "linalg.o", given=code)
+        helpers = Path(self.tool(LLVM_TOOLS / "llvm-config", "--libdir").strip()) / "libmlir_float16_utils.so"
         sources = folder / "linalg.o", Path(__file__).with_name("catch_abort.c"), helpers
         self.tool("cc", "-shared", "-fPIC", "-o", folder / "linalg.so", *sources, f"-Wl,-rpath,{helpers.parent}")
         self.library = c.CDLL(str(folder / "linalg.so"))

@@ -2,11 +2,13 @@
 
 import ctypes as c
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 
 BUILD = Path(os.environ.get("GATHER_BUILD", Path(__file__).parents[2] / "build"))
+LLVM_TOOLS = Path(re.search(r'llvm_tools = r"(.*)"', (BUILD / "test/lit.site.cfg.py").read_text())[1])
 BACKENDS = {"cpu": 0, "reference": 1, "cuda": 2, "vulkan": 3}
 FAILED, DIFFERENT, UNAVAILABLE = 1, 3, 4
 

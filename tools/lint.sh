@@ -1,0 +1,27 @@
+#!/bin/sh
+# lint.sh BUILD: runs every linter. Each ends with a line "ok NAME" or "FAILED NAME".
+set -u
+build=$1
+status=0
+
+check() {
+  name=$1
+  shift
+  if "$@"; then echo "ok $name"; else echo "FAILED $name" && status=1; fi
+}
+
+# on_files "PATTERN..." COMMAND...
+on_files() {
+  patterns=$1
+  shift
+  echo "$patterns" | xargs git ls-files -z --cached --others --exclude-standard -- |
+    xargs -0 -P "$(nproc)" -n 8 "$@"
+}
+
+check clang-format on_files '*.c *.h *.cpp' clang-format-22 --dry-run --Werror
+check clang-tidy on_files '*.c *.cpp' clang-tidy-22 --quiet -p "$build"
+check shellcheck on_files '*.sh .ci/run' shellcheck
+check ruff "$build/linters/bin/ruff" check --quiet
+check ruff-format "$build/linters/bin/ruff" format --check --quiet
+check mypy "$build/linters/bin/mypy"
+exit $status
