@@ -4,7 +4,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gather)
 
 install(TARGETS gather gather_runtime GatherMLIR gather-opt gather-run gather-compile
                 gather-lsp-server EXPORT gather)
-install(TARGETS GatherPlugin)
+install(TARGETS GatherPlugin DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY lib/include/gather TYPE INCLUDE)
 list(FILTER generated_files INCLUDE REGEX "\\.h\\.inc$")
 install(FILES dialect/GatherOps.td dialect/GatherDialect.h ${generated_files}

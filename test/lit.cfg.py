@@ -47,6 +47,7 @@ config.substitutions += [
     ("%mlir-runner", f"{preload} mlir-runner"),
     ("%cc", f"{config.cc} -std=c11 -D_GNU_SOURCE -O1 -Wall -Werror {flags} {includes}"),
     ("%includes", includes),
+    ("%dlpack", config.dlpack),
     ("%libgather", f"-L{build}/lib -lgather -Wl,-rpath,{build}/lib"),
     ("%runtime", f"{build}/lib/libgather_runtime.a -lpthread -ldl -lm"),
     ("%llvm-libraries", config.llvm_libraries),
@@ -54,10 +55,12 @@ config.substitutions += [
     ("%root", str(source)),
 ]
 
-for program in ("ptxas", "spirv-val", "qemu-x86_64", "qemu-aarch64", "aarch64-linux-gnu-gcc", "dpkg-deb"):
+for program in ("ptxas", "spirv-val", "qemu-x86_64", "qemu-aarch64", "aarch64-linux-gnu-gcc"):
     if shutil.which(program):
         config.available_features.add(program)
 config.available_features.add(platform.machine())
+if shutil.which("dpkg-shlibdeps") and config.mlir_dir.startswith("/usr/lib/"):
+    config.available_features.add("debian-mlir")
 if ptxas := shutil.which("ptxas"):
     config.substitutions.append(("%cuda-include", str(Path(ptxas).resolve().parents[1] / "include")))
 

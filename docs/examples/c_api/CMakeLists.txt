@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(c_api C)
+find_package(gather CONFIG REQUIRED)
+add_executable(c_api main.c)
+target_link_libraries(c_api PRIVATE gather::gather)

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(mlir_host C CXX)
+find_package(gather CONFIG REQUIRED COMPONENTS mlir)
+add_executable(mlir_host host.cpp)
+target_compile_features(mlir_host PRIVATE cxx_std_17)
+target_link_libraries(mlir_host PRIVATE gather::mlir)

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.25)
+project(fetch C)
+include(FetchContent)
+FetchContent_Declare(gather GIT_REPOSITORY ${URL} GIT_TAG main)
+FetchContent_MakeAvailable(gather)
+add_executable(c_api ${gather_SOURCE_DIR}/docs/examples/c_api/main.c)
+target_link_libraries(c_api PRIVATE gather::gather)

@@ -1,0 +1,43 @@
+// RUN: gather-opt %s --gather-fuse | FileCheck %s
+// RUN: gather-run %s --entry summed --check --explain 2>&1 | FileCheck %s --check-prefix=SUMMED
+// RUN: gather-run %s --entry from_one --check
+// RUN: gather-run %s --entry dequantised --check --explain 2>&1 | FileCheck %s --check-prefix=ONE_PASS
+// RUN: gather-run %root/docs/examples/mixed.mlir | grep 2x3xf32
+
+!table = tensor<50x24xf32>
+!ids = tensor<6x5xi64>
+!rows = tensor<6x5x24xf32>
+!sums = tensor<6x24xf32>
+
+// CHECK-LABEL: @summed
+// CHECK-NEXT: gather.bag sum %arg0[%arg1]
+// CHECK-NEXT: return
+// SUMMED: gather.bag: sums in registers
+func.func @summed(%d: !table, %i: !ids) -> !sums {
+  %start = arith.constant dense<0.0> : !sums
+  %0 = gather.take %d[%i] : (!table, !ids) -> !rows
+  %1 = linalg.reduce { arith.addf } ins(%0 : !rows) outs(%start : !sums) dimensions = [1]
+  return %1 : !sums
+}
+
+// A sum that does not start from zero would round differently as a bag.
+// CHECK-LABEL: @from_one
+// CHECK: linalg.reduce
+func.func @from_one(%d: !table, %i: !ids) -> !sums {
+  %start = arith.constant dense<1.0> : !sums
+  %0 = gather.take %d[%i] : (!table, !ids) -> !rows
+  %1 = linalg.reduce { arith.addf } ins(%0 : !rows) outs(%start : !sums) dimensions = [1]
+  return %1 : !sums
+}
+
+// ONE_PASS: gather.take: {{.*}}linalg.map
+func.func @dequantised(%d: tensor<50x24xi8>, %i: !ids, %scale: f32) -> !rows {
+  %0 = gather.take %d[%i] : (tensor<50x24xi8>, !ids) -> tensor<6x5x24xi8>
+  %empty = tensor.empty() : !rows
+  %1 = linalg.map ins(%0 : tensor<6x5x24xi8>) outs(%empty : !rows) (%x: i8, %unused: f32) {
+    %wide = arith.sitofp %x : i8 to f32
+    %scaled = arith.mulf %wide, %scale : f32
+    linalg.yield %scaled : f32
+  }
+  return %1 : !rows
+}
