@@ -14,6 +14,8 @@ PYTHON ?= /usr/bin/python3
 endif
 PEERS := $(BUILD)/peers
 export GATHER_BUILD := $(abspath $(BUILD))
+TEST_PATH := PYTHONPATH=tools/bench:test/support
+CASES ?= $(wildcard ../shared/conformance)
 
 .PHONY: build run test bench test-differential test-frameworks gpu-bundle lint clean
 
@@ -41,13 +43,13 @@ bench:
 test-differential:
 	@$(INSTALL) build test
 	@$(MAKE) --no-print-directory build
-	$(PYTHON) test/differential/differential.py $(DIFFERENTIAL_FLAGS)
+	$(TEST_PATH) $(PYTHON) test/differential/differential.py $(DIFFERENTIAL_FLAGS)
 
 test-frameworks:
 	@$(INSTALL) build python
 	@$(MAKE) --no-print-directory build
 	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" test/frameworks/requirements.txt
-	"$(PEERS)/bin/python" test/frameworks/compare.py
+	$(TEST_PATH) "$(PEERS)/bin/python" test/frameworks/compare.py
 
 gpu-bundle:
 	@$(INSTALL) build python

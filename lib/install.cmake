@@ -31,9 +31,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_CONTACT "The gather project")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-  # What the headers include, and what is loaded only on demand.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS libdlpack-dev)
+  # dpkg-shlibdeps sees neither what the headers include nor LLVM, which it finds by a link.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libdlpack-dev, libllvm22")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libmlir-22-dev, mlir-22-tools, libvulkan1")
   include(CPack)
 endif()

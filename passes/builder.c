@@ -183,3 +183,11 @@ void build_string_global(Builder *b, MlirAttribute name, MlirStringRef bytes) {
                             {"value", mlirStringAttrGet(b->context, terminated)}});
   erase_block(ir_first_block(global));
 }
+
+void builder_erase_unused(MlirOperation earlier, MlirOperation later) {
+  for (MlirOperation op = shim_previous_op(later), previous; op.ptr != earlier.ptr; op = previous) {
+    previous = shim_previous_op(op);
+    if (!ir_in_dialect(op, "gather") && shim_is_dead(op))
+      mlirOperationDestroy(op);
+  }
+}

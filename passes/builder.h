@@ -92,3 +92,7 @@ void erase_block(MlirBlock block);
 MlirAttribute reference_to(MlirAttribute name);
 // A private LLVM constant that holds the bytes and a NUL.
 void build_string_global(Builder *b, MlirAttribute name, MlirStringRef bytes);
+
+// Helpers build constants and sizes that the final ops may not use. This erases those that lie
+// between two ops, of which the earlier may be null. It keeps gather ops.
+void builder_erase_unused(MlirOperation earlier, MlirOperation later);

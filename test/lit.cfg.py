@@ -19,7 +19,7 @@ config.test_exec_root = str(build / "test")
 
 environment = config.environment
 environment["PATH"] = os.pathsep.join([str(build / "bin"), config.llvm_tools, environment["PATH"]])
-environment["PYTHONPATH"] = str(source / "test/support")
+environment["PYTHONPATH"] = os.pathsep.join([str(source / "test/support"), str(source / "tools/bench")])
 environment["PYTHONDONTWRITEBYTECODE"] = "1"
 environment["GATHER_BUILD"] = str(build)
 environment["MLIR_DIR"] = config.mlir_dir

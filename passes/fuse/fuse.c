@@ -57,6 +57,7 @@ static void mark_rearrangements(Builder *b, Value from, Value to) {
 static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
   Builder at_take = builder_before(take), *b = &at_take;
   Value indices = op.operands[ROLE_INDICES], data = op.operands[ROLE_DATA], sizes[MAX_RANK];
+  MlirOperation earlier = shim_previous_op(take);
   MlirAttribute summed = ir_attribute(reduce, "dimensions");
   int q = rank_of(indices), kept = q - (int)mlirDenseArrayGetNumElements(summed);
   int64_t order[MAX_RANK];
@@ -81,6 +82,7 @@ static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
   mlirValueReplaceAllUsesOfWith(ir_result(reduce), build_cast(b, sums, type_of(ir_result(reduce))));
   MlirOperation start = ir_producer(ir_operand(reduce, 1));
   mlirOperationDestroy(reduce);
+  builder_erase_unused(earlier, take);
   mlirOperationDestroy(take);
   if (shim_is_dead(start))
     mlirOperationDestroy(start);

@@ -102,15 +102,6 @@ static bool build_result(Import *import) {
   return true;
 }
 
-// Helpers build constants and sizes that the final ops may not use.
-static void erase_unused_between(MlirOperation earlier, MlirOperation later) {
-  for (MlirOperation op = shim_previous_op(later), previous; op.ptr != earlier.ptr; op = previous) {
-    previous = shim_previous_op(op);
-    if (!ir_in_dialect(op, "gather") && shim_is_dead(op))
-      mlirOperationDestroy(op);
-  }
-}
-
 static bool import_op(MlirOperation source, const Framework *framework,
                       const ImportOptions *options) {
   Import import = {framework, options, source, builder_before(source), framework->defaults};
@@ -127,7 +118,7 @@ static bool import_op(MlirOperation source, const Framework *framework,
     return true;
   }
   mlirValueReplaceAllUsesOfWith(ir_result(source), import.result);
-  erase_unused_between(earlier, source);
+  builder_erase_unused(earlier, source);
   mlirOperationDestroy(source);
   return true;
 }

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Compares every path with the reference interpreter on random programs, errors included.
 
 A failure prints the program, and leaves it with its inputs in a folder for gather-run.
@@ -13,8 +12,6 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 import linalg_runner
 import numpy as np
@@ -32,7 +29,7 @@ def outcome(action):
     except GatherError as error:
         if error.code in (DIFFERENT, UNAVAILABLE):
             raise
-        return re.sub(r"^test:\d+:\d+: ", "", str(error))
+        return re.sub(r"^source:\d+:\d+: ", "", str(error))
 
 
 def require_same(program, expected, found, compares_elements=True, nans_may_differ=False):
@@ -66,14 +63,14 @@ def check_transformed(program, expected, text):
 
 def check_compiled(program, module, expected, backend):
     """False if the back end says that it cannot compile such a program."""
-    cpu = [None, None, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else None
+    cpu = ["", "", "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
     function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.inputs))
     if isinstance(function, str):
         if "decides the result's rank" in function or (program.reduces and "for a GPU" in function):
             return False
         assert isinstance(expected, str), f"it does not compile: {function}"
         return True
-    first = outcome(lambda: function(*program.inputs, threads=1, check=True))
+    first = outcome(lambda: function.check(*program.inputs, threads=1))
     require_same(program, expected, first, backend == "cpu" or not program.adds, program.adds)
     for threads in (2, 7) if backend == "cpu" else (1,) * program.adds:
         require_same(program, first, outcome(lambda n=threads: function(*program.inputs, threads=n)))

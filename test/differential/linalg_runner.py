@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from gather_api import BUILD, LLVM_TOOLS, struct
+from gather_api import BUILD, struct
+from helpers import LLVM_TOOLS
 
 
 def memref(rank):

@@ -3,7 +3,7 @@
 // KERNEL: memref.load {{.*}}vector<4xi32>
 
 // RUN: gather-compile %s --target cuda -o %t.o && llvm-strings %t.o | FileCheck %s --check-prefix=PTX \
-// RUN:   --implicit-check-not={{div|rem}}.{{[su]}}64
+// RUN:   --implicit-check-not='{{(div|rem).[su]64}}'
 // PTX: ld.global.nc.{{v4.b32|v2.b64}}
 // PTX: st.global.{{v4.b32|v2.b64}}
 

@@ -46,7 +46,7 @@ func.func @conventions(%d: !d, %i: !i, %axis: tensor<i64>, %g: !any, %f: tensor<
 
 // CHECK-LABEL: @upstream
 // CHECK: gather.take %arg0[%arg1] axis(1) batch_dims(1) :
-// CHECK: gather.nd
+// CHECK: gather.take {{.*}} axis(1) :
 // CHECK-NOT: tensor.gather
 func.func @upstream(%d: tensor<2x3x4xf32>, %i: tensor<2x1xi32>) -> (tensor<2x1x4xf32>, tensor<2x2x1x4xf32>) {
   %0 = tosa.gather %d, %i : (tensor<2x3x4xf32>, tensor<2x1xi32>) -> tensor<2x1x4xf32>

@@ -1,0 +1,92 @@
+# RUN: %python %s
+"""Each CPU strategy just below, at and just above its thresholds, on buffers that end at an unmapped page."""
+
+import unittest
+
+import numpy as np
+from gather_api import GatherError, Module, single_op, tensor_type
+from helpers import guarded
+
+random = np.random.default_rng(0)
+ELEMENTS = {"u1": "ui8", "u2": "ui16", "u4": "ui32", "u8": "ui64", "i4": "i32", "i8": "i64", "f4": "f32"}
+compiled = {}
+
+
+def around(*sizes):
+    return sorted({size + step for size in sizes for step in (-1, 0, 1)} - {0})
+
+
+def function_of(op, arrays, is_dynamic):
+    types = [tensor_type("?" * a.ndim if is_dynamic else a.shape, ELEMENTS[a.dtype.str[1:]]) for a in arrays]
+    text = single_op(op, types[:-1], types[-1])
+    if text not in compiled:
+        compiled[text] = Module(text).function()
+    return compiled[text]
+
+
+class Thresholds(unittest.TestCase):
+    def compare(self, op, inputs, expected, size, forms=(False, True)):
+        """Also with a bad index in the body, and then in the tail."""
+        inputs, out = [guarded(array) for array in inputs], guarded(np.ones_like(expected))
+        flat = inputs[-1].reshape(-1)
+        for is_dynamic in forms:
+            function = function_of(op, [*inputs, out], is_dynamic)
+            with self.subTest(op=op, shapes=[array.shape for array in inputs], how=function.explanation):
+                for threads in (1, 3):
+                    out[...] = 1
+                    function(*inputs, out=[out], threads=threads)
+                    self.assertTrue(np.array_equal(out, expected))
+                for at, bad in [(flat.size // 3, size), (flat.size - 1, -1)]:
+                    kept, flat[at] = flat[at], bad
+                    position = ",".join(map(str, np.unravel_index(at, inputs[-1].shape)))
+                    with self.assertRaisesRegex(GatherError, rf"indices\[{position}\] = {bad} is not in"):
+                        function(*inputs, out=[out], threads=3)
+                    flat[at] = kept
+
+    def take(self, shape, count, dtype="u1", axis=0, index="i4", **options):
+        data = np.frombuffer(random.bytes(int(np.prod(shape)) * int(dtype[1])), dtype).reshape(shape)
+        indices = random.integers(shape[axis], size=count).astype(index)
+        indices[-1] = shape[axis] - 1
+        self.compare(f"gather.take %0[%1] axis({axis})", [data, indices], data.take(indices, axis), shape[axis], **options)
+
+    def test_row_lengths(self):
+        for length in around(2, 4, 8, 16, 32, 64, 128, 1024, 16384, 24576):
+            self.take((21, length), 37)
+
+    def test_tables_in_registers(self):
+        for dtype in ("u1", "u2", "u4"):
+            for size in around(128 // int(dtype[1]), 256 // int(dtype[1])):
+                self.take((size,), 1003, dtype)
+
+    def test_index_counts(self):
+        for dtype, size, index in [("u1", 200, "i4"), ("u2", 999, "i8"), ("u4", 999, "i4"), ("u8", 999, "i8")]:
+            for count in around(16, 32, 64, 128):
+                self.take((3, size), count, dtype, 1, index, forms=[True])
+
+    def test_prefetching(self):
+        for size in around(256, 65536, 131072):
+            self.take((3, size), size // 32, "u4", axis=1, forms=[True])
+            self.take((size, 1), 70001, "u4", forms=[True])
+
+    def test_streaming(self):
+        """The threshold is half the cache, which is counted as at most 32 MiB."""
+        for length in around(64, 256, 16384):
+            for count in ((16 << 20) // length, (16 << 20) // length + 1):
+                self.take((9, length), count, forms=[True])
+        for length in (4, 12, 192, 1000):
+            self.take((999, length), (17 << 20) // length, forms=[False])
+
+    def test_bags(self):
+        for length in around(4, 16, 64, 128):
+            data, indices = random.integers(9, size=(50, length)).astype("f4"), random.integers(50, size=(300, 5))
+            self.compare("gather.bag sum %0[%1]", [data, indices], data[indices].sum(1), 50)
+
+    def test_gradients(self):
+        for rows, length, count in [(99, n, 300) for n in around(2, 16, 32)] + [(n, 8, m) for n in around(16384) for m in around(1024, 2048)]:
+            grad, indices = random.integers(9, size=(count, length)).astype("f4"), random.integers(rows, size=count)
+            expected = np.zeros((rows, length), "f4")
+            np.add.at(expected, indices, grad)
+            self.compare("gather.take_grad %0, %1[%2]", [grad, expected, indices], expected, rows)
+
+
+unittest.main()

@@ -1,0 +1,140 @@
+"""The C API through ctypes, for the benchmark and the tests. It is no public interface.
+
+A tensor is a NumPy array of any type of the right width.
+"""
+
+import ctypes as c
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+BUILD = Path(os.environ.get("GATHER_BUILD", Path(__file__).resolve().parent / "../../build"))
+BACKENDS = {"cpu": 0, "reference": 1, "cuda": 2, "vulkan": 3}
+FAILED, DIFFERENT, UNAVAILABLE = 1, 3, 4
+
+
+def struct(**fields: Any) -> Any:
+    return type("Struct", (c.Structure,), {"_fields_": list(fields.items())})
+
+
+Sizes = c.POINTER(c.c_int64)
+DataType = struct(code=c.c_uint8, bits=c.c_uint8, lanes=c.c_uint16)
+Tensor = struct(
+    data=c.c_void_p, device=c.c_int * 2, ndim=c.c_int, dtype=DataType, shape=Sizes, strides=Sizes, offset=c.c_uint64
+)
+Status = struct(code=c.c_int, message=c.c_char * 1024)
+Type = struct(text=c.c_char_p, dtype=DataType, bits=c.c_int, rank=c.c_int, limits=Sizes)
+Signature = struct(
+    name=c.c_char_p, input_count=c.c_int, result_count=c.c_int, inputs=c.POINTER(Type), results=c.POINTER(Type)
+)
+Call = struct(
+    input_count=c.c_int, inputs=c.POINTER(Tensor), result_count=c.c_int, results=c.POINTER(Tensor),
+    threads=c.c_int, pool=c.c_void_p, stream=c.c_void_p,
+)
+Explain = c.CFUNCTYPE(None, c.c_void_p, c.c_char_p)
+Options = struct(
+    entry=c.c_char_p, backend=c.c_int, cpu=c.c_char_p, triple=c.c_char_p, examples=c.POINTER(Tensor),
+    explain=Explain, context=c.c_void_p,
+)
+
+library = c.CDLL(os.environ.get("GATHER_LIBRARY", str(BUILD / "lib/libgather.so")))
+
+
+class GatherError(Exception):
+    def __init__(self, status: Any) -> None:
+        super().__init__(status.message.decode(errors="replace"))
+        self.code = status.code
+
+
+def call(name: str, *arguments: object) -> None:
+    status = Status()
+    if getattr(library, "gather_" + name)(*arguments, c.byref(status)):
+        raise GatherError(status)
+
+
+def as_tensor(array: Array, dtype: Any = None) -> Any:
+    dtype = dtype or DataType({"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}[array.dtype.kind], 8 * array.itemsize, 1)
+    sizes = c.c_int64 * array.ndim
+    strides = sizes(*(stride // array.itemsize for stride in array.strides))
+    return Tensor(array.ctypes.data, (1, 0), array.ndim, dtype, sizes(*array.shape), strides, 0)
+
+
+def as_tensors(arrays: Sequence[Array], types: Any = None) -> Any:
+    return (Tensor * len(arrays))(*(as_tensor(array, types and types[i].dtype) for i, array in enumerate(arrays)))
+
+
+def take_array(tensor: Any) -> Array:
+    """Copies a tensor that the library made, and destroys it. A type that NumPy lacks is unsigned."""
+    kind = {0: "i", 2: "f", 5: "c", 6: "b"}.get(tensor.dtype.code, "u")
+    array = np.empty(tensor.shape[: tensor.ndim], f"{kind}{tensor.dtype.bits * tensor.dtype.lanes // 8}")
+    call("tensor_copy", c.byref(as_tensor(array, tensor.dtype)), c.byref(tensor))
+    library.gather_tensor_destroy(c.byref(tensor))
+    return array
+
+
+class Entry:
+    def __init__(self, address: int) -> None:
+        self.entry, self.signature = c.c_void_p(address), Signature.from_address(address)
+
+    def request(self, inputs: Sequence[Array], out: Sequence[Array] = (), threads: int = 0) -> Any:
+        count = self.signature.result_count
+        results = as_tensors(out, self.signature.results) if out else (Tensor * count)()
+        return Call(len(inputs), as_tensors(inputs, self.signature.inputs), count, results, threads)
+
+    def __call__(self, *inputs: Array, threads: int = 0, out: Sequence[Array] = ()) -> Sequence[Array]:
+        request = self.request(inputs, out, threads)
+        call("entry_call", self.entry, c.byref(request))
+        return out or [take_array(result) for result in request.results[: request.result_count]]
+
+
+class Module:
+    def __init__(self, text: str) -> None:
+        self.handle, source = c.c_void_p(), text.encode()
+        call("module_parse", source, c.c_size_t(len(source)), b"source", c.byref(self.handle))
+
+    def __del__(self, destroy: Any = getattr(library, "gather_module_destroy", None)) -> None:
+        destroy(self.handle)
+
+    def function(self, backend: str = "cpu", entry: str = "", cpu: str = "", examples: Sequence[Array] = ()) -> "Function":
+        return Function(self, BACKENDS[backend], entry.encode() or None, cpu.encode() or None, examples)
+
+
+class Function(Entry):
+    def __init__(self, module: Module, backend: int, entry: bytes | None, cpu: bytes | None, examples: Sequence[Array]) -> None:
+        self.handle, signature = c.c_void_p(), c.POINTER(Signature)()
+        lines: list[str] = []
+        self.explanation = lines
+        call("module_signature", module.handle, entry, c.byref(signature))
+        options = Options(entry, backend, cpu, explain=Explain(lambda _, line: lines.append(line.decode())))
+        if examples:
+            options.examples = as_tensors(examples, signature.contents.inputs)
+        call("function_create", module.handle, c.byref(options), c.byref(self.handle))
+        library.gather_function_entry.restype = c.c_void_p
+        super().__init__(library.gather_function_entry(self.handle))
+
+    def __del__(self, destroy: Any = getattr(library, "gather_function_destroy", None)) -> None:
+        destroy(self.handle)
+
+    def check(self, *inputs: Array, threads: int = 0, out: Sequence[Array] = ()) -> Sequence[Array]:
+        request = self.request(inputs, out, threads)
+        call("function_check", self.handle, c.byref(request))
+        return out or [take_array(result) for result in request.results[: request.result_count]]
+
+
+def tensor_type(shape: Sequence[object], element: str) -> str:
+    return "tensor<" + "".join(f"{size}x" for size in shape) + element + ">"
+
+
+def single_op(op: str, operands: Sequence[str], *results: str) -> str:
+    """A function of one op, whose operands are %0, %1 and so on."""
+    arguments = ", ".join(f"%{i}: {operand}" for i, operand in enumerate(operands))
+    names, types = ", ".join(f"%r{i}" for i in range(len(results))), ", ".join(results)
+    return (
+        f"func.func @main({arguments}) -> ({types}) {{\n"
+        f"  {names} = {op} : ({', '.join(operands)}) -> ({types})\n  return {names} : {types}\n}}\n"
+    )
