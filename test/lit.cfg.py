@@ -51,6 +51,7 @@ config.substitutions += [
     ("%libgather", f"-L{build}/lib -lgather -Wl,-rpath,{build}/lib"),
     ("%runtime", f"{build}/lib/libgather_runtime.a -lpthread -ldl -lm"),
     ("%llvm-libraries", config.llvm_libraries),
+    ("%cuda-double", str(build / "test/cuda_double")),
     ("%build", str(build)),
     ("%root", str(source)),
 ]

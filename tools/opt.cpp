@@ -5,10 +5,24 @@
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/ToolOutputFile.h"
+
+// Some editors start a file with a byte order mark, which MLIR's parser refuses.
+static std::unique_ptr<llvm::MemoryBuffer> openInput(llvm::StringRef path, std::string *error) {
+  auto file = mlir::openInputFile(path, error);
+  llvm::StringRef text = file ? file->getBuffer() : "";
+  if (text.consume_front("\xEF\xBB\xBF"))
+    return llvm::MemoryBuffer::getMemBufferCopy(text, file->getBufferIdentifier());
+  return file;
+}
 
 int main(int argc, char **argv) {
+  llvm::InitLLVM initialised(argc, argv);
   mlir::DialectRegistry registry;
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
@@ -17,15 +31,25 @@ int main(int argc, char **argv) {
   mlirDialectHandleInsertDialect(mlirGetDialectHandle__gather__(), wrap(&registry));
   mlirRegisterGatherPasses();
 
+  auto [inputPath, outputPath] =
+      mlir::registerAndParseCLIOptions(argc, argv, "mlir-opt with the gather dialect\n", registry);
+  auto config = mlir::MlirOptMainConfig::createFromCLOptions();
   // What these passes import is mostly unregistered.
-  std::vector<char *> arguments(argv, argv + argc);
-  static char allow[] = "--allow-unregistered-dialect";
-  if (llvm::any_of(arguments, [](llvm::StringRef argument) {
-        return argument.contains("gather-import") || argument.contains("gather-cpu-pipeline") ||
-               argument.contains("gather-gpu-pipeline");
-      }))
-    arguments.insert(arguments.begin() + 1, allow);
-  return mlir::asMainReturnCode(mlir::MlirOptMain(static_cast<int>(arguments.size()),
-                                                  arguments.data(),
-                                                  "mlir-opt with the gather dialect\n", registry));
+  for (llvm::StringRef argument : llvm::ArrayRef(argv, argc))
+    for (const char *pass : {"gather-import", "gather-cpu-pipeline", "gather-gpu-pipeline"})
+      if (argument.contains(pass))
+        config.allowUnregisteredDialects(true);
+
+  std::string error;
+  auto input = config.shouldShowDialects() || config.shouldListPasses()
+                   ? llvm::MemoryBuffer::getMemBuffer("")
+                   : openInput(inputPath, &error);
+  auto output = input ? mlir::openOutputFile(outputPath, &error) : nullptr;
+  if (!output) {
+    llvm::errs() << error << "\n";
+    return EXIT_FAILURE;
+  }
+  if (failed(mlir::MlirOptMain(output->os(), std::move(input), registry, config)))
+    return EXIT_FAILURE;
+  output->keep();
 }

@@ -1,5 +1,6 @@
 #include "passes/lower/fusion.h"
 
+#include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/lower/bad_values.h"
 #include "passes/lower/buffers.h"
@@ -64,6 +65,12 @@ bool fusion_plan(Lowering *l, MlirOperation take, Fused *out_fused) {
   out_fused->location = l->b->location = mlirOperationGetLocation(take);
   if (!plan_take(l, out_fused))
     return false;
+  if (l->options->explains) {
+    Text text = {0};
+    text_append(&text, "gather.take: read through by %s, because that is its only use",
+                ir_name_text(reader).chars);
+    shim_emit_remark(out_fused->location, text.chars);
+  }
   l->op = reader;
   l->b->location = mlirOperationGetLocation(reader);
   return true;

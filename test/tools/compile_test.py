@@ -7,6 +7,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+import numpy as np
 from gather_api import single_op
 from helpers import PLAIN_ENVIRONMENT, ROOT, InEmptyFolder, tool
 
@@ -26,8 +27,16 @@ class Compile(InEmptyFolder):
             self.assertRegex(tool("gather-compile", "-", "-o", "x.o", *flags, given=text, status=1), message)
             self.assertEqual(os.listdir(), [])
 
-    def test_text_in_a_type_stays_text(self):
-        awkward = TAKE.replace("<4xf32>", '<4xf32, "*/ \\22); ??/ é">').replace("@main", "@free")
+    def test_a_file_name_stays_text_in_a_compiled_message(self):
+        name = '%s%n%d {0} $i \\ "é".mlir'
+        Path(name).write_text(TAKE)
+        np.save("data.npy", np.zeros(4, "f4"))
+        np.save("indices.npy", [4])
+        said = tool("gather-run", name, "--input", "data.npy", "--input", "indices.npy", status=1)
+        self.assertRegex(said, re.escape(name) + r":2:\d+: .*indices\[0\] = 4 is not in")
+
+    def test_the_header_serves_c_and_cpp(self):
+        awkward = TAKE.replace("@main", "@free")
         tool("gather-compile", "-", "-o", "x.o", "--header", "x.h", "--prefix", "my_", given=awkward)
         Path("use.c").write_text('#include "x.h"\nconst void *use(void) { return my_free_entry(); }\n')
         for compiler in (["cc", "-std=c11"], ["c++", "-xc++"]):

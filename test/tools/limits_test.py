@@ -65,7 +65,7 @@ class Limits(InEmptyFolder):
           return %2 : tensor<f32>
         }
         {-# dialect_resources: { builtin: { short: "0x0400000001000000" } } #-}"""
-        self.refused(text, "<stdin>:2:")
+        self.refused(text, "the resource holds 4 bytes, but .* needs 400000000")
         self.assertIn("dense_resource<short>", tool("gather-opt", "--canonicalize", given=text))
 
     def test_bytecode_of_a_later_version(self):
@@ -77,7 +77,7 @@ class Limits(InEmptyFolder):
 
     def test_a_table_past_4_gib_with_i32_indices(self):
         rows, length = 4200000, 1024
-        table = np.frombuffer(mmap.mmap(-1, rows * length, mmap.MAP_PRIVATE), "u1").reshape(rows, length)
+        table, untouched = np.empty((2, rows, length), "u1")
         indices = np.array([rows - 1, 1 << 21, 1 << 22, 5, rows - 1], "i4")
         table[indices] = np.arange(1, 6, dtype="u1")[:, None]
         types = ["tensor<?x?xui8>", "tensor<?xi32>"]
@@ -86,19 +86,16 @@ class Limits(InEmptyFolder):
             (taken,) = take.function(backend)(table, indices)
             np.testing.assert_array_equal(taken, table[indices])
         gradient = Module(single_op("gather.take_grad %0, %1[%2]", [types[0], *types], types[0])).function()
-        gradient(taken, np.broadcast_to(np.uint8(0), table.shape), indices, out=[table])
+        gradient(taken, untouched, indices, out=[table])
         np.testing.assert_array_equal(table[indices, -1], [10, 2, 3, 4, 10])
         self.assertEqual(np.count_nonzero(table[:, 0]), 4)
 
     def test_a_sparse_gradient_does_not_follow_the_table(self):
-        text = """func.func @main(%grad: tensor<3xf32>, %i: tensor<3xi64>) -> (tensor<?xi64>, tensor<?xf32>) {
-          %table = tensor.empty() : tensor<1000000000000xf32>
-          %0:2 = gather.sparse_grad %grad, %table[%i]
-              : (tensor<3xf32>, tensor<1000000000000xf32>, tensor<3xi64>) -> (tensor<?xi64>, tensor<?xf32>)
-          return %0#0, %0#1 : tensor<?xi64>, tensor<?xf32>
-        }"""
+        table = np.frombuffer(mmap.mmap(-1, 4 * 10**12, mmap.MAP_PRIVATE, mmap.PROT_READ), "f4")
+        types = ["tensor<?xf32>", "tensor<?xi64>"]
+        text = single_op("gather.sparse_grad %0, %1[%2]", [types[0], *types], *types[::-1])
         for backend in ("reference", "cpu"):
-            rows, values = Module(text).function(backend)(np.float32([1, 2, 4]), np.array([10**11, 7, 10**11]))
+            rows, values = Module(text).function(backend)(np.float32([1, 2, 4]), table, np.array([10**11, 7, 10**11]))
             self.assertEqual((list(rows), list(values)), ([7, 10**11], [2, 5]))
 
 
