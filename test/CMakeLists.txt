@@ -16,3 +16,12 @@ add_custom_target(check-gather
   DEPENDS gather-opt gather-run gather-compile gather-lsp-server GatherPlugin gather_runtime
           cuda_double
   USES_TERMINAL)
+
+if(GATHER_SANITIZE MATCHES fuzzer)
+  foreach(parser IN ITEMS npy bounds dimension_numbers)
+    add_executable(fuzz_${parser} fuzz/${parser}.c)
+    target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_${parser} PRIVATE GatherMLIR gather_runtime gather_tool_objects)
+  endforeach()
+  target_sources(fuzz_npy PRIVATE ../tools/run/npy.c ../tools/run/npy_header.c)
+endif()

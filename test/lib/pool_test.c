@@ -13,7 +13,7 @@
 enum { CALLERS = 4, MOST_ITEMS = 20000, BAD_ITEM = 12345 };
 void lookup_run(const GatherEntry *entry);
 
-static int32_t count_visits(void *visits, int64_t begin, int64_t end) {
+static int32_t count_visits(const void *visits, int64_t begin, int64_t end) {
   for (int64_t i = begin; i < end; i++)
     ((char *)visits)[i]++;
   return begin <= BAD_ITEM && BAD_ITEM < end;
