@@ -1,0 +1,153 @@
+"""Measures gather beside its peers, and writes results.md and speed.svg. docs/performance.md has the method."""
+
+import argparse
+import platform
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from itertools import product
+from pathlib import Path
+from statistics import geometric_mean
+
+import contenders
+import folding
+import workloads
+from race import Race, Times
+from report import chart, table
+from workloads import Workload
+
+TINY = Workload("tiny_call", "take", "f32", [1000, 64], [8])
+
+
+@dataclass
+class Bench:
+    race: Race
+    peers: list[str]
+    threads: int
+    only: str
+    out: Path
+
+    def chosen(self, candidates: list[Workload]) -> list[Workload]:
+        return [w for w in candidates if re.search(self.only, w.name)]
+
+    def against_peers(self, candidates: list[Workload], race: Race | None = None) -> list[Times]:
+        return [(race or self.race).run(w, ["gather", *self.peers]) for w in self.chosen(candidates)]
+
+
+def ratios(results: list[Times]) -> str:
+    rows = [[t.workload.name, f"{t.call['gather']:.3g}", f"{t.call[t.best_peer]:.3g} {t.best_peer}", t.ratio()] for t in results]
+    mean = ["geometric mean", "", "", geometric_mean(t.ratio() for t in results)]
+    return table(["workload", "gather, ms", "best peer, ms", "ratio"], rows + [mean] * (len(rows) > 1))
+
+
+def standard(bench: Bench) -> str:
+    ours = ["gather", "dynamic", "copy"] + ["AVX2"] * (platform.machine() == "x86_64")
+    # So that no set-up time holds an import.
+    bench.race.prepare(TINY, ours + bench.peers)
+    results = [bench.race.run(w, ours + bench.peers) for w in bench.chosen(workloads.standard())]
+    title = f"Times as fast as the best peer, {bench.threads} threads"
+    (bench.out / "speed.svg").write_text(chart(title, [(t.workload.name, t.ratio(), t.best_peer) for t in results]))
+    columns: dict[str, Callable[[Times], float]] = {
+        "ratio": Times.ratio,
+        "share of a copy": lambda t: t.call["copy"] / t.call["gather"],
+        "dynamic / static": lambda t: t.call["dynamic"] / t.call["gather"],
+    }
+    if "AVX2" in ours:
+        columns["ratio, AVX2"] = lambda t: t.ratio("AVX2")
+    if "JAX" in bench.peers:
+        columns["compile / JAX's"] = lambda t: t.setup["gather"] / t.setup["JAX"]
+    rows = [[t.workload.name, f"{t.call['gather']:.3g}", t.best_peer, *(f(t) for f in columns.values())] for t in results]
+    rows.append(["geometric mean", "", "", *(geometric_mean(map(f, results)) for f in columns.values())])
+    peers = [[t.workload.name, *(f"{t.call[p]:.3g}" if p in t.call else "-" for p in bench.peers)] for t in results]
+    return table(["workload", "ms", "best peer", *columns], rows) + "\n" + table(["peers, ms", *bench.peers], peers)
+
+
+def one_thread(bench: Bench) -> str:
+    with Race(["gather", *bench.peers], 1) as race:
+        text = ratios(bench.against_peers(workloads.standard(), race))
+    bench.race.dropped += race.dropped
+    return text
+
+
+def tiny_call(bench: Bench) -> str:
+    return ratios(bench.against_peers([TINY]))
+
+
+def fusion(bench: Bench) -> str:
+    tokens = Workload("", "take", "f32", [50257, 768], [8, 1024], draw="zipf")
+    return ratios(
+        bench.against_peers(
+            [
+                Workload("take_then_sum", "take_sum", "f32", [2000000, 64], [4096, 40], then="reduce"),
+                replace(tokens, name="f16_to_f32", dtype="f16", then="cast"),
+                replace(tokens, name="dequantise_i8", dtype="i8", then="scale"),
+                replace(tokens, name="add_positions", then="add"),
+            ]
+        )
+    )
+
+
+def scaling(bench: Bench) -> str:
+    rows = []
+    for w in bench.chosen([w for w in workloads.standard() if w.name in ("recsys_rows", "narrow_rows", "grad_graph")]):
+        few, many = (bench.race.run(replace(w, indices=[w.indices[0] * n]), ["gather"]).call["gather"] for n in (2, 20))
+        rows.append([w.name, few, many, many / few])
+    return table(["workload", "twice its indices, ms", "20 times, ms", "ratio"], rows)
+
+
+def sweep(bench: Bench) -> str:
+    """Each cell is the lowest ratio among the patterns."""
+    lengths = [1, 2, 3, 4, 8, 12, 31, 64, 100, 256, 1001, 4096, 20001, 65536]
+    tables = {"16 KiB": 16 << 10, "1 MiB": 1 << 20, "16 MiB": 16 << 20, "256 MiB": 256 << 20}
+    # The others are never the best at a plain take, or take seconds to compile one.
+    peers = [peer for peer in bench.peers if peer not in ("IREE", "TensorFlow")]
+    found: dict[tuple[int, str], list[tuple[float, str]]] = {}
+    for length, size, draw in product(lengths, tables, ("uniform", "sorted", "equal")):
+        dtype, row = ("f32", length // 4) if length % 4 == 0 else ("ui8", length)
+        shape = [max(tables[size] // length, 1)] + [row] * (row > 1)
+        w = Workload(f"{length} B of {size}, {draw}", "take", dtype, shape, [min(1 << 20, (8 << 20) // length)], draw=draw)
+        if bench.chosen([w]):
+            found.setdefault((length, size), []).append((bench.race.run(w, ["gather", *peers], 3, 0.015).ratio(), draw))
+    rows = [[n, *("{:.2f} {}".format(*min(found[n, size])) if (n, size) in found else "-" for size in tables)] for n in lengths]
+    everything = [ratio for cell in found.values() for ratio, _ in cell]
+    below = sum(ratio < 1 for ratio in everything)
+    summary = f"Of {len(everything)} points, {below} are below 1. Their geometric mean is {geometric_mean(everything):.2f}.\n"
+    return table(["row, bytes", *(f"table of {size}" for size in tables)], rows) + "\n" + summary
+
+
+def fold(_: Bench) -> str:
+    (ours, numpy), short, long = folding.fold_rows(), folding.infer_chain(1000), folding.infer_chain(10000)
+    rows = [
+        ["fold 8,192 rows of a 50257 x 768 resource", ours, f"{numpy:.2f} NumPy's take", ours / numpy],
+        ["infer and canonicalise 10,000 ops", long, f"{short:.2f} for 1,000 ops", long / short],
+    ]
+    return table(["job", "ms", "beside, ms", "time ratio"], rows)
+
+
+SECTIONS = {f.__name__: f for f in (standard, one_thread, tiny_call, fusion, scaling, fold, sweep)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, required=True, help="a folder")
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    parser.add_argument("--peers", nargs="+", choices=contenders.PEERS, default=list(contenders.PEERS))
+    parser.add_argument("--only", default="", help="a regular expression for workloads' names")
+    parser.add_argument("--threads", type=int, default=2)
+    options = parser.parse_args()
+    options.out.mkdir(parents=True, exist_ok=True)
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
+    packages = Path(__file__).with_name("requirements.txt").read_text().split()
+    text = f"{processor[0]}, {options.threads} threads; " + ", ".join(f"{name} {version(name)}" for name in packages) + ".\n"
+    with Race([name for name in contenders.ALL if name in options.peers or name not in contenders.PEERS], options.threads) as race:
+        for name in options.sections:
+            print(f"== {name}", file=sys.stderr)
+            text += f"\n## {name}\n\n" + SECTIONS[name](Bench(race, options.peers, options.threads, options.only, options.out))
+            (options.out / "results.md").write_text(text + "".join(f"\nLeft out: {each}\n" for each in race.dropped))
+    print((options.out / "results.md").read_text())
+
+
+if __name__ == "__main__":
+    main()
