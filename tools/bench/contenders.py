@@ -20,7 +20,7 @@ Spellings = Iterator[Callable[[], Any]]
 
 def gather(w: Workload, inputs: list[Array], out: Array, threads: int, is_dynamic: bool = False, cpu: str = "") -> Spellings:
     function = gather_api.Module(workloads.source(w, is_dynamic)).function(cpu=cpu)
-    request = function.request(workloads.arguments(w, inputs, workloads.aligned(out.shape, out.dtype)), [out], threads)
+    request = function.request(workloads.arguments(w, inputs, out), [out], threads)
     call = partial(gather_api.library.gather_entry_call, function.entry, c.byref(request), None)
     vars(call)["keeps_alive"] = function
     yield call
@@ -68,14 +68,13 @@ def pytorch(w: Workload, inputs: list[Array], out: Array, threads: int) -> Spell
     return torch_spellings(w, [torch.from_numpy(array) for array in inputs], torch.from_numpy(out))
 
 
-def copy(_w: Workload, _inputs: list[Array], out: Array, threads: int) -> Spellings:
-    """No contender: a threaded copy of as many bytes as the result has."""
+def copy(w: Workload, _inputs: list[Array], out: Array, threads: int) -> Spellings:
+    """No contender: a plain threaded copy."""
     import torch
 
     torch.set_num_threads(threads)
-    original = workloads.aligned(out.shape, out.dtype)
-    original[...] = 1
-    yield partial(torch.from_numpy(out).copy_, torch.from_numpy(original))
+    source, target = (torch.from_numpy(workloads.aligned(w.moved, out.dtype)).fill_(1) for _ in range(2))
+    yield lambda: target.copy_(source) is None
 
 
 def onnx_runtime(w: Workload, inputs: list[Array], out: Array, threads: int) -> Spellings:

@@ -42,7 +42,9 @@ Options = struct(
     explain=Explain, context=c.c_void_p,
 )
 
-library = c.CDLL(os.environ.get("GATHER_LIBRARY", str(BUILD / "lib/libgather.so")))
+# In the GPU bundle, this file lies beside a library of its own.
+BUNDLED = Path(__file__).resolve().with_name("libbundle.so")
+library = c.CDLL(str(BUNDLED if BUNDLED.exists() else BUILD / "lib/libgather.so"))
 
 
 class GatherError(Exception):

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,11 @@ class Workload:
         return {"take_grad": self.data, "take_sum": self.indices[:1] + self.data[1:]}.get(self.op, self.gathered)
 
     @property
+    def moved(self) -> list[int]:
+        """What a plain copy is measured on."""
+        return max(self.gathered, self.result, key=prod)
+
+    @property
     def result_type(self) -> str:
         return "f32" if self.then else self.dtype
 
@@ -47,13 +53,17 @@ class Workload:
         return [(first, self.dtype), (self.indices, self.index_type), *added]
 
 
+def read(path: Path) -> list[Workload]:
+    return [Workload(**fields) for fields in json.loads(path.read_text())]
+
+
 def standard() -> list[Workload]:
-    return [Workload(**fields) for fields in json.loads(Path(__file__).with_name("workloads.json").read_text())]
+    return read(Path(__file__).with_name("workloads.json"))
 
 
 def aligned(shape: Any, dtype: Any) -> Array:
     """On a cache line, as frameworks allocate. NumPy asks for huge pages."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + 64, np.uint8)
     return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
@@ -75,7 +85,7 @@ def make_inputs(w: Workload) -> list[Array]:
     """Values are small whole numbers, so that a sum is the same bits in any order."""
     random = np.random.default_rng(0)
     return [
-        (draw_indices(w, random) if i == 1 else np.frombuffer(random.bytes(int(np.prod(shape))), "i1"))
+        (draw_indices(w, random) if i == 1 else np.frombuffer(random.bytes(prod(shape)), "i1"))
         .astype(DTYPES[element])
         .reshape(shape)
         for i, (shape, element) in enumerate(w.operands)

@@ -76,7 +76,7 @@ typedef struct {
   const DLTensor *inputs;
   // A result with null `data` and `shape` is created, on the host unless `device` names the back
   // end's, and must be given to gather_tensor_destroy. Any other must have the result's type and
-  // shape, and overlap no input. After a failure nothing is created, and supplied elements are
+  // shape, and overlap no input whose elements are read. After a failure nothing is created, and supplied elements are
   // undefined.
   int result_count;
   DLTensor *results;
