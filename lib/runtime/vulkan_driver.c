@@ -53,8 +53,8 @@ static void link_features(Features *f) {
 
 #define NEEDED_FEATURES(F)                                                                         \
   F(core.features.shaderInt64)                                                                     \
-  F(core.features.shaderInt16) F(from_1_1.storageBuffer16BitAccess) F(from_1_2.shaderInt8)         \
-      F(from_1_2.storageBuffer8BitAccess)
+  F(core.features.shaderInt16)                                                                     \
+  F(from_1_1.storageBuffer16BitAccess) F(from_1_2.shaderInt8) F(from_1_2.storageBuffer8BitAccess)
 
 typedef struct {
   VkPhysicalDevice device;

@@ -17,11 +17,16 @@ from helpers import ROOT
 
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
-    small = [replace(w, data=[min(n, 6) for n in w.data], indices=[min(n, 6) for n in w.indices]) for w in workloads.standard()]
+    small = [
+        replace(w, data=[min(n, 6) for n in w.data], indices=[min(n, 6) for n in w.indices])
+        for w in workloads.standard()
+    ]
     Path("small.json").write_text(json.dumps(list(map(asdict, small))))
     for name, index in [("good", 1), ("bad", 3)]:
         os.makedirs(f"cases/{name}")
-        Path(f"cases/{name}/case.mlir").write_text(single_op("gather.take %0[%1]", ["tensor<3xi64>", "tensor<i64>"], "tensor<i64>"))
+        Path(f"cases/{name}/case.mlir").write_text(
+            single_op("gather.take %0[%1]", ["tensor<3xi64>", "tensor<i64>"], "tensor<i64>")
+        )
         np.save(f"cases/{name}/in0.npy", [5, 6, 7])
         np.save(f"cases/{name}/in1.npy", index)
     np.save("cases/good/out0.npy", 6)

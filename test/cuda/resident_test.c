@@ -6,20 +6,20 @@
 extern int double_uploads, double_live_allocations;
 extern void *double_last_stream;
 
-static const char SOURCE[] =
-    "!t = tensor<?xi64>\n"
-    "func.func @main(%x: !t) -> !t {\n"
-    "  %0 = gather.take %x[%x] : (!t, !t) -> !t\n"
-    "  %1 = gather.take_grad %0, %x[%x] : (!t, !t, !t) -> !t\n"
-    "  return %1 : !t\n"
-    "}";
+static const char SOURCE[] = "!t = tensor<?xi64>\n"
+                             "func.func @main(%x: !t) -> !t {\n"
+                             "  %0 = gather.take %x[%x] : (!t, !t) -> !t\n"
+                             "  %1 = gather.take_grad %0, %x[%x] : (!t, !t, !t) -> !t\n"
+                             "  return %1 : !t\n"
+                             "}";
 
 int main(void) {
   GatherModule *module;
   GatherFunction *function;
   GatherStatus status;
   EXPECT(!gather_module_parse(SOURCE, sizeof SOURCE - 1, "source", &module, NULL));
-  EXPECT(!gather_function_create(module, &(GatherOptions){.backend = GATHER_BACKEND_CUDA}, &function, NULL));
+  EXPECT(!gather_function_create(module, &(GatherOptions){.backend = GATHER_BACKEND_CUDA},
+                                 &function, NULL));
   int64_t values[] = {2, 2, 1}, count = 3;
   DLTensor host = {values, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, &count}, input, result;
   EXPECT(!gather_tensor_create(GATHER_BACKEND_CUDA, host.dtype, 1, &count, &input, NULL));

@@ -9,8 +9,14 @@ from gather_api import GatherError, call, struct
 
 Shape = struct(rank=c.c_int, low=c.c_int64 * 32, high=c.c_int64 * 32)
 OpInfo = struct(
-    name=c.c_char_p, axis=c.c_int64, batch_dims=c.c_int64, wrap_negative=c.c_bool, out_of_range=c.c_int,
-    reduction=c.c_int, has_offsets=c.c_bool, has_weights=c.c_bool,
+    name=c.c_char_p,
+    axis=c.c_int64,
+    batch_dims=c.c_int64,
+    wrap_negative=c.c_bool,
+    out_of_range=c.c_int,
+    reduction=c.c_int,
+    has_offsets=c.c_bool,
+    has_weights=c.c_bool,
 )
 
 
@@ -65,11 +71,17 @@ def infer(name, axis, b, operands):
         call("op_infer", c.byref(op), len(shapes), (Shape * len(shapes))(*shapes), found)
     except GatherError:
         return "invalid"
-    return "unranked" if found[0].rank < 0 else list(zip(found[0].low, found[0].high, strict=True))[: found[0].rank]
+    return (
+        "unranked"
+        if found[0].rank < 0
+        else list(zip(found[0].low, found[0].high, strict=True))[: found[0].rank]
+    )
 
 
 def fits(sizes, shape):
-    return len(sizes) == len(shape) and all(low <= n <= high for n, (low, high) in zip(sizes, shape, strict=True))
+    return len(sizes) == len(shape) and all(
+        low <= n <= high for n, (low, high) in zip(sizes, shape, strict=True)
+    )
 
 
 random.seed(2)
@@ -85,7 +97,9 @@ for _ in range(6000):
     if pairs and rule is not bag:
         valid += 1
         grad = [(max(n - random.randint(0, 1), 0), n + random.randint(0, 1)) for n in random.choice(pairs)[1]]
-        checks.append((rule.__name__ + "_grad", [grad, *operands], hull([d for d, r in pairs if fits(r, grad)])))
+        checks.append(
+            (rule.__name__ + "_grad", [grad, *operands], hull([d for d, r in pairs if fits(r, grad)]))
+        )
     for name, given, expected in checks:
         found = infer(name, axis, b, given)
         assert found == expected, f"{name} axis {axis} batch_dims {b} of {given}: {found}, not {expected}"

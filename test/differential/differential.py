@@ -47,10 +47,20 @@ def require_same(program, expected, found, compares_elements=True, nans_may_diff
 def transform(programs, flag):
     """One run of gather-opt for all. A program that it refuses is missing."""
     source = "// -----\n".join(program.text for program in programs)
-    done = subprocess.run([BUILD / "bin/gather-opt", "--split-input-file", "--mlir-disable-threading", flag], input=source, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [BUILD / "bin/gather-opt", "--split-input-file", "--mlir-disable-threading", flag],
+        input=source,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     if done.returncode < 0:
         raise RuntimeError(f"gather-opt {flag} crashed:\n{done.stderr[-2000:]}")
-    return {int(found[1]): text for text in done.stdout.split("// -----") if (found := re.search(r"@p(\d+)", text))}
+    return {
+        int(found[1]): text
+        for text in done.stdout.split("// -----")
+        if (found := re.search(r"@p(\d+)", text))
+    }
 
 
 def check_transformed(program, expected, text):
@@ -79,7 +89,9 @@ def check_compiled(program, module, expected, backend):
 
 def check_linalg(program, expected, runner):
     found = runner(program)
-    assert (found is None) == isinstance(expected, str), f"it {'fails' if found is None else 'succeeds'}: {expected!r:.200}"
+    assert (found is None) == isinstance(expected, str), (
+        f"it {'fails' if found is None else 'succeeds'}: {expected!r:.200}"
+    )
     if found is not None:
         require_same(program, expected, found, nans_may_differ=program.adds)
 
@@ -92,7 +104,9 @@ def save(program, folder, path, problem):
         np.save(folder / f"in{i}.npy", array.astype(bool) if value.element.bits == 1 else array)
     inputs = "".join(f" --input {folder}/in{i}.npy" for i in range(len(program.inputs)))
     shown = "".join(line[:300] + "\n" for line in program.text.splitlines())
-    print(f"FAIL seed {program.seed} [{path}]: {problem}\n{shown}gather-run {folder}/program.mlir{inputs} --check\n")
+    print(
+        f"FAIL seed {program.seed} [{path}]: {problem}\n{shown}gather-run {folder}/program.mlir{inputs} --check\n"
+    )
 
 
 def run_batch(seeds, paths, failures):
@@ -126,8 +140,21 @@ def supervise(first, options, deadline):
     if time.monotonic() > deadline:
         return Counter()
     count = min(BATCH, options.seed + options.count - first)
-    command = [sys.executable, __file__, "--worker", f"--seed={first}", f"--count={count}", f"--failures={options.failures}"]
-    done = subprocess.run([*command, "--paths", *options.paths], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    command = [
+        sys.executable,
+        __file__,
+        "--worker",
+        f"--seed={first}",
+        f"--count={count}",
+        f"--failures={options.failures}",
+    ]
+    done = subprocess.run(
+        [*command, "--paths", *options.paths],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
     lines = done.stdout.splitlines()
     counts = Counter(line[2:] for line in lines if line.startswith("+ "))
     print("".join(line + "\n" for line in lines if line[:2] not in ("+ ", "# ")), end="", flush=True)
@@ -156,7 +183,10 @@ def main():
         starts = range(options.seed, options.seed + options.count, BATCH)
         counts = sum(pool.map(lambda first: supervise(first, options, deadline), starts), Counter())
     programs = counts["failing"] + counts["succeeding"]
-    print(f"{programs} programs, of which {counts['failing']} must fail; agreed:", ", ".join(f"{path} {counts[path]}" for path in options.paths))
+    print(
+        f"{programs} programs, of which {counts['failing']} must fail; agreed:",
+        ", ".join(f"{path} {counts[path]}" for path in options.paths),
+    )
     print(f"differential: {counts['FAILED']} disagreements")
     return int(counts["FAILED"] > 0 or programs == 0)
 

@@ -50,17 +50,36 @@ class Element:
 
 F32, I32, I64 = Element("f32", "f4"), Element("i32", "i4"), Element("i64", "i8")
 INTEGERS = [
-    I32, I64, Element("index", "i8"), Element("i8", "i1"), Element("i16", "i2"), Element("si32", "i4"),
-    Element("ui8", "u1"), Element("ui16", "u2"), Element("ui32", "u4"), Element("ui64", "u8"),
-    Element("i4", "i1", 4), Element("ui4", "u1", 4),
+    I32,
+    I64,
+    Element("index", "i8"),
+    Element("i8", "i1"),
+    Element("i16", "i2"),
+    Element("si32", "i4"),
+    Element("ui8", "u1"),
+    Element("ui16", "u2"),
+    Element("ui32", "u4"),
+    Element("ui64", "u8"),
+    Element("i4", "i1", 4),
+    Element("ui4", "u1", 4),
 ]
 FLOATS = [
-    F32, Element("f64", "f8"), Element("f16", "f2"), Element("bf16", "u2", exponent=0x7F80),
-    Element("f8E5M2", "u1", exponent=0x7C), Element("f8E4M3FN", "u1", exponent=0x78),
+    F32,
+    Element("f64", "f8"),
+    Element("f16", "f2"),
+    Element("bf16", "u2", exponent=0x7F80),
+    Element("f8E5M2", "u1", exponent=0x7C),
+    Element("f8E4M3FN", "u1", exponent=0x78),
 ]
 COMPLEX = [Element("complex<f32>", "c8"), Element("complex<f64>", "c16")]
 INDICES = [I32] * 5 + [I64] * 5 + INTEGERS + FLOATS[:2]
-ALL = [F32] * 6 + INTEGERS + FLOATS * 2 + COMPLEX + [Element("i1", "u1", 1), Element("!quant.uniform<i8:f32, 0.5:3>", "i1")]
+ALL = (
+    [F32] * 6
+    + INTEGERS
+    + FLOATS * 2
+    + COMPLEX
+    + [Element("i1", "u1", 1), Element("!quant.uniform<i8:f32, 0.5:3>", "i1")]
+)
 
 
 def random_elements(random, element, shape):
@@ -75,7 +94,9 @@ def random_elements(random, element, shape):
         part = np.zeros(0, dtype).real.dtype
         values = random.normal(size=count * dtype.itemsize // part.itemsize).astype(part)
         if values.size and random.random() < 0.2:
-            values[random.integers(values.size, size=3)] = random.choice([0.0, -0.0, np.inf, -np.inf, np.nan], 3)
+            values[random.integers(values.size, size=3)] = random.choice(
+                [0.0, -0.0, np.inf, -np.inf, np.nan], 3
+            )
         values = values.view(dtype)
     return values.reshape(shape)
 
@@ -91,7 +112,9 @@ def random_indices(random, element, shape, sizes, wraps, may_be_bad):
     if pattern < 0.1 and count:
         values[:] = np.minimum(abs(values[0]), np.maximum(np.minimum(size, min(high, 1 << 62)) - 1, 0))
     elif pattern < 0.25:
-        values = np.arange(count) * random.integers(1, 3) % np.maximum(np.minimum(size, min(high, 1 << 62)), 1)
+        values = (
+            np.arange(count) * random.integers(1, 3) % np.maximum(np.minimum(size, min(high, 1 << 62)), 1)
+        )
     values = values.astype(element.dtype)
     if element.is_float:
         values += (np.sign(values) * random.choice([0, 0.5], count)).astype(element.dtype)

@@ -60,7 +60,11 @@ class Program:
         arguments = ", ".join(f"{value.name}: {value.type}" for value in self.arguments)
         types = ", ".join(value.type for value in self.results)
         lines = [*self.lines, f"return {', '.join(value.name for value in self.results)} : {types}"]
-        text = f"func.func @p{self.seed}({arguments}) -> ({types}) {{\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+        text = (
+            f"func.func @p{self.seed}({arguments}) -> ({types}) {{\n"
+            + "".join(f"  {line}\n" for line in lines)
+            + "}\n"
+        )
         blobs = ", ".join(f'{name}: "0x10000000{data}"' for name, data in self.resources.items())
         return text + (f"{{-# dialect_resources: {{ builtin: {{ {blobs} }} }} #-}}\n" if blobs else "")
 
@@ -98,17 +102,27 @@ class Program:
     def constant(self, element, array):
         value = self.new(array.shape, element, spell(array.shape, element))
         data = array & array.dtype.type((1 << element.bits) - 1) if element.bits else array
-        literal = f"dense<{str(array.astype(bool).tolist()).lower()}>" if element.bits == 1 else f'dense<"0x{data.tobytes().hex()}">'
+        literal = (
+            f"dense<{str(array.astype(bool).tolist()).lower()}>"
+            if element.bits == 1
+            else f'dense<"0x{data.tobytes().hex()}">'
+        )
         if element.is_quantised or self.chance(0.2):
             name = f"blob{self.seed}_{self.names}"
-            self.resources[name], self.dense_forms[name], literal = data.tobytes().hex(), literal, f"dense_resource<{name}>"
+            self.resources[name], self.dense_forms[name], literal = (
+                data.tobytes().hex(),
+                literal,
+                f"dense_resource<{name}>",
+            )
         self.lines.append(f"{value.name} = arith.constant {literal} : {value.type}")
         return value
 
     def given(self, element, array, is_open=False):
         if array.size and not is_open and self.chance(self.constant_share):
             return self.constant(element, array)
-        self.arguments.append(self.new(array.shape, element, self.partial_type(array.shape, element, is_open)))
+        self.arguments.append(
+            self.new(array.shape, element, self.partial_type(array.shape, element, is_open))
+        )
         self.inputs.append(array)
         return self.arguments[-1]
 
@@ -128,12 +142,16 @@ class Program:
         mode = self.pick(["error", "error", "zero", "clamp"] + ["unchecked"] * all(sizes))
         self.new(shape, element, "")
         may_be_bad = self.chance({"error": 0.2, "unchecked": 0}.get(mode, 0.7))
-        indices = self.given(element, random_indices(self.random, element, shape, sizes or [1], wraps, may_be_bad))
+        indices = self.given(
+            element, random_indices(self.random, element, shape, sizes or [1], wraps, may_be_bad)
+        )
         return indices, " wrap_negative" * wraps + f" out_of_range({mode})"
 
     def emit(self, text, operands, shape, element):
         result = self.new(shape, element, self.partial_type(shape, element), True)
-        self.lines.append(f"{result.name} = {text} : ({', '.join(value.type for value in operands)}) -> {result.type}")
+        self.lines.append(
+            f"{result.name} = {text} : ({', '.join(value.type for value in operands)}) -> {result.type}"
+        )
         self.keep_unless_read(operands, shape)
         return result
 
@@ -142,13 +160,22 @@ class Program:
         self.results += [value for value in operands if value.is_result and (0 in shape or self.chance(0.15))]
 
     def gather(self, data):
-        kind = self.pick(["take"] * 4 + ["dynamic_take", "elements", "nd"] + ["bag", "sparse"] * (not data.element.is_quantised))
+        kind = self.pick(
+            ["take"] * 4
+            + ["dynamic_take", "elements", "nd"]
+            + ["bag", "sparse"] * (not data.element.is_quantised)
+        )
         if kind in ("bag", "sparse"):
             self.adds = True
             return self.bag(data) if kind == "bag" else self.sparse_gradient(data)
         indices, more, clauses, shape = getattr(self, kind.removeprefix("dynamic_"))(data, kind)
         if data.element.is_quantised or self.chance(0.7):
-            return self.emit(f"gather.{kind} {data.name}[{indices.name}]{clauses}", [data, indices, *more], shape, data.element)
+            return self.emit(
+                f"gather.{kind} {data.name}[{indices.name}]{clauses}",
+                [data, indices, *more],
+                shape,
+                data.element,
+            )
         self.adds = True
         self.results += [data] * data.is_result
         grad = self.operand(data.element, shape, may_be_wrong=True)
@@ -190,7 +217,9 @@ class Program:
     def bag(self, data):
         element, bags, more, clauses = data.element, self.size(), [], ""
         spreads = self.chance(0.15)
-        reduction = self.pick(["sum"] * 2 + ["mean"] * element.is_float + ["max"] * (element.dtype.kind != "c" and not spreads))
+        reduction = self.pick(
+            ["sum"] * 2 + ["mean"] * element.is_float + ["max"] * (element.dtype.kind != "c" and not spreads)
+        )
         shape = (bags, self.size()) if self.chance(0.5) else (self.size() if bags else 0,)
         indices, rule = self.indices(shape, [data.shape[0]])
         if len(shape) == 1:
@@ -208,7 +237,12 @@ class Program:
             return self.emit(f"gather.bag {reduction} {text}", operands, (bags, *data.shape[1:]), element)
         self.results += [data] * data.is_result
         grad = self.operand(element, (bags, *data.shape[1:]), may_be_wrong=True)
-        return self.emit(f"gather.bag_spread {reduction} {grad.name}, {text}", [grad, *operands], shape + data.shape[1:], element)
+        return self.emit(
+            f"gather.bag_spread {reduction} {grad.name}, {text}",
+            [grad, *operands],
+            shape + data.shape[1:],
+            element,
+        )
 
     def sparse_gradient(self, data):
         indices, rule = self.indices(self.sizes(self.pick([0, 1, 1, 2])), [data.shape[0]])
@@ -224,12 +258,16 @@ class Program:
 
     def upstream(self, value):
         if not value.is_plain or not value.shape or 0 in value.shape:
-            result = self.new(value.shape, value.element, spell("?" * len(value.shape), value.element), value.is_result)
+            result = self.new(
+                value.shape, value.element, spell("?" * len(value.shape), value.element), value.is_result
+            )
             self.lines.append(f"{result.name} = tensor.cast {value.name} : {value.type} to {result.type}")
             return result
         steps = [self.transpose, self.slice, self.concat, self.collapse]
         if value.element.name in ("f32", "f64", "f16", "bf16", "i32", "i64", "i8", "i16"):
-            steps += [self.add, self.add, self.convert] + [self.reduce] * 2 * (value.element.dtype.itemsize >= 4)
+            steps += [self.add, self.add, self.convert] + [self.reduce] * 2 * (
+                value.element.dtype.itemsize >= 4
+            )
         return self.pick(steps)(value)
 
     def define(self, shape, dims, element, text):
@@ -239,7 +277,9 @@ class Program:
         return result
 
     def static(self, value):
-        return self.define(value.shape, value.shape, value.element, f"tensor.cast {value.name} : {value.type} to {{}}")
+        return self.define(
+            value.shape, value.shape, value.element, f"tensor.cast {value.name} : {value.type} to {{}}"
+        )
 
     def transpose(self, value):
         value, order = self.static(value), self.random.permutation(len(value.shape)).tolist()
@@ -250,9 +290,17 @@ class Program:
 
     def slice(self, value):
         self.results += [value] * value.is_result
-        offsets, strides = [int(self.random.integers(size)) for size in value.shape], [self.pick([1, 2]) for _ in value.shape]
+        offsets, strides = (
+            [int(self.random.integers(size)) for size in value.shape],
+            [self.pick([1, 2]) for _ in value.shape],
+        )
         shape = [len(range(*window)) for window in zip(offsets, value.shape, strides, strict=True)]
-        return self.define(shape, shape, value.element, f"tensor.extract_slice {value.name}{offsets}{shape}{strides} : {value.type} to {{}}")
+        return self.define(
+            shape,
+            shape,
+            value.element,
+            f"tensor.extract_slice {value.name}{offsets}{shape}{strides} : {value.type} to {{}}",
+        )
 
     def concat(self, value):
         self.results += [value] * value.is_result
@@ -264,27 +312,43 @@ class Program:
 
     def collapse(self, value):
         count = prod(value.shape)
-        text = f"tensor.collapse_shape {value.name} [{list(range(len(value.shape)))}] : {value.type} into {{}}"
+        text = (
+            f"tensor.collapse_shape {value.name} [{list(range(len(value.shape)))}] : {value.type} into {{}}"
+        )
         return self.define((count,), ["?" if "?" in value.dims else count], value.element, text)
 
     def add(self, value):
         self.adds = True
         other = self.static(self.operand(value.element, value.shape))
-        other = self.define(value.shape, value.dims, value.element, f"tensor.cast {other.name} : {other.type} to {{}}")
+        other = self.define(
+            value.shape, value.dims, value.element, f"tensor.cast {other.name} : {other.type} to {{}}"
+        )
         text = f"arith.add{'f' if value.element.is_float else 'i'} {value.name}, {other.name} : {{}}"
         return self.define(value.shape, value.dims, value.element, text)
 
     def convert(self, value):
         self.adds = True
         op = {"f32": "negf", "f64": "truncf", "f16": "extf", "bf16": "extf"}.get(value.element.name, "sitofp")
-        return self.define(value.shape, value.dims, F32, f"arith.{op} {value.name} : {value.type}" + " to {}" * (op != "negf"))
+        return self.define(
+            value.shape,
+            value.dims,
+            F32,
+            f"arith.{op} {value.name} : {value.type}" + " to {}" * (op != "negf"),
+        )
 
     def reduce(self, value):
         self.adds = self.reduces = True
-        summed = sorted({int(d) for d in self.random.integers(min(len(value.shape), 2), size=self.pick([1, 1, 2]))})
+        summed = sorted(
+            {int(d) for d in self.random.integers(min(len(value.shape), 2), size=self.pick([1, 1, 2]))}
+        )
         value = self.static(value) if "?" in value.dims else value
         shape, name = [size for d, size in enumerate(value.shape) if d not in summed], value.element.name
-        zeros = self.define(shape, shape, value.element, f"arith.constant dense<{0.0 if value.element.is_float else 0}> : {{}}")
+        zeros = self.define(
+            shape,
+            shape,
+            value.element,
+            f"arith.constant dense<{0.0 if value.element.is_float else 0}> : {{}}",
+        )
         text = (
             f"linalg.reduce ins({value.name} : {value.type}) outs({zeros.name} : {{}}) dimensions = {summed}"
             f" (%x: {name}, %y: {name}) {{ %s = arith.add{'f' if value.element.is_float else 'i'} %y, %x : {name}"

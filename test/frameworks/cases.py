@@ -17,7 +17,9 @@ class Case:
 
     def program(self, op, *more):
         self.more = list(more)
-        types = [tensor_type(a.shape, f"{a.dtype.kind}{8 * a.itemsize}") for a in (self.data, self.indices, *more)]
+        types = [
+            tensor_type(a.shape, f"{a.dtype.kind}{8 * a.itemsize}") for a in (self.data, self.indices, *more)
+        ]
         return single_op(op, types, "tensor<*xf32>")
 
 
@@ -32,7 +34,11 @@ def fill(random, shape, index_shape, limits, **clauses):
     at = random.integers(indices.size)
     if kind != "valid":
         size = limits.flat[at]
-        indices.flat[at] = -random.integers(1, size + 1) if kind == "negative" else random.choice([size, size + 3, -size - 1])
+        indices.flat[at] = (
+            -random.integers(1, size + 1)
+            if kind == "negative"
+            else random.choice([size, size + 3, -size - 1])
+        )
     return Case(random.integers(-9, 10, shape).astype("f4"), indices, kind=str(kind), **clauses)
 
 
@@ -41,7 +47,9 @@ def take(random, has_batches=False, index_ranks=(0, 3)):
     axis = int(random.integers(len(shape)))
     b = int(random.integers(axis + 1)) * has_batches
     written = axis - len(shape) * int(random.integers(2))
-    return fill(random, shape, shape[:b] + sizes(random, *index_ranks), shape[axis], axis=written, batch_dims=b)
+    return fill(
+        random, shape, shape[:b] + sizes(random, *index_ranks), shape[axis], axis=written, batch_dims=b
+    )
 
 
 def elements(random):

@@ -50,11 +50,19 @@ def compare(name, count):
             random = np.random.default_rng(seed)
             case, text, forward = draw(random)
             for step, ours, theirs in outcomes(case, text, forward, convert, gradient, random):
-                verdict = f"{step} agrees" if agree(ours, theirs) else documented_difference(f"{name} {op}", case, step)
+                verdict = (
+                    f"{step} agrees"
+                    if agree(ours, theirs)
+                    else documented_difference(f"{name} {op}", case, step)
+                )
                 counts[verdict or "FAILED"] += 1
                 if not verdict:
-                    print(f"FAIL {name} {op} seed {seed}, {step}, {case.kind} {case.indices.tolist()}\n{text}ours: {ours}\ntheirs: {theirs}")
-        print(f"{name} {op}:", ", ".join(f"{verdict} {n}" for verdict, n in sorted(counts.items())), flush=True)
+                    print(
+                        f"FAIL {name} {op} seed {seed}, {step}, {case.kind} {case.indices.tolist()}\n{text}ours: {ours}\ntheirs: {theirs}"
+                    )
+        print(
+            f"{name} {op}:", ", ".join(f"{verdict} {n}" for verdict, n in sorted(counts.items())), flush=True
+        )
         failed += counts["FAILED"]
     return failed
 
@@ -66,5 +74,7 @@ options = parser.parse_args()
 if options.framework:
     sys.exit(compare(options.framework, options.count) > 0)
 # Several of them cannot share a process.
-commands = ([sys.executable, __file__, f"--framework={name}", f"--count={options.count}"] for name in FRAMEWORKS)
+commands = (
+    [sys.executable, __file__, f"--framework={name}", f"--count={options.count}"] for name in FRAMEWORKS
+)
 sys.exit(any(list(map(subprocess.call, commands))))

@@ -19,11 +19,19 @@ def tensorflow():
     def v2(random):
         c = cases.take(random, has_batches=True)
         text = c.program(f'"tf.GatherV2"(%0, %1, %2) {{batch_dims = {c.batch_dims}}}', np.array(c.axis))
-        return c, text, lambda x: tf.raw_ops.GatherV2(params=x, indices=c.indices, axis=c.axis, batch_dims=c.batch_dims)
+        return (
+            c,
+            text,
+            lambda x: tf.raw_ops.GatherV2(params=x, indices=c.indices, axis=c.axis, batch_dims=c.batch_dims),
+        )
 
     def nd(random):
         c = cases.nd(random)
-        return c, c.program('"tf.GatherNd"(%0, %1)'), lambda x: tf.raw_ops.GatherNd(params=x, indices=c.indices)
+        return (
+            c,
+            c.program('"tf.GatherNd"(%0, %1)'),
+            lambda x: tf.raw_ops.GatherNd(params=x, indices=c.indices),
+        )
 
     return {"GatherV2": v2, "GatherNd": nd}, tf.constant, gradient
 
@@ -36,7 +44,11 @@ def pytorch():
 
     def index_select(random):
         c = cases.take(random, index_ranks=(1, 1))
-        return c, c.program(f"gather.take %0[%1] axis({c.axis})"), lambda x: x.index_select(c.axis, torch.tensor(c.indices))
+        return (
+            c,
+            c.program(f"gather.take %0[%1] axis({c.axis})"),
+            lambda x: x.index_select(c.axis, torch.tensor(c.indices)),
+        )
 
     def subscript(random):
         c = cases.take(random)
@@ -45,11 +57,19 @@ def pytorch():
 
     def gather(random):
         c = cases.elements(random)
-        return c, c.program(f"gather.elements %0[%1] axis({c.axis})"), lambda x: x.gather(c.axis, torch.tensor(c.indices))
+        return (
+            c,
+            c.program(f"gather.elements %0[%1] axis({c.axis})"),
+            lambda x: x.gather(c.axis, torch.tensor(c.indices)),
+        )
 
     def embedding_bag(random):
         c, mode = cases.bags(random), str(random.choice(["sum", "mean"]))
-        return c, c.program(f"gather.bag {mode} %0[%1]"), lambda x: torch.nn.functional.embedding_bag(torch.tensor(c.indices), x, mode=mode)
+        return (
+            c,
+            c.program(f"gather.bag {mode} %0[%1]"),
+            lambda x: torch.nn.functional.embedding_bag(torch.tensor(c.indices), x, mode=mode),
+        )
 
     return {f.__name__: f for f in (index_select, subscript, gather, embedding_bag)}, torch.tensor, gradient
 
@@ -65,9 +85,15 @@ def onnx_runtime():
             c = make(random)
             clause = f"{attribute} = {getattr(c, attribute)}"
             graph = f"g (float[] d, int64[] i) => (float[] r) {{ r = {name}<{clause}>(d, i) }}"
-            model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["": 18]> ' + graph).SerializeToString()
+            model = onnx.parser.parse_model(
+                '<ir_version: 9, opset_import: ["": 18]> ' + graph
+            ).SerializeToString()
             text = c.program(f'"onnx.{name}"(%0, %1) {{{clause} : si64}}')
-            return c, text, lambda x: onnxruntime.InferenceSession(model).run(None, {"d": x, "i": c.indices})[0]
+            return (
+                c,
+                text,
+                lambda x: onnxruntime.InferenceSession(model).run(None, {"d": x, "i": c.indices})[0],
+            )
 
         return name, draw
 
@@ -94,7 +120,9 @@ def jax():
         addressed = tuple(range(b, b + c.indices.shape[-1])) if kind else (c.axis % r,)
         kept = [d for d in range(b, r) if d not in addressed]
         offsets = sorted(random.choice(len(kept) + c.indices.ndim - 1, len(kept), replace=False).tolist())
-        numbers = jax.lax.GatherDimensionNumbers(tuple(offsets), addressed, addressed[:: random.choice([1, -1])], tuple(range(b)), tuple(range(b)))
+        numbers = jax.lax.GatherDimensionNumbers(
+            tuple(offsets), addressed, addressed[:: random.choice([1, -1])], tuple(range(b)), tuple(range(b))
+        )
         slice_sizes = [c.data.shape[d] if d in kept else 1 for d in range(r)]
 
         def gather(x, indices, mode="promise_in_bounds"):
@@ -102,14 +130,22 @@ def jax():
 
         written = jax.jit(gather).lower(c.data, c.indices).as_text()
         attributes = re.search(r'"stablehlo.gather"\(.*?\) <(\{.*\})> :', written)[1]
-        return c, c.program(f'"stablehlo.gather"(%0, %1) {attributes}'), lambda x: gather(x, c.indices, "clip")
+        return (
+            c,
+            c.program(f'"stablehlo.gather"(%0, %1) {attributes}'),
+            lambda x: gather(x, c.indices, "clip"),
+        )
 
     def take_fill(random):
         c = cases.take(random)
         text = c.program(f"gather.take %0[%1] axis({c.axis}) wrap_negative out_of_range(zero)")
         return c, text, lambda x: jax.numpy.take(x, c.indices, c.axis, fill_value=0)
 
-    return {"lax.gather": stablehlo_gather, "take": take_fill}, np.asarray, lambda f, x, g: jax.vjp(f, x)[1](g)[0]
+    return (
+        {"lax.gather": stablehlo_gather, "take": take_fill},
+        np.asarray,
+        lambda f, x, g: jax.vjp(f, x)[1](g)[0],
+    )
 
 
 def openvino():
@@ -126,7 +162,11 @@ def openvino():
             model = ov.Model([ops.gather(*parameters, np.array(c.axis), c.batch_dims)], parameters)
             return core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})([x, c.indices])[0]
 
-        return c, c.program(f'"openvino.Gather"(%0, %1, %2) {{batch_dims = {c.batch_dims}}}', np.array(c.axis)), forward
+        return (
+            c,
+            c.program(f'"openvino.Gather"(%0, %1, %2) {{batch_dims = {c.batch_dims}}}', np.array(c.axis)),
+            forward,
+        )
 
     return {"Gather-8": gather}, np.asarray, None
 

@@ -5,12 +5,11 @@
 #include <dirent.h>
 #include <pthread.h>
 
-static const char SOURCE[] =
-    "!d = tensor<?x?xi32, #gather.bounds<[1, 100], ?>>\n"
-    "func.func @main(%d: !d, %i: tensor<?xi32>) -> tensor<?x?xi32> {\n"
-    "  %0 = gather.take %d[%i] : (!d, tensor<?xi32>) -> tensor<?x?xi32>\n"
-    "  return %0 : tensor<?x?xi32>\n"
-    "}";
+static const char SOURCE[] = "!d = tensor<?x?xi32, #gather.bounds<[1, 100], ?>>\n"
+                             "func.func @main(%d: !d, %i: tensor<?xi32>) -> tensor<?x?xi32> {\n"
+                             "  %0 = gather.take %d[%i] : (!d, tensor<?xi32>) -> tensor<?x?xi32>\n"
+                             "  return %0 : tensor<?x?xi32>\n"
+                             "}";
 
 enum { MANY = 100000 };
 static const DLDataType I32 = {kDLInt, 32, 1};

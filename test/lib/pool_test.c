@@ -21,7 +21,10 @@ static int32_t count_visits(const void *visits, int64_t begin, int64_t end) {
 
 static void visit(int count, int grain, int threads) {
   char visits[MOST_ITEMS] = {0};
-  Work work = {.task = count_visits, .captures = visits, .count = count, .grain = grain,
+  Work work = {.task = count_visits,
+               .captures = visits,
+               .count = count,
+               .grain = grain,
                .rescans = count % 3 == 0};
   EXPECT(pool_run(&work, threads, NULL) == (count > BAD_ITEM));
   for (int i = 0; i < MOST_ITEMS; i++)

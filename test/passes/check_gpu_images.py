@@ -21,15 +21,21 @@ CHECKERS = {
 
 
 def unescaped(text):
-    return re.sub(rb"\\(\\|..)", lambda found: found[1] if found[1] == b"\\" else bytes([int(found[1], 16)]), text)
+    return re.sub(
+        rb"\\(\\|..)", lambda found: found[1] if found[1] == b"\\" else bytes([int(found[1], 16)]), text
+    )
 
 
 source = "// -----\n".join(generate(seed).text for seed in range(40 if target == "cuda" else 120))
 command = [BUILD / "bin/gather-opt", "--split-input-file", f"--gather-gpu-pipeline=target={target}"]
-lowered = subprocess.run(command, input=source.encode(), capture_output=True, check=False, env=PLAIN_ENVIRONMENT)
+lowered = subprocess.run(
+    command, input=source.encode(), capture_output=True, check=False, env=PLAIN_ENVIRONMENT
+)
 # Programs that need their inputs' ranks, or the CPU, are refused.
 assert lowered.returncode in (0, 1), lowered.stderr.decode()[-3000:]
-constants = [unescaped(text)[:-1] for text in re.findall(rb'llvm.mlir.global [^"\n]*\("(.*)"\)', lowered.stdout)]
+constants = [
+    unescaped(text)[:-1] for text in re.findall(rb'llvm.mlir.global [^"\n]*\("(.*)"\)', lowered.stdout)
+]
 images = {constant for constant in constants if constant.startswith(STARTS[target])}
 assert len(images) > 30, len(images)
 with tempfile.NamedTemporaryFile() as file:

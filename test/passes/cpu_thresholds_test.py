@@ -47,7 +47,13 @@ class Thresholds(unittest.TestCase):
         data = np.frombuffer(random.bytes(int(np.prod(shape)) * int(dtype[1])), dtype).reshape(shape)
         indices = random.integers(shape[axis], size=count).astype(index)
         indices[-1] = shape[axis] - 1
-        self.compare(f"gather.take %0[%1] axis({axis})", [data, indices], data.take(indices, axis), shape[axis], **options)
+        self.compare(
+            f"gather.take %0[%1] axis({axis})",
+            [data, indices],
+            data.take(indices, axis),
+            shape[axis],
+            **options,
+        )
 
     def test_row_lengths(self):
         for length in around(2, 4, 8, 16, 32, 64, 128, 1024, 16384, 24576):
@@ -59,7 +65,12 @@ class Thresholds(unittest.TestCase):
                 self.take((size,), 1003, dtype)
 
     def test_index_counts(self):
-        for dtype, size, index in [("u1", 200, "i4"), ("u2", 999, "i8"), ("u4", 999, "i4"), ("u8", 999, "i8")]:
+        for dtype, size, index in [
+            ("u1", 200, "i4"),
+            ("u2", 999, "i8"),
+            ("u4", 999, "i4"),
+            ("u8", 999, "i8"),
+        ]:
             for count in around(16, 32, 64, 128):
                 self.take((3, size), count, dtype, 1, index, forms=[True])
 
@@ -78,12 +89,20 @@ class Thresholds(unittest.TestCase):
 
     def test_bags(self):
         for length in around(4, 16, 64, 128):
-            data, indices = random.integers(9, size=(50, length)).astype("f4"), random.integers(50, size=(300, 5))
+            data, indices = (
+                random.integers(9, size=(50, length)).astype("f4"),
+                random.integers(50, size=(300, 5)),
+            )
             self.compare("gather.bag sum %0[%1]", [data, indices], data[indices].sum(1), 50)
 
     def test_gradients(self):
-        for rows, length, count in [(99, n, 300) for n in around(2, 16, 32)] + [(n, 8, m) for n in around(16384) for m in around(1024, 2048)]:
-            grad, indices = random.integers(9, size=(count, length)).astype("f4"), random.integers(rows, size=count)
+        for rows, length, count in [(99, n, 300) for n in around(2, 16, 32)] + [
+            (n, 8, m) for n in around(16384) for m in around(1024, 2048)
+        ]:
+            grad, indices = (
+                random.integers(9, size=(count, length)).astype("f4"),
+                random.integers(rows, size=count),
+            )
             expected = np.zeros((rows, length), "f4")
             np.add.at(expected, indices, grad)
             self.compare("gather.take_grad %0, %1[%2]", [grad, expected, indices], expected, rows)

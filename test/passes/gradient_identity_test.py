@@ -46,11 +46,15 @@ def check(text, x, others, option=""):
         assert forward == backward, f"{backend}: {forward} != {backward}\n{text}"
 
 
-for (op, shape, index_shape, more), mode, wraps in product(CASES, ("error", "zero", "clamp", "unchecked"), (0, 1)):
+for (op, shape, index_shape, more), mode, wraps in product(
+    CASES, ("error", "zero", "clamp", "unchecked"), (0, 1)
+):
     reach = 3 if mode in ("zero", "clamp") else 0
     data, indices = numbers(shape), random.integers(-5 * wraps - reach, 5 + reach, index_shape)
     types = [
-        tensor_type("?" * (a.ndim - 1) + "".join(map(str, a.shape[-1:])) if wraps else a.shape, a.dtype.kind + "64")
+        tensor_type(
+            "?" * (a.ndim - 1) + "".join(map(str, a.shape[-1:])) if wraps else a.shape, a.dtype.kind + "64"
+        )
         for a in (data, indices, *more)
     ]
     text = single_op(f"gather.{op} {'wrap_negative' * wraps} out_of_range({mode})", types, "tensor<*xf64>")

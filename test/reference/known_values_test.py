@@ -23,7 +23,11 @@ CASES = [
     ("take %0[%1] out_of_range(clamp)", [NONE, A([0])], "indices[0] = 0 is not in [0, 0)"),
     ("take %0[%1] out_of_range(zero)", [NONE, A([0])], [0]),
     ("take %0[%1]", [ROWS[:, :0], A([9])], [[]]),
-    ("take %0[%1] axis(1) batch_dims(1)", [ROWS, A([1, 0])], "batch dimension 0 is 3 in data but 2 in indices"),
+    (
+        "take %0[%1] axis(1) batch_dims(1)",
+        [ROWS, A([1, 0])],
+        "batch dimension 0 is 3 in data but 2 in indices",
+    ),
     ("dynamic_take %0[%1] axis(%2)", [ROWS, A([1]), A(-1)], [[2], [4], [6]]),
     ("dynamic_take %0[%1] axis(%2)", [ROWS, A([1]), A(2)], "axis 2 is not in [-2, 2)"),
     ("elements %0[%1]", [ROWS, A([[2], [0]])], [[5], [1]]),
@@ -56,7 +60,10 @@ for op, inputs, expected in CASES:
     elements = [NAMES[array.dtype.kind] + str(8 * array.itemsize) for array in inputs]
     results = ["tensor<?xi64>"] * op.startswith("sparse") + [f"tensor<*x{elements[0]}>"]
     for is_dynamic in (False, True):
-        types = [tensor_type("?" * a.ndim if is_dynamic else a.shape, e) for a, e in zip(inputs, elements, strict=True)]
+        types = [
+            tensor_type("?" * a.ndim if is_dynamic else a.shape, e)
+            for a, e in zip(inputs, elements, strict=True)
+        ]
         text = single_op("gather." + op, types, *results)
         for backend in sys.argv[1:]:
             found = outcome(text, backend, inputs)

@@ -29,8 +29,16 @@ def tool(name, *arguments, given="", status=0, limits=(), **options):
             resource.setrlimit(kind, (most, most))
 
     done = subprocess.run(
-        [BUILD / "bin" / name, *map(str, arguments)], input=given, capture_output=True, text=True, errors="replace",
-        timeout=120, check=False, preexec_fn=set_limits, env=PLAIN_ENVIRONMENT | options.pop("env", {}), **options,
+        [BUILD / "bin" / name, *map(str, arguments)],
+        input=given,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=120,
+        check=False,
+        preexec_fn=set_limits,
+        env=PLAIN_ENVIRONMENT | options.pop("env", {}),
+        **options,
     )
     assert done.returncode == status, f"{name} {arguments} gave {done.returncode}:\n{done.stderr[-3000:]}"
     return done.stderr if status else done.stdout

@@ -17,7 +17,9 @@ INPUTS = ["--input", "data.npy", "--input", "indices.npy"]
 
 
 def take(element="f32"):
-    return single_op("gather.take %0[%1]", [f"tensor<?x3x{element}>", "tensor<*xi64>"], f"tensor<*x{element}>")
+    return single_op(
+        "gather.take %0[%1]", [f"tensor<?x3x{element}>", "tensor<*xi64>"], f"tensor<*x{element}>"
+    )
 
 
 class Files(InEmptyFolder):
@@ -34,7 +36,14 @@ class Files(InEmptyFolder):
     def refusal(self, *arguments, status=1, **options):
         Path("out.npy").write_text("old")
         before = sorted(os.listdir())
-        said = tool("gather-run", *(arguments or ["take.mlir", *INPUTS]), "--output", "out.npy", status=status, **options)
+        said = tool(
+            "gather-run",
+            *(arguments or ["take.mlir", *INPUTS]),
+            "--output",
+            "out.npy",
+            status=status,
+            **options,
+        )
         self.assertEqual((Path("out.npy").read_text(), sorted(os.listdir())), ("old", before))
         return said
 
@@ -51,12 +60,23 @@ class Files(InEmptyFolder):
             np.testing.assert_array_equal(self.result(), DATA[indices], strict=True)
 
     def test_how_each_type_travels(self):
-        for element, dtype in [("i1", "?"), ("i4", "i1"), ("ui16", "u2"), ("index", "i8"), ("f16", "f2"), ("bf16", "u2"),
-                               ("f8E5M2", "u1"), ("complex<f32>", ">c8"), ("!quant.uniform<i8:f32, 0.5:3>", "i1")]:
+        for element, dtype in [
+            ("i1", "?"),
+            ("i4", "i1"),
+            ("ui16", "u2"),
+            ("index", "i8"),
+            ("f16", "f2"),
+            ("bf16", "u2"),
+            ("f8E5M2", "u1"),
+            ("complex<f32>", ">c8"),
+            ("!quant.uniform<i8:f32, 0.5:3>", "i1"),
+        ]:
             data = (DATA - 5).astype(int).astype(dtype)
             np.save("data.npy", data)
             found = self.result("-", given=take(element))
-            np.testing.assert_array_equal(found.view(dtype) if found.dtype.kind == "V" else found, data[INDICES])
+            np.testing.assert_array_equal(
+                found.view(dtype) if found.dtype.kind == "V" else found, data[INDICES]
+            )
         np.save("data.npy", DATA.astype("i1"))
         self.assertIn("element 8 is 8", self.refusal("-", *INPUTS, given=take("i4")))
 
@@ -94,7 +114,10 @@ class Files(InEmptyFolder):
         self.assertIn("data.npy: No such file", self.refusal())
 
     def test_bad_requests(self):
-        self.assertIn("take.mlir: expected 2 --input files for @main, but found 1", self.refusal("take.mlir", *INPUTS[:2]))
+        self.assertIn(
+            "take.mlir: expected 2 --input files for @main, but found 1",
+            self.refusal("take.mlir", *INPUTS[:2]),
+        )
         self.assertRegex(self.refusal("take.mlir", "--entry", "other"), "take.mlir: .*@other.*@main")
         self.assertIn("none.mlir", self.refusal("none.mlir"))
         self.assertIn("<stdin>:1:", self.refusal("-", given="func.func"))
@@ -104,7 +127,9 @@ class Files(InEmptyFolder):
 
     def test_a_full_disk(self):
         self.assertIn("out.npy: cannot write it", self.refusal(limits=[(resource.RLIMIT_FSIZE, 140)]))
-        self.assertIn("No space left", tool("gather-run", "take.mlir", *INPUTS, "--output", "/dev/full", status=1))
+        self.assertIn(
+            "No space left", tool("gather-run", "take.mlir", *INPUTS, "--output", "/dev/full", status=1)
+        )
 
     def test_benchmark_line(self):
         line = json.loads(tool("gather-run", "take.mlir", *INPUTS, "--benchmark").splitlines()[-1])

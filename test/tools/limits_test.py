@@ -18,13 +18,18 @@ def chain(depth, calls=1):
     body = "".join(f"  %{i + 1} = call @f{{next}}(%{i}) : (f32) -> f32\n" for i in range(calls))
     function = "func.func private @f{n}(%0: f32) -> f32 {{\n" + body + f"  return %{calls} : f32\n}}}}\n"
     text = "".join(function.format(n=n, next=n + 1) for n in range(depth))
-    return text.replace("private @f0", "@main") + f"func.func private @f{depth}(%0: f32) -> f32 {{ return %0 : f32 }}"
+    return (
+        text.replace("private @f0", "@main")
+        + f"func.func private @f{depth}(%0: f32) -> f32 {{ return %0 : f32 }}"
+    )
 
 
 class Limits(InEmptyFolder):
     def refused(self, text, message, *arguments):
         for backend in ("reference", "cpu"):
-            said = tool("gather-run", "-", "--backend", backend, *arguments, given=text, status=1, limits=CAPS)
+            said = tool(
+                "gather-run", "-", "--backend", backend, *arguments, given=text, status=1, limits=CAPS
+            )
             self.assertRegex(said, message)
 
     def test_rank(self):
@@ -51,7 +56,9 @@ class Limits(InEmptyFolder):
         self.refused(gathering(1 << 40, 1 << 10), "out of memory")
 
     def test_an_unknown_op(self):
-        self.refused(single_op('"other.op"(%0)', ["tensor<2xf32>"], "tensor<2xf32>"), "<stdin>:2:.*'other.op'")
+        self.refused(
+            single_op('"other.op"(%0)', ["tensor<2xf32>"], "tensor<2xf32>"), "<stdin>:2:.*'other.op'"
+        )
 
     def test_strings_are_not_compiled(self):
         text = single_op(TAKE, ["tensor<2x!tf.string>", "tensor<1xi32>"], "tensor<1x!tf.string>")
@@ -95,7 +102,9 @@ class Limits(InEmptyFolder):
         types = ["tensor<?xf32>", "tensor<?xi64>"]
         text = single_op("gather.sparse_grad %0, %1[%2]", [types[0], *types], *types[::-1])
         for backend in ("reference", "cpu"):
-            rows, values = Module(text).function(backend)(np.float32([1, 2, 4]), table, np.array([10**11, 7, 10**11]))
+            rows, values = Module(text).function(backend)(
+                np.float32([1, 2, 4]), table, np.array([10**11, 7, 10**11])
+            )
             self.assertEqual((list(rows), list(values)), ([7, 10**11], [2, 5]))
 
 

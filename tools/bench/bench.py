@@ -37,7 +37,10 @@ class Bench:
 
 
 def ratios(results: list[Times]) -> str:
-    rows = [[t.workload.name, f"{t.call['gather']:.3g}", f"{t.call[t.best_peer]:.3g} {t.best_peer}", t.ratio()] for t in results]
+    rows = [
+        [t.workload.name, f"{t.call['gather']:.3g}", f"{t.call[t.best_peer]:.3g} {t.best_peer}", t.ratio()]
+        for t in results
+    ]
     mean = ["geometric mean", "", "", geometric_mean(t.ratio() for t in results)]
     return table(["workload", "gather, ms", "best peer, ms", "ratio"], rows + [mean] * (len(rows) > 1))
 
@@ -48,7 +51,9 @@ def standard(bench: Bench) -> str:
     bench.race.prepare(TINY, ours + bench.peers)
     results = [bench.race.run(w, ours + bench.peers) for w in bench.chosen(workloads.standard())]
     title = f"Times as fast as the best peer, {bench.threads} threads"
-    (bench.out / "speed.svg").write_text(chart(title, [(t.workload.name, t.ratio(), t.best_peer) for t in results]))
+    (bench.out / "speed.svg").write_text(
+        chart(title, [(t.workload.name, t.ratio(), t.best_peer) for t in results])
+    )
     columns: dict[str, Callable[[Times], float]] = {
         "ratio": Times.ratio,
         "share of a copy": lambda t: t.call["copy"] / t.call["gather"],
@@ -58,10 +63,19 @@ def standard(bench: Bench) -> str:
         columns["ratio, AVX2"] = lambda t: t.ratio("AVX2")
     if "JAX" in bench.peers:
         columns["compile / JAX's"] = lambda t: t.setup["gather"] / t.setup["JAX"]
-    rows = [[t.workload.name, f"{t.call['gather']:.3g}", t.best_peer, *(f(t) for f in columns.values())] for t in results]
+    rows = [
+        [t.workload.name, f"{t.call['gather']:.3g}", t.best_peer, *(f(t) for f in columns.values())]
+        for t in results
+    ]
     rows.append(["geometric mean", "", "", *(geometric_mean(map(f, results)) for f in columns.values())])
-    peers = [[t.workload.name, *(f"{t.call[p]:.3g}" if p in t.call else "-" for p in bench.peers)] for t in results]
-    return table(["workload", "ms", "best peer", *columns], rows) + "\n" + table(["peers, ms", *bench.peers], peers)
+    peers = [
+        [t.workload.name, *(f"{t.call[p]:.3g}" if p in t.call else "-" for p in bench.peers)] for t in results
+    ]
+    return (
+        table(["workload", "ms", "best peer", *columns], rows)
+        + "\n"
+        + table(["peers, ms", *bench.peers], peers)
+    )
 
 
 def one_thread(bench: Bench) -> str:
@@ -91,8 +105,12 @@ def fusion(bench: Bench) -> str:
 
 def scaling(bench: Bench) -> str:
     rows = []
-    for w in bench.chosen([w for w in workloads.standard() if w.name in ("recsys_rows", "narrow_rows", "grad_graph")]):
-        few, many = (bench.race.run(replace(w, indices=[w.indices[0] * n]), ["gather"]).call["gather"] for n in (2, 20))
+    for w in bench.chosen(
+        [w for w in workloads.standard() if w.name in ("recsys_rows", "narrow_rows", "grad_graph")]
+    ):
+        few, many = (
+            bench.race.run(replace(w, indices=[w.indices[0] * n]), ["gather"]).call["gather"] for n in (2, 20)
+        )
         rows.append([w.name, few, many, many / few])
     return table(["workload", "twice its indices, ms", "20 times, ms", "ratio"], rows)
 
@@ -107,10 +125,22 @@ def sweep(bench: Bench) -> str:
     for length, size, draw in product(lengths, tables, ("uniform", "sorted", "equal")):
         dtype, row = ("f32", length // 4) if length % 4 == 0 else ("ui8", length)
         shape = [max(tables[size] // length, 1)] + [row] * (row > 1)
-        w = Workload(f"{length} B of {size}, {draw}", "take", dtype, shape, [min(1 << 20, (8 << 20) // length)], draw=draw)
+        w = Workload(
+            f"{length} B of {size}, {draw}",
+            "take",
+            dtype,
+            shape,
+            [min(1 << 20, (8 << 20) // length)],
+            draw=draw,
+        )
         if bench.chosen([w]):
-            found.setdefault((length, size), []).append((bench.race.run(w, ["gather", *peers], 3, 0.015).ratio(), draw))
-    rows = [[n, *("{:.2f} {}".format(*min(found[n, size])) if (n, size) in found else "-" for size in tables)] for n in lengths]
+            found.setdefault((length, size), []).append(
+                (bench.race.run(w, ["gather", *peers], 3, 0.015).ratio(), draw)
+            )
+    rows = [
+        [n, *("{:.2f} {}".format(*min(found[n, size])) if (n, size) in found else "-" for size in tables)]
+        for n in lengths
+    ]
     everything = [ratio for cell in found.values() for ratio, _ in cell]
     below = sum(ratio < 1 for ratio in everything)
     summary = f"Of {len(everything)} points, {below} are below 1. Their geometric mean is {geometric_mean(everything):.2f}.\n"
@@ -140,12 +170,23 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     packages = Path(__file__).with_name("requirements.txt").read_text().split()
-    text = f"{processor[0]}, {options.threads} threads; " + ", ".join(f"{name} {version(name)}" for name in packages) + ".\n"
-    with Race([name for name in contenders.ALL if name in options.peers or name not in contenders.PEERS], options.threads) as race:
+    text = (
+        f"{processor[0]}, {options.threads} threads; "
+        + ", ".join(f"{name} {version(name)}" for name in packages)
+        + ".\n"
+    )
+    with Race(
+        [name for name in contenders.ALL if name in options.peers or name not in contenders.PEERS],
+        options.threads,
+    ) as race:
         for name in options.sections:
             print(f"== {name}", file=sys.stderr)
-            text += f"\n## {name}\n\n" + SECTIONS[name](Bench(race, options.peers, options.threads, options.only, options.out))
-            (options.out / "results.md").write_text(text + "".join(f"\nLeft out: {each}\n" for each in race.dropped))
+            text += f"\n## {name}\n\n" + SECTIONS[name](
+                Bench(race, options.peers, options.threads, options.only, options.out)
+            )
+            (options.out / "results.md").write_text(
+                text + "".join(f"\nLeft out: {each}\n" for each in race.dropped)
+            )
     print((options.out / "results.md").read_text())
 
 

@@ -18,7 +18,9 @@ from workloads import SCALE, Workload
 Spellings = Iterator[Callable[[], Any]]
 
 
-def gather(w: Workload, inputs: list[Array], out: Array, threads: int, is_dynamic: bool = False, cpu: str = "") -> Spellings:
+def gather(
+    w: Workload, inputs: list[Array], out: Array, threads: int, is_dynamic: bool = False, cpu: str = ""
+) -> Spellings:
     function = gather_api.Module(workloads.source(w, is_dynamic)).function(cpu=cpu)
     request = function.request(workloads.arguments(w, inputs, out), [out], threads)
     call = partial(gather_api.library.gather_entry_call, function.entry, c.byref(request), None)
@@ -49,10 +51,16 @@ def torch_spellings(w: Workload, inputs: list[Any], out: Any) -> Spellings:
     elif w.batch_dims:
         yield partial(torch.gather, data, 1, wide[..., None].expand(out.shape), out=out)
         starts = torch.arange(len(data), device=data.device)[:, None] * w.data[1]
-        yield lambda: torch.index_select(data.flatten(0, 1), 0, (indices + starts).view(-1), out=out.flatten(0, 1))
+        yield lambda: torch.index_select(
+            data.flatten(0, 1), 0, (indices + starts).view(-1), out=out.flatten(0, 1)
+        )
     elif w.then:
         rows = torch.empty_like(out, dtype=data.dtype)
-        after = {"cast": out.copy_, "scale": lambda x: torch.mul(x, SCALE, out=out), "add": lambda x: torch.add(x, *added, out=out)}[w.then]
+        after = {
+            "cast": out.copy_,
+            "scale": lambda x: torch.mul(x, SCALE, out=out),
+            "add": lambda x: torch.add(x, *added, out=out),
+        }[w.then]
         yield lambda: after(torch.index_select(data, 0, flat, out=rows.flatten(0, 1)).view(out.shape))
     else:
         target = out.view(*w.data[: w.axis], -1, *w.data[w.axis + 1 :])
@@ -86,10 +94,12 @@ def onnx_runtime(w: Workload, inputs: list[Array], out: Array, threads: int) -> 
         feed["i"] = inputs[1][..., None].astype(np.int64)
     shape = f"int64[{len(w.data)}] {{{str(w.data)[1:-1]}}}"
     body = {
-        "take_grad": f"s = Constant<value = {shape}>() z = ConstantOfShape(s) r = ScatterND<reduction = \"add\">(z, i, d)",
+        "take_grad": f's = Constant<value = {shape}>() z = ConstantOfShape(s) r = ScatterND<reduction = "add">(z, i, d)',
         "take_sum": "t = Gather(d, i) one = Constant<value = int64[1] {1}>() r = ReduceSum<keepdims = 0>(t, one)",
         "elements": f"r = GatherElements<axis = {w.axis}>(d, i)",
-        "take": "r = GatherND<batch_dims = 1>(d, i)" if w.batch_dims else f"r = Gather<axis = {w.axis}>(d, i)",
+        "take": "r = GatherND<batch_dims = 1>(d, i)"
+        if w.batch_dims
+        else f"r = Gather<axis = {w.axis}>(d, i)",
         "takecast": "t = Gather(d, i) r = Cast<to = 1>(t)",
         "takescale": f"t = Gather(d, i) s = Constant<value = float {{{SCALE}}}>() r = DequantizeLinear(t, s)",
         "takeadd": "t = Gather(d, i) r = Add(t, a)",
@@ -99,7 +109,9 @@ def onnx_runtime(w: Workload, inputs: list[Array], out: Array, threads: int) -> 
         return f"{array.dtype.name.replace('float32', 'float')}{list(array.shape)} {name}"
 
     declared = ", ".join(declare(*pair) for pair in feed.items())
-    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18]> g ({declared}) => ({declare("r", out)}) {{ {body} }}')
+    model = onnx.parser.parse_model(
+        f'<ir_version: 9, opset_import: ["": 18]> g ({declared}) => ({declare("r", out)}) {{ {body} }}'
+    )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
@@ -117,14 +129,18 @@ def jax_function(w: Workload) -> Callable[..., Any]:
     jax.config.update("jax_enable_x64", True)
 
     def rows(data: Any, indices: Any, axis: int = 0) -> Any:
-        return data.at[(slice(None),) * axis + (indices,)].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        return data.at[(slice(None),) * axis + (indices,)].get(
+            mode="promise_in_bounds", wrap_negative_indices=False
+        )
 
     def main(data: Any, indices: Any, *added: Any) -> Any:
         if w.op == "take_grad":
             return jnp.zeros(w.data, data.dtype).at[indices].add(data, mode="promise_in_bounds")
         if w.op == "elements":
             return jnp.take_along_axis(data, indices, w.axis, mode="promise_in_bounds")
-        return workloads.finish(w, jax.vmap(rows)(data, indices) if w.batch_dims else rows(data, indices, w.axis), *added)
+        return workloads.finish(
+            w, jax.vmap(rows)(data, indices) if w.batch_dims else rows(data, indices, w.axis), *added
+        )
 
     return main
 
@@ -139,7 +155,11 @@ def jax(w: Workload, inputs: list[Array], out: Array, _threads: int) -> Spelling
 
     # Donating the last result is JAX's way to preallocate.
     last = [jax.numpy.zeros(out.shape, out.dtype)]
-    donating = jax.jit(lambda _, *given: function(*given), donate_argnums=0, keep_unused=True).lower(*last, *resident).compile()
+    donating = (
+        jax.jit(lambda _, *given: function(*given), donate_argnums=0, keep_unused=True)
+        .lower(*last, *resident)
+        .compile()
+    )
 
     def reuse() -> Any:
         last[0] = donating(last[0], *resident).block_until_ready()
@@ -167,7 +187,13 @@ def tensorflow(w: Workload, inputs: list[Array], _out: Array, threads: int) -> S
 
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     data, indices, *added = map(tf.constant, inputs)
-    take = partial(tf.raw_ops.GatherV2, params=data, indices=indices, axis=tf.constant(w.axis), batch_dims=1 if w.op == "elements" else w.batch_dims)
+    take = partial(
+        tf.raw_ops.GatherV2,
+        params=data,
+        indices=indices,
+        axis=tf.constant(w.axis),
+        batch_dims=1 if w.op == "elements" else w.batch_dims,
+    )
     if w.op == "take_grad":
         yield partial(tf.math.unsorted_segment_sum, data, indices, w.data[0])
     elif w.op == "take_sum":
@@ -201,7 +227,11 @@ def openvino(w: Workload, inputs: list[Array], out: Array, threads: int) -> Spel
         result = ops.convert(result, np.float32)
     if w.then in ("scale", "add"):
         result = ops.add(result, *added) if added else ops.multiply(result, np.float32(SCALE))
-    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_HYPER_THREADING": True}
+    settings = {
+        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_PRECISION_HINT": "f32",
+        "ENABLE_HYPER_THREADING": True,
+    }
     request = ov.Core().compile_model(ov.Model([result], parameters), "CPU", settings).create_infer_request()
     for i, array in enumerate(inputs):
         request.set_input_tensor(i, ov.Tensor(array, shared_memory=True))
@@ -211,9 +241,18 @@ def openvino(w: Workload, inputs: list[Array], out: Array, threads: int) -> Spel
 
 Contender = Callable[[Workload, list[Array], Array, int], Spellings]
 PEERS: dict[str, Contender] = {
-    "NumPy": numpy, "PyTorch": pytorch, "ONNX Runtime": onnx_runtime, "JAX": jax, "TensorFlow": tensorflow,
-    "OpenVINO": openvino, "IREE": iree,
+    "NumPy": numpy,
+    "PyTorch": pytorch,
+    "ONNX Runtime": onnx_runtime,
+    "JAX": jax,
+    "TensorFlow": tensorflow,
+    "OpenVINO": openvino,
+    "IREE": iree,
 }
 ALL: dict[str, Contender] = {
-    "gather": gather, "dynamic": partial(gather, is_dynamic=True), "AVX2": partial(gather, cpu="haswell"), "copy": copy, **PEERS,
+    "gather": gather,
+    "dynamic": partial(gather, is_dynamic=True),
+    "AVX2": partial(gather, cpu="haswell"),
+    "copy": copy,
+    **PEERS,
 }

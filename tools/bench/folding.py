@@ -20,8 +20,14 @@ def pass_milliseconds(text: str, *passes: str) -> float:
         flags = ["--mlir-timing", "--mlir-output-format=json", "--mlir-disable-threading", "--emit-bytecode"]
         totals = []
         for _ in range(7):
-            done = subprocess.run([OPT, stored, *passes, *flags, "-o", result], capture_output=True, check=True)
-            parts = [part for part in json.loads(done.stderr) if part.get("name") not in (None, "Parser", "Output", "Rest", "Total")]
+            done = subprocess.run(
+                [OPT, stored, *passes, *flags, "-o", result], capture_output=True, check=True
+            )
+            parts = [
+                part
+                for part in json.loads(done.stderr)
+                if part.get("name") not in (None, "Parser", "Output", "Rest", "Total")
+            ]
             totals.append(1e3 * sum(part["wall"]["duration"] for part in parts))
         if len(passes) == 1 and result.stat().st_size > stored.stat().st_size / 2:
             raise RuntimeError("the table was not folded away")
@@ -41,7 +47,9 @@ def fold_rows() -> tuple[float, float]:
     {{-# dialect_resources: {{ builtin: {{ table: "0x40000000{table.tobytes().hex()}" }} }} #-}}"""
     # Like a folded constant, each result is kept, and so lies in fresh memory.
     kept = []
-    return pass_milliseconds(text, "--canonicalize"), time_calls(lambda: kept.append(table.take(indices, 0)), 0.2)
+    return pass_milliseconds(text, "--canonicalize"), time_calls(
+        lambda: kept.append(table.take(indices, 0)), 0.2
+    )
 
 
 def infer_chain(length: int) -> float:

@@ -25,21 +25,41 @@ def struct(**fields: Any) -> Any:
 Sizes = c.POINTER(c.c_int64)
 DataType = struct(code=c.c_uint8, bits=c.c_uint8, lanes=c.c_uint16)
 Tensor = struct(
-    data=c.c_void_p, device=c.c_int * 2, ndim=c.c_int, dtype=DataType, shape=Sizes, strides=Sizes, offset=c.c_uint64
+    data=c.c_void_p,
+    device=c.c_int * 2,
+    ndim=c.c_int,
+    dtype=DataType,
+    shape=Sizes,
+    strides=Sizes,
+    offset=c.c_uint64,
 )
 Status = struct(code=c.c_int, message=c.c_char * 1024)
 Type = struct(text=c.c_char_p, dtype=DataType, bits=c.c_int, rank=c.c_int, limits=Sizes)
 Signature = struct(
-    name=c.c_char_p, input_count=c.c_int, result_count=c.c_int, inputs=c.POINTER(Type), results=c.POINTER(Type)
+    name=c.c_char_p,
+    input_count=c.c_int,
+    result_count=c.c_int,
+    inputs=c.POINTER(Type),
+    results=c.POINTER(Type),
 )
 Call = struct(
-    input_count=c.c_int, inputs=c.POINTER(Tensor), result_count=c.c_int, results=c.POINTER(Tensor),
-    threads=c.c_int, pool=c.c_void_p, stream=c.c_void_p,
+    input_count=c.c_int,
+    inputs=c.POINTER(Tensor),
+    result_count=c.c_int,
+    results=c.POINTER(Tensor),
+    threads=c.c_int,
+    pool=c.c_void_p,
+    stream=c.c_void_p,
 )
 Explain = c.CFUNCTYPE(None, c.c_void_p, c.c_char_p)
 Options = struct(
-    entry=c.c_char_p, backend=c.c_int, cpu=c.c_char_p, triple=c.c_char_p, examples=c.POINTER(Tensor),
-    explain=Explain, context=c.c_void_p,
+    entry=c.c_char_p,
+    backend=c.c_int,
+    cpu=c.c_char_p,
+    triple=c.c_char_p,
+    examples=c.POINTER(Tensor),
+    explain=Explain,
+    context=c.c_void_p,
 )
 
 # In the GPU bundle, this file lies beside a library of its own.
@@ -60,14 +80,18 @@ def call(name: str, *arguments: object) -> None:
 
 
 def as_tensor(array: Array, dtype: Any = None) -> Any:
-    dtype = dtype or DataType({"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}[array.dtype.kind], 8 * array.itemsize, 1)
+    dtype = dtype or DataType(
+        {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}[array.dtype.kind], 8 * array.itemsize, 1
+    )
     sizes = c.c_int64 * array.ndim
     strides = sizes(*(stride // array.itemsize for stride in array.strides))
     return Tensor(array.ctypes.data, (1, 0), array.ndim, dtype, sizes(*array.shape), strides, 0)
 
 
 def as_tensors(arrays: Sequence[Array], types: Any = None) -> Any:
-    return (Tensor * len(arrays))(*(as_tensor(array, types and types[i].dtype) for i, array in enumerate(arrays)))
+    return (Tensor * len(arrays))(
+        *(as_tensor(array, types and types[i].dtype) for i, array in enumerate(arrays))
+    )
 
 
 def take_array(tensor: Any) -> Array:
@@ -102,12 +126,16 @@ class Module:
     def __del__(self, destroy: Any = getattr(library, "gather_module_destroy", None)) -> None:
         destroy(self.handle)
 
-    def function(self, backend: str = "cpu", entry: str = "", cpu: str = "", examples: Sequence[Array] = ()) -> "Function":
+    def function(
+        self, backend: str = "cpu", entry: str = "", cpu: str = "", examples: Sequence[Array] = ()
+    ) -> "Function":
         return Function(self, BACKENDS[backend], entry.encode() or None, cpu.encode() or None, examples)
 
 
 class Function(Entry):
-    def __init__(self, module: Module, backend: int, entry: bytes | None, cpu: bytes | None, examples: Sequence[Array]) -> None:
+    def __init__(
+        self, module: Module, backend: int, entry: bytes | None, cpu: bytes | None, examples: Sequence[Array]
+    ) -> None:
         self.handle, signature = c.c_void_p(), c.POINTER(Signature)()
         lines: list[str] = []
         self.explanation = lines

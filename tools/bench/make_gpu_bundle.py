@@ -35,8 +35,16 @@ class Library:
     def add(self, text: bytes) -> int | None:
         """Gives the entry's number, or None if the program cannot be compiled ahead of time."""
         stem = self.scratch / f"p{self.count}"
-        flags = ["--target=cuda", "--entry=main", f"--prefix={stem.name}_", f"--header={stem}.h", f"-o{stem}.o"]
-        done = subprocess.run([BUILD / "bin/gather-compile", "-", *flags], input=text, capture_output=True, check=False)
+        flags = [
+            "--target=cuda",
+            "--entry=main",
+            f"--prefix={stem.name}_",
+            f"--header={stem}.h",
+            f"-o{stem}.o",
+        ]
+        done = subprocess.run(
+            [BUILD / "bin/gather-compile", "-", *flags], input=text, capture_output=True, check=False
+        )
         if done.returncode == 1:
             return None
         done.check_returncode()
@@ -52,26 +60,48 @@ class Library:
         )
         runtime = ["-Wl,--whole-archive", str(BUILD / "lib/libgather_runtime.a"), "-Wl,--no-whole-archive"]
         sources = [self.scratch / "table.c", *self.scratch.glob("*.o")]
-        subprocess.run(["cc", "-shared", "-fPIC", "-s", f"-I{HERE}/../../lib/include", *sources, *runtime, "-lpthread", "-ldl", "-lm", "-o", path], check=True)
+        subprocess.run(
+            [
+                "cc",
+                "-shared",
+                "-fPIC",
+                "-s",
+                f"-I{HERE}/../../lib/include",
+                *sources,
+                *runtime,
+                "-lpthread",
+                "-ldl",
+                "-lm",
+                "-o",
+                path,
+            ],
+            check=True,
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--cases", type=Path, help="holds folders of case.mlir, inN.npy, and outN.npy or error")
+    parser.add_argument(
+        "--cases", type=Path, help="holds folders of case.mlir, inN.npy, and outN.npy or error"
+    )
     parser.add_argument("--workloads", type=Path, default=HERE / "workloads.json")
     parser.add_argument("--scaled-bytes", type=int, default=512 << 20)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     given = workloads.read(options.workloads)
     sources = sorted(options.cases.rglob("case.mlir")) if options.cases else []
-    runnable = [s.parent for s in sources if (s.parent / "error").exists() or (s.parent / "out0.npy").exists()]
+    runnable = [
+        s.parent for s in sources if (s.parent / "error").exists() or (s.parent / "out0.npy").exists()
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         library, cases = Library(Path(scratch)), {}
         for case in runnable:
             if (number := library.add((case / "case.mlir").read_bytes())) is not None:
                 name = case.relative_to(options.cases)
-                shutil.copytree(case, options.folder / "cases" / name, dirs_exist_ok=True, copy_function=shutil.copyfile)
+                shutil.copytree(
+                    case, options.folder / "cases" / name, dirs_exist_ok=True, copy_function=shutil.copyfile
+                )
                 cases[str(name)] = number
         every = given + [scaled(w, options.scaled_bytes) for w in given]
         timed = [(asdict(w), library.add(workloads.source(w).encode())) for w in every]
@@ -81,7 +111,9 @@ def main() -> None:
         shutil.copy(HERE / module, options.folder)
     shutil.copy(HERE / "run_gpu_bundle.py", options.folder / "run.py")
     print(f"{options.folder}: {len(cases)} cases and {len(timed)} workloads. Run: python3 run.py")
-    print(f"Left out: {len(runnable) - len(cases)} cases that gather-compile refuses, as unranked or invalid.")
+    print(
+        f"Left out: {len(runnable) - len(cases)} cases that gather-compile refuses, as unranked or invalid."
+    )
 
 
 if __name__ == "__main__":

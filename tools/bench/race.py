@@ -94,7 +94,9 @@ def serve(name: str, threads: int, pipe: Connection) -> None:
 class Process:
     def __init__(self, name: str, threads: int) -> None:
         self.pipe, theirs = multiprocessing.Pipe()
-        self.process = multiprocessing.get_context("spawn").Process(target=serve, args=(name, threads, theirs))
+        self.process = multiprocessing.get_context("spawn").Process(
+            target=serve, args=(name, threads, theirs)
+        )
         self.process.start()
         theirs.close()
 
@@ -156,9 +158,17 @@ class Race:
         for turn in range(rounds):
             for name, each in samples.items():
                 # A peer ten times behind another cannot turn out the best.
-                best = min((min(samples[peer]) for peer in samples if peer in contenders.PEERS and samples[peer]), default=np.inf)
+                best = min(
+                    (min(samples[peer]) for peer in samples if peer in contenders.PEERS and samples[peer]),
+                    default=np.inf,
+                )
                 if turn < 2 or name not in contenders.PEERS or min(each) < 10 * best:
                     each.append(float(self.processes[name].ask("time", seconds)))
         times.call = {name: median(each) for name, each in samples.items()}
-        print(f"{w.name}:", ", ".join(f"{name} {ms:.3g}" for name, ms in times.call.items()), "ms", file=sys.stderr)
+        print(
+            f"{w.name}:",
+            ", ".join(f"{name} {ms:.3g}" for name, ms in times.call.items()),
+            "ms",
+            file=sys.stderr,
+        )
         return times

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     def line(cells: Sequence[object]) -> str:
-        shown = (f"{cell:.{2 if cell < 100 else 0}f}" if isinstance(cell, float) else str(cell) for cell in cells)
+        shown = (
+            f"{cell:.{2 if cell < 100 else 0}f}" if isinstance(cell, float) else str(cell) for cell in cells
+        )
         return "| " + " | ".join(shown) + " |\n"
 
     return line(heads) + line(["---"] * len(heads)) + "".join(map(line, rows))
@@ -15,7 +17,9 @@ def chart(title: str, bars: Sequence[tuple[str, float, str]]) -> str:
     """Each bar is a name, a ratio and a note. A line marks the ratio 1."""
     left, top, step = 130, 40, 22
     unit, bottom = 400 / max(1, *(ratio for _, ratio, _ in bars)), top + step * len(bars)
-    parts = [f'<rect width="100%" height="100%" fill="white"/><text x="10" y="22" font-weight="bold">{title}</text>']
+    parts = [
+        f'<rect width="100%" height="100%" fill="white"/><text x="10" y="22" font-weight="bold">{title}</text>'
+    ]
     for i, (name, ratio, note) in enumerate(bars):
         y = top + step * i
         parts += [

@@ -16,7 +16,19 @@ from typing import Any
 import contenders
 import numpy as np
 import workloads
-from gather_api import BACKENDS, UNAVAILABLE, Array, Call, Entry, GatherError, Tensor, as_tensor, call, library, take_array
+from gather_api import (
+    BACKENDS,
+    UNAVAILABLE,
+    Array,
+    Call,
+    Entry,
+    GatherError,
+    Tensor,
+    as_tensor,
+    call,
+    library,
+    take_array,
+)
 from report import table
 from workloads import Workload
 
@@ -91,7 +103,9 @@ def measure(w: Workload, entry: Entry, options: argparse.Namespace) -> list[Any]
     request = Call(len(arguments), (Tensor * len(arguments))(*arguments), 1, c.pointer(result))
     ours = milliseconds(partial(call, "entry_call", entry.entry, c.byref(request)), options.repeats)
     pointers = [c.c_void_p(tensor.data) for tensor in others[:2]]
-    copy = milliseconds(partial(driver, "cuMemcpyDtoDAsync_v2", *pointers, c.c_size_t(moved.nbytes), None), options.repeats)
+    copy = milliseconds(
+        partial(driver, "cuMemcpyDtoDAsync_v2", *pointers, c.c_size_t(moved.nbytes), None), options.repeats
+    )
     is_right = np.array_equal(take_array(result), expected)
     for tensor in others:
         library.gather_tensor_destroy(c.byref(tensor))
@@ -114,7 +128,9 @@ def main() -> int:
     parser.add_argument("--cases-only", action="store_true")
     parser.add_argument("--no-sanitizer", action="store_true")
     parser.add_argument("--repeats", type=int, default=50)
-    parser.add_argument("--torch-device", default="cuda" if importlib.util.find_spec("torch") else "", help="empty for none")
+    parser.add_argument(
+        "--torch-device", default="cuda" if importlib.util.find_spec("torch") else "", help="empty for none"
+    )
     options = parser.parse_args()
     contents = json.loads((HERE / "contents.json").read_text())
     try:
@@ -122,15 +138,27 @@ def main() -> int:
     except GatherError as error:
         print(error, file=sys.stderr)
         return UNAVAILABLE
-    failures = [name for name, number in contents["cases"].items() if not passes(HERE / "cases" / name, entry_of(number))]
-    print(f"cases: {len(contents['cases']) - len(failures)} passed, {len(failures)} failed", *failures, flush=True)
+    failures = [
+        name
+        for name, number in contents["cases"].items()
+        if not passes(HERE / "cases" / name, entry_of(number))
+    ]
+    print(
+        f"cases: {len(contents['cases']) - len(failures)} passed, {len(failures)} failed",
+        *failures,
+        flush=True,
+    )
     if options.cases_only:
         return bool(failures)
     if options.no_sanitizer or not shutil.which("compute-sanitizer"):
         print("compute-sanitizer: skipped")
-    elif subprocess.call(["compute-sanitizer", "--error-exitcode=1", sys.executable, __file__, "--cases-only"]):
+    elif subprocess.call(
+        ["compute-sanitizer", "--error-exitcode=1", sys.executable, __file__, "--cases-only"]
+    ):
         failures.append("compute-sanitizer")
-    rows = [measure(Workload(**fields), entry_of(number), options) for fields, number in contents["workloads"]]
+    rows = [
+        measure(Workload(**fields), entry_of(number), options) for fields, number in contents["workloads"]
+    ]
     print(table(["workload", "result", "ms", "ratio to PyTorch", "share of a copy"], rows))
     mean = f"{geometric_mean(row[3] for row in rows):.2f}" if options.torch_device else "skipped"
     print("Geometric mean of the ratios to PyTorch:", mean)

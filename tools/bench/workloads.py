@@ -34,7 +34,9 @@ class Workload:
 
     @property
     def result(self) -> list[int]:
-        return {"take_grad": self.data, "take_sum": self.indices[:1] + self.data[1:]}.get(self.op, self.gathered)
+        return {"take_grad": self.data, "take_sum": self.indices[:1] + self.data[1:]}.get(
+            self.op, self.gathered
+        )
 
     @property
     def moved(self) -> list[int]:
@@ -135,7 +137,6 @@ def what_follows(w: Workload, rows: str, types: list[str], result: str) -> str:
 
 
 def source(w: Workload, is_dynamic: bool = False) -> str:
-    
 
     def spell(shape: list[int], element: str) -> str:
         return tensor_type("?" * len(shape) if is_dynamic else shape, element)

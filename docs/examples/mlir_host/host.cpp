@@ -21,7 +21,8 @@ int main() {
   builder.setInsertionPointToEnd(module->getBody());
   Type table = RankedTensorType::get({100, 8}, builder.getF32Type());
   Type ids = RankedTensorType::get({5}, builder.getI64Type());
-  auto function = func::FuncOp::create(builder, "lookup", builder.getFunctionType({table, ids}, {}));
+  auto function =
+      func::FuncOp::create(builder, "lookup", builder.getFunctionType({table, ids}, {}));
   builder.setInsertionPointToEnd(function.addEntryBlock());
 
   // The result's type is inferred.

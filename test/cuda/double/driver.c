@@ -192,7 +192,8 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *
                            void **values, unsigned count, CUlibraryOption *more_options,
                            void **more_values, unsigned more_count) {
   *library = (CUlibrary)ptx_parse(image);
-  return options || values || count || more_options || more_values || more_count ? INVALID_VALUE : 0;
+  return options || values || count || more_options || more_values || more_count ? INVALID_VALUE
+                                                                                 : 0;
 }
 
 CUresult cuLibraryUnload(CUlibrary library) {

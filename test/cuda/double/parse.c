@@ -56,7 +56,8 @@ static void read_modifier(Instruction *in, const char *word) {
   if (strcmp(word, "pred") == 0)
     in->type = (Type){'b', 1};
   else if (strchr("busf", *word) && isdigit(word[1]))
-    *(in->type.bits ? &in->source_type : &in->type) = (Type){*word, (int)strtol(word + 1, NULL, 10)};
+    *(in->type.bits ? &in->source_type : &in->type) =
+        (Type){*word, (int)strtol(word + 1, NULL, 10)};
   else if (in->operation == OP_setp && comparison >= 0)
     in->comparison = comparison + 1;
   else if (find_word(" hi wide param lo rn rzi global nc to uni v2 v4 ", word) < 0)
