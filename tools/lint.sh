@@ -10,6 +10,7 @@ check() {
   if "$@"; then echo "ok $name"; else echo "FAILED $name" && status=1; fi
 }
 
+# shellcheck disable=SC2317 # check calls it
 # on_files "PATTERN..." COMMAND...
 on_files() {
   patterns=$1

@@ -1,6 +1,7 @@
 """Puts seeded random cases to the real frameworks and to our import of each, forward and gradient."""
 
 import argparse
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -11,8 +12,17 @@ from gather_api import GatherError, Module
 from helpers import tool
 
 
+# docs/frameworks.md lists the differences that these two functions know.
+def crashes(row, case):
+    has_one_batch = case.batch_dims > 0 and set(case.data.shape[: case.batch_dims]) == {1}
+    return row == "openvino Gather-8" and has_one_batch and case.kind != "valid"
+
+
 def documented_difference(row, case, step):
-    """docs/frameworks.md lists these."""
+    if step == "gradient" and row == "tensorflow GatherNd" and case.indices.ndim == 1:
+        return "known fault in its gradient for one tuple"
+    if step == "gradient" and row == "paddle gather" and case.indices.ndim == 0 and case.axis != 0:
+        return "known fault in its gradient for a scalar index"
     return None
 
 
@@ -49,6 +59,9 @@ def compare(name, count):
         for seed in range(count):
             random = np.random.default_rng(seed)
             case, text, forward = draw(random)
+            if crashes(f"{name} {op}", case):
+                counts["skipped, since it would crash"] += 1
+                continue
             for step, ours, theirs in outcomes(case, text, forward, convert, gradient, random):
                 verdict = (
                     f"{step} agrees"
@@ -57,12 +70,9 @@ def compare(name, count):
                 )
                 counts[verdict or "FAILED"] += 1
                 if not verdict:
-                    print(
-                        f"FAIL {name} {op} seed {seed}, {step}, {case.kind} {case.indices.tolist()}\n{text}ours: {ours}\ntheirs: {theirs}"
-                    )
-        print(
-            f"{name} {op}:", ", ".join(f"{verdict} {n}" for verdict, n in sorted(counts.items())), flush=True
-        )
+                    print(f"FAIL {name} {op} seed {seed}, {step}, {case.kind} {case.indices.tolist()}")
+                    print(f"{text}ours: {ours}\ntheirs: {theirs}")
+        print(f"{name} {op}:", ", ".join(f"{verdict} {n}" for verdict, n in sorted(counts.items())), flush=True)
         failed += counts["FAILED"]
     return failed
 
@@ -73,8 +83,8 @@ parser.add_argument("--count", type=int, default=200, help="cases for each op")
 options = parser.parse_args()
 if options.framework:
     sys.exit(compare(options.framework, options.count) > 0)
-# Several of them cannot share a process.
-commands = (
-    [sys.executable, __file__, f"--framework={name}", f"--count={options.count}"] for name in FRAMEWORKS
-)
-sys.exit(any(list(map(subprocess.call, commands))))
+# Several of them cannot share a process. CI keeps OpenVINO from sending usage reports.
+command, environment = [sys.executable, __file__, f"--count={options.count}"], os.environ | {"CI": "true"}
+failures = [name for name in FRAMEWORKS if subprocess.call([*command, f"--framework={name}"], env=environment)]
+print(f"frameworks: {len(FRAMEWORKS) - len(failures)} passed, {len(failures)} failed", *failures)
+sys.exit(bool(failures))

@@ -1,4 +1,4 @@
-"""Measures gather beside its peers, and writes results.md and speed.svg. docs/performance.md has the method."""
+"""Measures gather beside its peers, as docs/performance.md describes. Writes results.md and speed.svg."""
 
 import argparse
 import platform

@@ -200,12 +200,13 @@ def tensorflow(w: Workload, inputs: list[Array], _out: Array, threads: int) -> S
         bags = tf.repeat(tf.range(w.indices[0]), w.indices[1])
         yield partial(tf.sparse.segment_sum, data, tf.reshape(indices, [-1]), bags)
     else:
-        yield {
+        whole: dict[str, Callable[[], Any]] = {
             "": take,
             "cast": lambda: tf.cast(take(), tf.float32),
             "scale": lambda: tf.cast(take(), tf.float32) * SCALE,
             "add": lambda: take() + added[0],
-        }[w.then]
+        }
+        yield whole[w.then]
 
 
 def openvino(w: Workload, inputs: list[Array], out: Array, threads: int) -> Spellings:

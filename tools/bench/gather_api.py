@@ -5,6 +5,7 @@ A tensor is a NumPy array of any type of the right width.
 
 import ctypes as c
 import os
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -122,9 +123,7 @@ class Module:
     def __init__(self, text: str) -> None:
         self.handle, source = c.c_void_p(), text.encode()
         call("module_parse", source, c.c_size_t(len(source)), b"source", c.byref(self.handle))
-
-    def __del__(self, destroy: Any = getattr(library, "gather_module_destroy", None)) -> None:
-        destroy(self.handle)
+        weakref.finalize(self, library.gather_module_destroy, self.handle)
 
     def function(
         self, backend: str = "cpu", entry: str = "", cpu: str = "", examples: Sequence[Array] = ()
@@ -144,11 +143,9 @@ class Function(Entry):
         if examples:
             options.examples = as_tensors(examples, signature.contents.inputs)
         call("function_create", module.handle, c.byref(options), c.byref(self.handle))
+        weakref.finalize(self, library.gather_function_destroy, self.handle)
         library.gather_function_entry.restype = c.c_void_p
         super().__init__(library.gather_function_entry(self.handle))
-
-    def __del__(self, destroy: Any = getattr(library, "gather_function_destroy", None)) -> None:
-        destroy(self.handle)
 
     def check(self, *inputs: Array, threads: int = 0, out: Sequence[Array] = ()) -> Sequence[Array]:
         request = self.request(inputs, out, threads)

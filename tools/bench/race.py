@@ -81,7 +81,8 @@ class Runner:
 
 def serve(name: str, threads: int, pipe: Connection) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+    # CI keeps OpenVINO from sending usage reports.
+    os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", CI="true")
     runner = Runner(name, threads)
     while True:
         method, *arguments = pipe.recv()

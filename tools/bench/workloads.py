@@ -67,7 +67,7 @@ def aligned(shape: Any, dtype: Any) -> Array:
     """On a cache line, as frameworks allocate. NumPy asks for huge pages."""
     size = prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + 64, np.uint8)
-    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
 
 
 def draw_indices(w: Workload, random: np.random.Generator) -> Array:
