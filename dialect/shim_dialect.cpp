@@ -89,7 +89,7 @@ struct Inlining : DialectInlinerInterface {
 } // namespace
 
 void GatherDialect::initialize() {
-  addAttributes<BoundsAttr>();
+  addAttributes<BoundsAttr>(); // NOLINT(clang-analyzer-core.StackAddressEscape): in MLIR's header
   addOperations<
 #define GET_OP_LIST
 #include "GatherOps.cpp.inc"

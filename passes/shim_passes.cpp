@@ -42,8 +42,11 @@ public:
 
   void runOnOperation() final {
     const char *values[MAX_PASS_OPTIONS];
-    for (int i = 0; i < MAX_PASS_OPTIONS; i++)
-      values[i] = texts[i] ? texts[i]->c_str() : flags[i] && *flags[i] ? "true" : "false";
+    for (int i = 0; i < MAX_PASS_OPTIONS; i++) {
+      auto &text = texts[i];
+      auto &flag = flags[i];
+      values[i] = text ? text->c_str() : flag && *flag ? "true" : "false";
+    }
     if (!info.run(wrap(getOperation().getOperation()), values))
       signalPassFailure();
   }

@@ -19,8 +19,20 @@ on_files() {
     xargs -0 -P "$(nproc)" -n 8 "$@"
 }
 
+# Two programs include headers that gather-compile writes.
+headers=$build/generated
+"$build/bin/gather-compile" docs/examples/lookup.mlir -o /dev/null --header "$headers/lookup.h"
+"$build/bin/gather-compile" test/lib/Inputs/targets.mlir -o /dev/null --header "$headers/targets.h"
+
+needs_toolkit=
+if ! command -v ptxas >/dev/null; then
+  needs_toolkit=':!test/cuda/header_test.c'
+  echo "clang-tidy skips test/cuda/header_test.c, for want of the CUDA toolkit"
+fi
+
 check clang-format on_files '*.c *.h *.cpp' clang-format-22 --dry-run --Werror
-check clang-tidy on_files '*.c *.cpp' clang-tidy-22 --quiet -p "$build"
+check clang-tidy on_files "*.c *.cpp $needs_toolkit" clang-tidy-22 --quiet -p "$build" \
+  --extra-arg="-isystem$(dirname "$(readlink -f "$(command -v ptxas || echo .)")")/../include"
 check shellcheck on_files '*.sh .ci/run' shellcheck
 check ruff "$build/linters/bin/ruff" check --quiet
 check ruff-format "$build/linters/bin/ruff" format --check --quiet

@@ -59,7 +59,7 @@ static bool back_with_memory(Memory *memory, GatherStatus *status) {
 
 static bool allocate(size_t bytes, void *stream, void **out_memory, GatherStatus *status) {
   enum { WORD = 4 };
-  size_t limit = vulkan.properties.limits.maxStorageBufferRange / WORD * WORD;
+  size_t limit = (size_t)vulkan.properties.limits.maxStorageBufferRange / WORD * WORD;
   if (bytes > limit)
     return REFUSE(status, "a tensor of %zu bytes is past the limit of %zu that %s can bind", bytes,
                   limit, vulkan.properties.deviceName);

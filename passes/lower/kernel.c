@@ -75,6 +75,7 @@ void kernel_leave(Lowering *l, Kernel *kernel, Captures *out_captures) {
   out_captures->count = 0;
   find_captures(l, kernel, kernel->function, out_captures);
   table_destroy(&constants, NULL);
+  l->b->constants = NULL;
   *l->b = kernel->outside;
   l->kernel = NULL;
 }

@@ -17,7 +17,10 @@ static void write_part(MlirStringRef part, void *file) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
   static MlirContext context;
-  if (!context.ptr) {
+  static unsigned inputs;
+  // A context keeps every attribute that it has seen.
+  if (inputs++ % 10000 == 0) {
+    mlirContextDestroy(context);
     context = mlirContextCreateWithThreading(false);
     mlirDialectHandleLoadDialect(mlirGetDialectHandle__gather__(), context);
     mlirContextAttachDiagnosticHandler(context, ignore, NULL, NULL);

@@ -17,7 +17,8 @@ typedef struct {
   int64_t bytes;
 } Reader;
 
-#define REFUSE(r, format, ...) cli_fail(GATHER_FAILED, "%s: " format, (r)->path, __VA_ARGS__)
+#define REFUSE(r, format, ...)                                                                     \
+  (cli_fail(GATHER_FAILED, "%s: " format, (r)->path, __VA_ARGS__), GATHER_FAILED)
 
 int64_t npy_element_count(const DLTensor *tensor) {
   uint64_t count = 1;
@@ -31,7 +32,8 @@ static int read_header(Reader *r) {
   unsigned char start[8] = {0};
   char text[LONGEST_HEADER];
   uint32_t length = 0;
-  if (fread(start, sizeof start, 1, r->file) != 1 && ferror(r->file))
+  bool has_start = fread(start, sizeof start, 1, r->file) == 1;
+  if (ferror(r->file))
     return REFUSE(r, "%s", strerror(errno));
   if (memcmp(start, MAGIC, strlen(MAGIC)) != 0)
     return REFUSE(r, "expected a .npy file, but found %s",
@@ -39,7 +41,7 @@ static int read_header(Reader *r) {
                                               : "no \\x93NUMPY at its start");
   if (start[6] < 1 || start[6] > 3)
     return REFUSE(r, "expected .npy version 1, 2 or 3, but found %d", start[6]);
-  bool has_length = fread(&length, start[6] == 1 ? 2 : 4, 1, r->file) == 1;
+  bool has_length = has_start && fread(&length, start[6] == 1 ? 2 : 4, 1, r->file) == 1;
   if (length >= sizeof text)
     return REFUSE(r, "its header of %" PRIu32 " bytes is past the limit of %zu", length,
                   sizeof text - 1);
