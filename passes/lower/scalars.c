@@ -140,7 +140,7 @@ Value scalar_emit(Builder *b, MlirOperation op, const Value *operands) {
     Value stored = is_widened(&from) ? number_narrow(b, &from, operands[0])
                                      : part_to_storage(b, &from, operands[0]);
     stored = convert(b, "arith.bitcast", stored, storage_type(b, &result));
-    return scalar_of_parts(b, &result, &stored);
+    return scalar_of_parts(b, &result, (Value[2]){stored});
   }
   if (is_widened(&result))
     return number_widen(b, &result, number_narrow(b, &result, emit_unrounded(b, op, operands)));

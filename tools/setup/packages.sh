@@ -34,5 +34,19 @@ as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
 echo "Installing${as_root:+ with sudo}:$missing"
 $as_root apt-get update -qq
+
+# Debian 12 has MLIR 22 only among its security updates, which a minimal system does not list.
+if ! apt-cache show libmlir-22-dev >/dev/null 2>&1; then
+  # shellcheck disable=SC2016 # apt expands these
+  line=$(apt-get indextargets --format 'deb $(REPO_URI)-security $(CODENAME)-security main' \
+    'Label: Debian' 'Created-By: Packages' | sed -n '1s,/-security,-security,p')
+  if [ -z "$line" ] || apt-get indextargets 'Label: Debian-Security' | grep -q .; then
+    echo "No package source here has MLIR 22. Install it and set MLIR_DIR: see docs/embedding.md." >&2
+    exit 1
+  fi
+  echo "Adding Debian's security updates, as /etc/apt/sources.list.d/debian-security.list"
+  echo "$line" | $as_root tee /etc/apt/sources.list.d/debian-security.list
+  $as_root apt-get update -qq
+fi
 # shellcheck disable=SC2086 # one word for each package
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
