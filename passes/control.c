@@ -142,10 +142,10 @@ void store_streaming(Builder *b, Value value, Value memref, Value position) {
                         {"alignment", i64_attribute(b, lanes_of(type_of(value)) * bits / 8)}});
 }
 
-void prefetch(Builder *b, Value memref, Value position) {
+void prefetch(Builder *b, Value memref, Value position, Prefetch level) {
   CREATE(b, "memref.prefetch", .operands = {memref, position},
          .attributes = {{"isWrite", mlirBoolAttrGet(b->context, false)},
-                        {"localityHint", i32_attribute(b, 3)},
+                        {"localityHint", i32_attribute(b, level)},
                         {"isDataCache", mlirBoolAttrGet(b->context, true)}});
 }
 

@@ -68,8 +68,11 @@ void store(Builder *b, Value value, Value memref, Value position);
 Value load_some(Builder *b, Value memref, Value position, int64_t lanes, Value count);
 // Around the cache. The address must be a multiple of the vector's size.
 void store_streaming(Builder *b, Value value, Value memref, Value position);
+// Numbered as locality hints. The second-level cache can await more lines than the first, so it
+// suits rows that come from far away.
+typedef enum { PREFETCH_FAR = 2, PREFETCH_NEAR = 3 } Prefetch;
 // Any position is safe.
-void prefetch(Builder *b, Value memref, Value position);
+void prefetch(Builder *b, Value memref, Value position, Prefetch level);
 Value address_of(Builder *b, Value memref);
 // A memref<?xi8> as `count` elements of another type.
 Value view(Builder *b, Value bytes, MlirType element, Value count);

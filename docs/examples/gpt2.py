@@ -9,7 +9,8 @@ from tokenizers import Tokenizer
 
 MODEL = "openai-community/gpt2"
 table = safe_open(hf_hub_download(MODEL, "model.safetensors"), "numpy").get_tensor("wte.weight")
-tokens = np.array(Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).encode(sys.argv[1]).ids)
+tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
+tokens = np.array(tokenizer.encode(sys.argv[1]).ids, np.int64)
 np.save("table.npy", table)
 np.save("tokens.npy", tokens)
 np.save("numpy.npy", table[tokens])

@@ -1,6 +1,7 @@
 // Each task owns a range of the result's slices, and adds to them in index order. So there are no
 // atomics, and the sums are the same bits however the range is divided.
 #include "passes/cpu/kernels.h"
+#include "passes/cpu/streams.h"
 #include "passes/lower/buffers.h"
 #include "passes/lower/numbers.h"
 
@@ -101,12 +102,19 @@ static void add_line(const Gradient *g, Value line_number) {
   }
 }
 
-static void add_to_range(Gradient *g, Value address) {
+static void add_to_range(Gradient *g, const Buffer *result) {
   Builder *b = g->l->b;
   const Plan *plan = g->plan;
-  Value row_bytes = times(b, g->parts, g->sum_bytes);
-  HOOK(g->l, "clear", VOID, add(b, address, multiply(b, g->begin, row_bytes)),
-       multiply(b, subtract(b, g->end, g->begin), row_bytes));
+  Value row_bytes = times(b, g->parts, g->sum_bytes), start = multiply(b, g->begin, row_bytes);
+  Value bytes = multiply(b, subtract(b, g->end, g->begin), row_bytes);
+  Value streams =
+      element_is_narrow_float(g->element) ? truth(b, false) : overflows_cache(g->l, result);
+  EMIT_FORK(b, zeroing, streams, NULL) {
+    if (zeroing.is_true)
+      stream_zeros(g->l, result->bytes, start, bytes);
+    else
+      HOOK(g->l, "clear", VOID, add(b, address_of(b, g->sums), start), bytes);
+  }
   bool is_regular = plan->op.addressing != ADDRESS_ELEMENTS && !is_exactly(plan->lines, 1);
   EMIT_LOOP(b, line, is_regular ? quotient(b, g->begin, plan->span) : number(b, 0),
             is_regular ? quotient_up(b, g->end, plan->span) : plan->lines, 1)
@@ -131,7 +139,7 @@ DECLARE_EMITTER(add_to_owned_rows) {
   g.parts = self->width == 1 ? number(b, 1) : plan_row_parts(b, plan);
   g.distance = prefetch_distance(b, times(b, g.parts, 2 * (int64_t)g.sum_bytes));
   g.is_cached = stays_in_cache(b, plan);
-  Value address = address_of(b, g.sums), slices = quotient(b, all, g.parts);
+  Value slices = quotient(b, all, g.parts);
   Value moved = add(b, slices, plan_slices(b, plan));
   Task task = {.items = slices,
                .item_bytes = multiply(b, quotient_up(b, moved, slices), plan_row_bytes(b, plan)),
@@ -141,7 +149,7 @@ DECLARE_EMITTER(add_to_owned_rows) {
     g.end = task.end;
     g.slices = task_array(l, index_type(b), BLOCK);
     g.positions = task_array(l, index_type(b), BLOCK);
-    add_to_range(&g, address);
+    add_to_range(&g, result);
     if (is_narrow)
       round_range(&g, target);
   }

@@ -31,3 +31,7 @@ Value prefetches_rows(Builder *b, const Plan *plan);
 Value prefetches_next_line(Builder *b, const Plan *plan);
 // Whether all that one line can reach stays near a core.
 Value stays_in_cache(Builder *b, const Plan *plan);
+// Whether a buffer that is gone through in order should be prefetched.
+Value leaves_private_cache(Builder *b, const Buffer *buffer);
+// Whether a result should be written around the cache.
+Value overflows_cache(Lowering *l, const Buffer *result);

@@ -1,5 +1,6 @@
 // Copies of rows of a cache line or more.
 #include "passes/cpu/kernels.h"
+#include "passes/cpu/streams.h"
 #include "passes/lower/buffers.h"
 
 typedef enum { STORE_CACHED, STORE_STREAMED, STORE_STREAMED_ALIGNED } Stores;
@@ -8,12 +9,16 @@ typedef enum { STORE_CACHED, STORE_STREAMED, STORE_STREAMED_ALIGNED } Stores;
 typedef struct {
   Value source, target, target_address;
   Value from, to, bytes;
-  Value ahead; // prefetched in step with `from`
+  Value ahead; // prefetched in step with `from`, unless null
   Stores stores;
+  bool prefetches_target;
 } Move;
 
 static void move_line(Builder *b, const Move *m, Value offset, bool streams) {
-  prefetch(b, m->source, add(b, m->ahead, offset));
+  if (m->ahead.ptr)
+    prefetch(b, m->source, add(b, m->ahead, offset), PREFETCH_FAR);
+  if (m->prefetches_target)
+    stream_prefetch(b, m->target, add(b, m->to, offset), number(b, CACHE_LINE));
   Value line = load(b, m->source, add(b, m->from, offset), CACHE_LINE);
   (streams ? store_streaming : store)(b, line, m->target, add(b, m->to, offset));
 }
@@ -56,7 +61,8 @@ static void move(Builder *b, const Move *m) {
       move_line(b, m, last, false);
     }
   }
-  prefetch(b, m->source, add(b, m->ahead, plus(b, m->bytes, -1)));
+  if (m->ahead.ptr)
+    prefetch(b, m->source, add(b, m->ahead, plus(b, m->bytes, -1)), PREFETCH_FAR);
 }
 
 static void move_if_valid(Lowering *l, const Plan *plan, const Move *m, Value is_valid) {
@@ -75,23 +81,17 @@ static void move_if_valid(Lowering *l, const Plan *plan, const Move *m, Value is
   }
 }
 
-// Streamed stores are not ordered with the flag that tells other threads of them.
-static void finish(Builder *b, Stores stores) {
-  enum { SEQUENTIALLY_CONSISTENT = 7 };
-  if (stores != STORE_CACHED)
-    CREATE(b, "llvm.fence",
-           .attributes = {{"ordering", i64_attribute(b, SEQUENTIALLY_CONSISTENT)}});
-}
-
 static Move describe(Builder *b, const Plan *plan, const Buffer *result, Stores stores) {
   return (Move){plan->operands[ROLE_DATA].bytes, result->bytes, address_of(b, result->bytes),
-                .stores = stores};
+                .stores = stores,
+                stores == STORE_CACHED && !is_exactly(leaves_private_cache(b, result), 0)};
 }
 
 static Value emit_rows(Lowering *l, const Plan *plan, const Buffer *result, Stores stores) {
   Builder *b = l->b;
   Move m = describe(b, plan, result, stores);
   m.bytes = plan_row_bytes(b, plan);
+  bool may_be_cold = !is_exactly(leaves_private_cache(b, &plan->operands[ROLE_DATA]), 0);
   Value distance = prefetch_distance(b, m.bytes);
   Task task = {.items = plan_slices(b, plan), .item_bytes = m.bytes};
   EMIT_TASK(l, "copy", task) {
@@ -101,11 +101,13 @@ static Value emit_rows(Lowering *l, const Plan *plan, const Buffer *result, Stor
         Located at = locate_slice(b, plan, &line, j.i);
         m.from = multiply(b, at.if_valid, m.bytes);
         m.to = multiply(b, add(b, run.start, j.i), m.bytes);
-        m.ahead = multiply(b, locate_roughly(b, plan, &line, add(b, j.i, distance)), m.bytes);
+        if (may_be_cold)
+          m.ahead = multiply(b, locate_roughly(b, plan, &line, add(b, j.i, distance)), m.bytes);
         move_if_valid(l, plan, &m, at.is_valid);
       }
     }
-    finish(b, stores);
+    if (stores != STORE_CACHED)
+      stream_finish(b);
   }
   return task.met_bad_index;
 }
@@ -129,7 +131,8 @@ static Value emit_pieces(Lowering *l, const Plan *plan, const Buffer *result, in
     m.ahead = plus(b, m.from, AHEAD_BYTES);
     move_if_valid(l, plan, &m, at.is_valid);
     loop_end(b, &run.loop);
-    finish(b, stores);
+    if (stores != STORE_CACHED)
+      stream_finish(b);
   }
   return task.met_bad_index;
 }

@@ -33,6 +33,16 @@ static bool has(const Machine *machine, const char *feature) {
   return shim_processor_has(machine->triple, machine->cpu, machine->features, feature) == 1;
 }
 
+// The microcode that closes Gather Data Sampling makes these slower than scalar loads.
+static bool has_slow_gather(const char *cpu) {
+  static const char *const STARTS[] = {"skylake", "cascadelake", "cooperlake",
+                                       "icelake", "tigerlake",   "rocketlake"};
+  for (int i = 0; i < COUNT_OF(STARTS); i++)
+    if (starts_with(cpu, STARTS[i]))
+      return true;
+  return false;
+}
+
 bool machine_describe(const char *triple, const char *cpu, Machine *machine, Error *error) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, initialise_targets);
@@ -64,6 +74,7 @@ bool machine_describe(const char *triple, const char *cpu, Machine *machine, Err
                       : has(machine, "avx2") ? 32
                                              : 16,
       .has_avx512 = has_avx512,
+      .has_slow_gather = has_slow_gather(machine->cpu),
       .has_streaming_stores = is_x86,
       .cache_bytes = cache > 0 ? min64(cache, MOST_CACHE_BYTES) : MOST_CACHE_BYTES,
   };

@@ -1,5 +1,6 @@
 // Copies of rows under a cache line.
 #include "passes/cpu/kernels.h"
+#include "passes/cpu/streams.h"
 #include "passes/lower/buffers.h"
 #include "passes/lower/numbers.h"
 
@@ -9,7 +10,7 @@ typedef struct ShortCopy {
   int64_t width;
   Value row_bytes, source, target; // the memrefs hold bytes
   Value source_words, target_words;
-  Value prefetches_rows, prefetches_next_line;
+  Value prefetches_rows, prefetches_next_line, prefetches_indices, prefetches_result;
   Run run;
   Line line;
   Value table[REGISTER_TABLE_BYTES / CACHE_LINE];
@@ -110,20 +111,29 @@ static void prefetch_for_block(const ShortCopy *c, Value j, int block, Value dis
                                Value sweep_bytes) {
   Builder *b = c->l->b;
   const Plan *plan = c->plan;
-  EMIT_IF(b, c->prefetches_rows)
+  EMIT_IF(b, c->prefetches_rows) {
+    Value ahead[GATHER_LANES];
+    locate_several_roughly(b, plan, &c->line, add(b, j, distance), block, ahead);
     for (int i = 0; i < block; i++) {
-      Value ahead = locate_roughly(b, plan, &c->line, add(b, plus(b, j, i), distance));
-      Value start = multiply(b, ahead, c->row_bytes);
-      prefetch(b, c->source, start);
+      Value start = multiply(b, ahead[i], c->row_bytes);
+      prefetch(b, c->source, start, PREFETCH_FAR);
       if (!is_exactly(c->row_bytes, c->width) || c->width > 16)
-        prefetch(b, c->source, add(b, start, plus(b, c->row_bytes, -1)));
+        prefetch(b, c->source, add(b, start, plus(b, c->row_bytes, -1)), PREFETCH_FAR);
     }
+  }
   EMIT_IF(b, c->prefetches_next_line) {
     Value next = multiply(b, add(b, c->line.first_slice, plan->span), c->row_bytes);
-    Value start = add(b, next, multiply(b, j, sweep_bytes));
-    EMIT_LOOP(b, line, number(b, 0), times(b, sweep_bytes, block), CACHE_LINE)
-      prefetch(b, c->source, add(b, start, line.i));
+    stream_prefetch(b, c->source, add(b, next, multiply(b, j, sweep_bytes)),
+                    times(b, sweep_bytes, block));
   }
+  const Buffer *indices = &plan->operands[ROLE_INDICES];
+  int64_t tuple_bytes = (int64_t)plan->tuple * indices->element.bytes;
+  EMIT_IF(b, c->prefetches_indices)
+    stream_prefetch(b, indices->bytes, times(b, add(b, c->line.first_tuple, j), tuple_bytes),
+                    number(b, block * tuple_bytes));
+  EMIT_IF(b, c->prefetches_result)
+    stream_prefetch(b, c->target, multiply(b, add(b, c->run.start, j), c->row_bytes),
+                    times(b, c->row_bytes, block));
 }
 
 static Value view_words(Builder *b, const Buffer *buffer, int64_t width) {
@@ -144,6 +154,8 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
   c.prefetches_rows = copy_block == copy_one_by_one ? prefetches_rows(b, plan) : truth(b, false);
   c.prefetches_next_line =
       copy_block == permute_lanes ? truth(b, false) : prefetches_next_line(b, plan);
+  c.prefetches_indices = leaves_private_cache(b, &plan->operands[ROLE_INDICES]);
+  c.prefetches_result = leaves_private_cache(b, result);
   Value distance = prefetch_distance(b, c.row_bytes);
   Value sweep_bytes = quotient_up(b, multiply(b, plan->span, c.row_bytes), plan->count);
   Task task = {.items = plan_slices(b, plan), .item_bytes = plus(b, c.row_bytes, 8)};

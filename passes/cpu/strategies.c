@@ -1,11 +1,13 @@
 // Every choice of how the CPU runs a plan, and the sizes that decide it.
 #include "passes/cpu/kernels.h"
+#include "passes/cpu/streams.h"
 #include "passes/lower/buffers.h"
 
 enum {
   PRIVATE_CACHE_BYTES = 512 << 10, // what stays near one core
-  BYTES_IN_FLIGHT = 4096,          // prefetched and not yet used
-  FARTHEST_ROW = 48,
+  NEAR_SOURCE_BYTES = 8 << 20,     // up to here, a core overlaps short rows' misses by itself
+  BYTES_IN_FLIGHT = 16384,         // prefetched and not yet used
+  FARTHEST_ROW = 64,
   STREAMED_ROW_BYTES = 256, // below this, a row's partial cache lines outweigh its whole ones
   PIECE_BYTES = 8192,
 };
@@ -22,6 +24,16 @@ Value stays_in_cache(Builder *b, const Plan *plan) {
   return is(b, source_bytes(b, plan), AT_MOST, PRIVATE_CACHE_BYTES);
 }
 
+Value leaves_private_cache(Builder *b, const Buffer *buffer) {
+  return is(b, buffer_size_in_bytes(b, buffer), GREATER, PRIVATE_CACHE_BYTES);
+}
+
+Value overflows_cache(Lowering *l, const Buffer *result) {
+  const Processor *cpu = &l->options->processor;
+  return both(l->b, truth(l->b, cpu->has_streaming_stores),
+              is(l->b, buffer_size_in_bytes(l->b, result), GREATER, cpu->cache_bytes / 2));
+}
+
 Value prefetches_next_line(Builder *b, const Plan *plan) {
   Value source = source_bytes(b, plan);
   Value is_dense = compare(b, times(b, plan->count, 2 * (int64_t)CACHE_LINE), AT_LEAST, source);
@@ -33,7 +45,7 @@ Value prefetches_next_line(Builder *b, const Plan *plan) {
 
 Value prefetches_rows(Builder *b, const Plan *plan) {
   Value source = source_bytes(b, plan);
-  Value is_cold = both(b, is(b, multiply(b, plan->lines, source), GREATER, PRIVATE_CACHE_BYTES),
+  Value is_cold = both(b, is(b, multiply(b, plan->lines, source), GREATER, NEAR_SOURCE_BYTES),
                        is(b, source, AT_LEAST, 16 * (int64_t)CACHE_LINE));
   return both(b, is_cold, negation(b, prefetches_next_line(b, plan)));
 }
@@ -61,8 +73,8 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
   Value fits_registers =
       both(b, both(b, fills_vectors, is(b, source_bytes(b, plan), AT_MOST, REGISTER_TABLE_BYTES)),
            is(b, plan->step, EQUAL, 0));
-  Value streams = both(b, truth(b, cpu->has_streaming_stores),
-                       is(b, buffer_size_in_bytes(b, result), GREATER, cpu->cache_bytes / 2));
+  Value gathers = both(b, fills_vectors, truth(b, !cpu->has_slow_gather));
+  Value streams = overflows_cache(l, result);
   Value is_aligned = both(b, streams, is(b, masked(b, row, CACHE_LINE - 1), EQUAL, 0));
   if (!is_exactly(is_aligned, 0))
     is_aligned = both(b, is_aligned,
@@ -74,8 +86,8 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
     *next++ = (Strategy){both(b, fits_registers, rows_are(b, plan, width)), copy_from_registers,
                          width, "permutes of a table in registers", "it has at most 256 bytes"};
   for (int width = 4; width <= 8; width *= 2)
-    *next++ = (Strategy){both(b, fills_vectors, rows_are(b, plan, width)), copy_by_vector_gather,
-                         width, "a vector gather", "a row is one lane"};
+    *next++ = (Strategy){both(b, gathers, rows_are(b, plan, width)), copy_by_vector_gather, width,
+                         "a vector gather", "a row is one lane"};
   for (int64_t width = 1; width < CACHE_LINE; width *= 2)
     *next++ = (Strategy){rows_are_under(b, plan, 2 * width), copy_short_rows, width,
                          "one or two moves a row", "a row is shorter than two such moves"};
@@ -134,6 +146,7 @@ const Target CPU_TARGET = {.create_flag = task_create_flag,
                            .grid_begin = task_grid_begin,
                            .grid_end = task_grid_end,
                            .grid_move_to_row = task_grid_move_to_row,
+                           .grid_result = stream_grid_result,
                            .copy = copy,
                            .bag = bag,
                            .gradient = gradient};

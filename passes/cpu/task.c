@@ -65,7 +65,8 @@ static Builder at_kernel_start(const Lowering *l) {
 }
 
 static Value array_at(Builder *b, MlirType element, int64_t count) {
-  return BUILD(b, "memref.alloca", .attributes = {SEGMENTS(b, 0, 0)},
+  return BUILD(b, "memref.alloca",
+               .attributes = {SEGMENTS(b, 0, 0), {"alignment", i64_attribute(b, CACHE_LINE)}},
                .type = mlirMemRefTypeContiguousGet(element, 1, &count, mlirAttributeGetNull()));
 }
 
@@ -102,15 +103,15 @@ void prefetch_row(Builder *b, Value memref, Value position, Value bytes, int ele
   Value count = over(b, bytes, element_bytes);
   if (!is_known(bytes, &known) || known > MOST_UNROLLED) {
     EMIT_LOOP(b, line, number(b, 0), count, step)
-      prefetch(b, memref, add(b, position, line.i));
+      prefetch(b, memref, add(b, position, line.i), PREFETCH_FAR);
   } else {
     for (int64_t at = 0; at < known / element_bytes; at += step)
-      prefetch(b, memref, plus(b, position, at));
+      prefetch(b, memref, plus(b, position, at), PREFETCH_FAR);
     if (known <= 8 && (known & (known - 1)) == 0)
       return;
   }
   // A row may end in one more line than its length suggests.
-  prefetch(b, memref, add(b, position, plus(b, count, -1)));
+  prefetch(b, memref, add(b, position, plus(b, count, -1)), PREFETCH_FAR);
 }
 
 void task_grid_begin(Lowering *l, const char *name, Grid *grid) {
@@ -122,6 +123,8 @@ void task_grid_begin(Lowering *l, const char *name, Grid *grid) {
                       grid->rows, length);
   grid->lines = run.loop;
   grid->within = loop_begin(b, run.from, run.to, number(b, 1), NULL);
+  grid->from = run.from;
+  grid->to = run.to;
   grid->row = grid->lines.i;
   grid->column = grid->within.i;
 }
@@ -129,8 +132,11 @@ void task_grid_begin(Lowering *l, const char *name, Grid *grid) {
 void task_grid_end(Lowering *l, Grid *grid) {
   enum { TYPICAL_POINT_BYTES = 4 };
   Builder *b = l->b;
+  // stream_grid_result may have put ops after either loop.
   loop_end(b, &grid->within);
+  builder_move_to_end(b, b->block);
   loop_end(b, &grid->lines);
+  builder_move_to_end(b, b->block);
   Value items = multiply(&grid->kernel.outside, grid->rows, grid->columns);
   grid->met_bad_index =
       leave_and_call(l, &grid->kernel, items, number(b, TYPICAL_POINT_BYTES), false);

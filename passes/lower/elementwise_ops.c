@@ -92,7 +92,7 @@ static bool plan_fused_takes(Lowering *l, Elementwise *e) {
     MlirOperation first = l->op;
     for (int i = 0; i < e->op.inputs; i++) {
       MlirOperation producer = ir_producer(ir_operand(l->op, i));
-      if (!e->fused_at[i] && fusion_defers(producer) &&
+      if (!e->fused_at[i] && fusion_is_deferred(producer) &&
           mlirOperationIsBeforeInBlock(producer, first)) {
         next = i;
         first = producer;
@@ -149,8 +149,13 @@ static bool emit_body(Lowering *l, const Elementwise *e) {
     for (int i = 0; i < op->operands; i++)
       if (structured_reads(op, i))
         scalars[i] = load_scalar(l, e, &walk, i, &elements[i], views[i]);
-    scalar_store(b, &e->result.element, structured_emit_body(b, op, scalars), target,
-                 walk_position(b, &walk, output));
+    Value position = walk_position(b, &walk, output);
+    if (l->target->grid_result) {
+      Buffer written = e->result;
+      written.bytes = l->target->grid_result(l, &walk.grid, &e->result, &position);
+      target = buffer_view(b, &written);
+    }
+    scalar_store(b, &e->result.element, structured_emit_body(b, op, scalars), target, position);
   }
   for (int i = 0; i < e->fused_count; i++)
     fusion_report(l, &e->fused[i], walk.grid.met_bad_index);

@@ -32,7 +32,7 @@ static MlirOperation find_reader(MlirOperation take) {
 }
 
 // Errors keep their order only if no gather op between the two is run first.
-bool fusion_defers(MlirOperation gather) {
+static bool can_wait(MlirOperation gather) {
   enum { FARTHEST = 32 };
   MlirOperation reader = find_reader(gather), op = ir_next(gather);
   for (int i = 0; reader.ptr && op.ptr && i < FARTHEST; i++, op = ir_next(op)) {
@@ -43,6 +43,23 @@ bool fusion_defers(MlirOperation gather) {
       return false;
   }
   return false;
+}
+
+// The answer is kept, since lowering the ops between the two would change it.
+#define DEFERRED "gather.deferred"
+
+bool fusion_defer(MlirOperation op) {
+  bool waits = can_wait(op);
+  if (waits)
+    mlirOperationSetAttributeByName(op, ir_string(DEFERRED),
+                                    mlirUnitAttrGet(mlirOperationGetContext(op)));
+  else
+    mlirOperationRemoveAttributeByName(op, ir_string(DEFERRED));
+  return waits;
+}
+
+bool fusion_is_deferred(MlirOperation op) {
+  return ir_is(op, "gather.take") && ir_attribute(op, DEFERRED).ptr;
 }
 
 static bool plan_take(Lowering *l, Fused *fused) {
@@ -85,7 +102,7 @@ static void prefetch_next_row(Builder *b, const Fused *fused, const Line *line, 
   int part_bytes = plan->gathered.element.part_bytes;
   EMIT_LOOP(b, part, number(b, 0), minimum(b, parts, number(b, AHEAD_BYTES / part_bytes)),
             max64(CACHE_LINE / part_bytes, 1))
-    prefetch(b, fused->data, add(b, start, part.i));
+    prefetch(b, fused->data, add(b, start, part.i), PREFETCH_FAR);
 }
 
 void fusion_load(Lowering *l, const Fused *fused, const Walk *walk, int access, Value *out_parts) {

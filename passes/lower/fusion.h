@@ -10,7 +10,8 @@ typedef struct {
   Value data;              // its buffer_view
 } Fused;
 
-// Plans a take that fusion_defers, and defines its result's sizes.
+bool fusion_is_deferred(MlirOperation op);
+// Plans a deferred take, and defines its result's sizes.
 bool fusion_plan(Lowering *l, MlirOperation take, Fused *out_fused);
 // Inside the grid of a walk whose columns lie within a slice: the parts of the current element.
 void fusion_load(Lowering *l, const Fused *fused, const Walk *walk, int access, Value *out_parts);

@@ -60,7 +60,8 @@ Located locate_numbered_slice(Builder *b, const Plan *plan, Value slice) {
   return locate_slice(b, plan, &line, subtract(b, slice, multiply(b, line_number, plan->count)));
 }
 
-Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j) {
+void locate_several_roughly(Builder *b, const Plan *plan, const Line *line, Value j, int count,
+                            Value *out_slices) {
   // Just past its end, a line that shares its indices goes on with their start in the next line.
   Value first_slice = line->first_slice;
   if (!is_exactly(plan->lines, 1)) {
@@ -70,13 +71,21 @@ Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j) {
       first_slice = choose(b, is_past, add(b, first_slice, plan->span), first_slice);
     j = choose(b, is_shared, subtract(b, j, plan->count), j);
   }
-  Value last = plus(b, over(b, buffer_count(b, &plan->operands[ROLE_INDICES]), plan->tuple), -1);
-  Value tuple = minimum(b, add(b, line->first_tuple, j), last);
-  Value slice = add(b, first_slice, multiply(b, j, plan->step));
-  for (int t = 0; t < plan->tuple; t++) {
-    Value place = wrapped(b, &plan->op, read_index(b, plan, tuple, t), plan->sizes[t]);
-    slice = add(b, slice, multiply(b, place, plan->strides[t]));
+  Value tuples = over(b, buffer_count(b, &plan->operands[ROLE_INDICES]), plan->tuple);
+  Value first = minimum(b, add(b, line->first_tuple, j), plus(b, tuples, -count));
+  for (int i = 0; i < count; i++) {
+    out_slices[i] = add(b, first_slice, multiply(b, plus(b, j, i), plan->step));
+    for (int t = 0; t < plan->tuple; t++) {
+      Value place =
+          wrapped(b, &plan->op, read_index(b, plan, plus(b, first, i), t), plan->sizes[t]);
+      out_slices[i] = add(b, out_slices[i], multiply(b, place, plan->strides[t]));
+    }
   }
+}
+
+Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j) {
+  Value slice;
+  locate_several_roughly(b, plan, line, j, 1, &slice);
   return slice;
 }
 

@@ -23,6 +23,9 @@ Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j);
 Located locate_numbered_slice(Builder *b, const Plan *plan, Value slice);
 // Where slice j probably is, cheaply, for a prefetch. `j` may be past the end of the line.
 Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j);
+// The same for `count` slices from j on. A line must have that many.
+void locate_several_roughly(Builder *b, const Plan *plan, const Line *line, Value j, int count,
+                            Value *out_slices);
 
 // Under out_of_range(error), makes the kernel report that it met a bad index.
 void locate_report(Lowering *l, const Plan *plan, Value is_valid);

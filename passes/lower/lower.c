@@ -68,7 +68,7 @@ static bool lower_op(Lowering *l) {
   for (intptr_t i = 0; i < mlirOperationGetNumResults(l->op); i++)
     if (!type_check_rank(type_of(mlirOperationGetResult(l->op, i)), &l->error))
       return false;
-  if (fusion_defers(l->op))
+  if (fusion_defer(l->op))
     return true;
   lower = lower ? lower : tensor_ops_lowering(l->op);
   lower = lower ? lower : elementwise_ops_lowering(l->op);

@@ -7,7 +7,7 @@
 // What the CPU emitters need to know of a processor.
 typedef struct {
   int vector_bytes;
-  bool has_avx512;
+  bool has_avx512, has_slow_gather;
   bool has_streaming_stores;
   int64_t cache_bytes; // the last level
 } Processor;

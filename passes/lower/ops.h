@@ -18,7 +18,7 @@ bool elementwise_ops_check_shapes(Lowering *l);
 
 // Whether a gather op is left for the elementwise op that uses it, which then reads the slices
 // where they are.
-bool fusion_defers(MlirOperation gather);
+bool fusion_defer(MlirOperation op);
 
 // Reads the operands of the gather op `l->op`, and plans it.
 bool gather_ops_plan(Lowering *l, Plan *out_plan);

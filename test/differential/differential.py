@@ -17,6 +17,7 @@ import linalg_runner
 import numpy as np
 from gather_api import BUILD, DIFFERENT, UNAVAILABLE, GatherError, Module
 from generator import generate
+from helpers import WIDEST
 
 PASSES = {"fold": "--gather-fold", "canonicalize": "--canonicalize", "infer": "--gather-infer-shapes"}
 PATHS = [*PASSES, "cpu", "linalg", "vulkan"]
@@ -73,7 +74,7 @@ def check_transformed(program, expected, text):
 
 def check_compiled(program, module, expected, backend):
     """False if the back end says that it cannot compile such a program."""
-    cpu = ["", "", "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
+    cpu = ["", WIDEST, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
     function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.inputs))
     if isinstance(function, str):
         if "decides the result's rank" in function or (program.reduces and "for a GPU" in function):

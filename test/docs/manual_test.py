@@ -16,7 +16,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language):
-    found = [b for page in PAGES for b in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)]
+    found = [
+        b for page in PAGES for b in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+    ]
     assert len(found) > 3
     return found
 
@@ -39,13 +41,28 @@ class Manual(InEmptyFolder):
 
     def test_commands(self):
         """Three dots stand for any text."""
-        for name, target in [("docs", ROOT / "docs"), ("lib", ROOT / "lib"), ("build", BUILD), ("python3", sys.executable)]:
+        for name, target in [
+            ("docs", ROOT / "docs"),
+            ("lib", ROOT / "lib"),
+            ("build", BUILD),
+            ("python3", sys.executable),
+        ]:
             Path(name).symlink_to(target)
         environment = os.environ | {"PATH": os.getcwd() + os.pathsep + os.environ["PATH"]}
         for block in blocks("console"):
             for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
-                printed = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment, check=False).stdout
-                self.assertRegex(printed, r"(?s)\A" + ".*".join(map(re.escape, expected.split("..."))) + r"\Z", command)
+                printed = subprocess.run(
+                    command,
+                    shell=True,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    text=True,
+                    env=environment,
+                    check=False,
+                ).stdout
+                self.assertRegex(
+                    printed, r"(?s)\A" + ".*".join(map(re.escape, expected.split("..."))) + r"\Z", command
+                )
 
     def test_links(self):
         for page in PAGES:
@@ -65,7 +82,9 @@ class Manual(InEmptyFolder):
         for folder in [*order, "lib/runtime"]:
             allowed = narrower.get(folder) or order[: order.index(folder) + 1]
             for path in (ROOT / folder).rglob("*.[ch]*"):
-                for header in re.findall(rf'#include "((?:{"|".join(order)})/.*)"', path.read_text(errors="replace")):
+                for header in re.findall(
+                    rf'#include "((?:{"|".join(order)})/.*)"', path.read_text(errors="replace")
+                ):
                     self.assertTrue(header.startswith(tuple(allowed)), f"{path} includes {header}")
 
 

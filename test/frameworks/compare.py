@@ -72,7 +72,9 @@ def compare(name, count):
                 if not verdict:
                     print(f"FAIL {name} {op} seed {seed}, {step}, {case.kind} {case.indices.tolist()}")
                     print(f"{text}ours: {ours}\ntheirs: {theirs}")
-        print(f"{name} {op}:", ", ".join(f"{verdict} {n}" for verdict, n in sorted(counts.items())), flush=True)
+        print(
+            f"{name} {op}:", ", ".join(f"{verdict} {n}" for verdict, n in sorted(counts.items())), flush=True
+        )
         failed += counts["FAILED"]
     return failed
 
@@ -85,6 +87,8 @@ if options.framework:
     sys.exit(compare(options.framework, options.count) > 0)
 # Several of them cannot share a process. CI keeps OpenVINO from sending usage reports.
 command, environment = [sys.executable, __file__, f"--count={options.count}"], os.environ | {"CI": "true"}
-failures = [name for name in FRAMEWORKS if subprocess.call([*command, f"--framework={name}"], env=environment)]
+failures = [
+    name for name in FRAMEWORKS if subprocess.call([*command, f"--framework={name}"], env=environment)
+]
 print(f"frameworks: {len(FRAMEWORKS) - len(failures)} passed, {len(failures)} failed", *failures)
 sys.exit(bool(failures))

@@ -5,10 +5,12 @@ import unittest
 
 import numpy as np
 from gather_api import GatherError, Module, single_op, tensor_type
-from helpers import guarded
+from helpers import WIDEST, guarded
 
 random = np.random.default_rng(0)
 ELEMENTS = {"u1": "ui8", "u2": "ui16", "u4": "ui32", "u8": "ui64", "i4": "i32", "i8": "i64", "f4": "f32"}
+NEGATION = "(%x: i32, %unused: i32) { %z = arith.constant 0 : i32 %y = arith.subi %z, %x : i32 linalg.yield %y : i32 }"
+SIZES = "%c0 = arith.constant 0 : index %c1 = arith.constant 1 : index %columns = tensor.dim %0, %c1 : {} %rows = tensor.dim %1, %c0 : {}\n"
 compiled = {}
 
 
@@ -16,21 +18,28 @@ def around(*sizes):
     return sorted({size + step for size in sizes for step in (-1, 0, 1)} - {0})
 
 
-def function_of(op, arrays, is_dynamic):
+def function_of(op, arrays, is_dynamic, negates):
     types = [tensor_type("?" * a.ndim if is_dynamic else a.shape, ELEMENTS[a.dtype.str[1:]]) for a in arrays]
     text = single_op(op, types[:-1], types[-1])
+    if negates:
+        sizes = "(%rows, %columns)" if is_dynamic else "()"
+        text = text.replace("  %r0 =", SIZES.format(*types) + "  %r0 =")
+        text = text.replace(
+            "return %r0",
+            f"%e = tensor.empty{sizes} : {types[-1]} %n = linalg.map ins(%r0 : {types[-1]}) outs(%e : {types[-1]}) {NEGATION} return %n",
+        )
     if text not in compiled:
-        compiled[text] = Module(text).function()
+        compiled[text] = Module(text).function(cpu=WIDEST)
     return compiled[text]
 
 
 class Thresholds(unittest.TestCase):
-    def compare(self, op, inputs, expected, size, forms=(False, True)):
+    def compare(self, op, inputs, expected, size, forms=(False, True), negates=False):
         """Also with a bad index in the body, and then in the tail."""
         inputs, out = [guarded(array) for array in inputs], guarded(np.ones_like(expected))
         flat = inputs[-1].reshape(-1)
         for is_dynamic in forms:
-            function = function_of(op, [*inputs, out], is_dynamic)
+            function = function_of(op, [*inputs, out], is_dynamic, negates)
             with self.subTest(op=op, shapes=[array.shape for array in inputs], how=function.explanation):
                 for threads in (1, 3):
                     out[...] = 1
@@ -77,7 +86,11 @@ class Thresholds(unittest.TestCase):
     def test_prefetching(self):
         for size in around(256, 65536, 131072):
             self.take((3, size), size // 32, "u4", axis=1, forms=[True])
-            self.take((size, 1), 70001, "u4", forms=[True])
+        for size in around(512 << 10, 8 << 20):
+            self.take((size, 1), 70001, forms=[True])
+            self.take((99, 1), size, forms=[True])
+        for count in around(64, 65536):
+            self.take((3 << 20, 3), count, index="i8", forms=[True])
 
     def test_streaming(self):
         """The threshold is half the cache, which is counted as at most 32 MiB."""
@@ -86,6 +99,30 @@ class Thresholds(unittest.TestCase):
                 self.take((9, length), count, forms=[True])
         for length in (4, 12, 192, 1000):
             self.take((999, length), (17 << 20) // length, forms=[False])
+
+    def test_a_streamed_gradient(self):
+        for rows in around((16 << 20) // 12 + 1):
+            grad, indices, expected = (
+                np.ones((3, 3), "f4"),
+                np.array([0, rows // 2, rows - 1]),
+                np.zeros((rows, 3), "f4"),
+            )
+            expected[indices] = 1
+            self.compare(
+                "gather.take_grad %0, %1[%2]", [grad, expected, indices], expected, rows, forms=[True]
+            )
+
+    def test_a_streamed_elementwise_op(self):
+        """Rows are staged if they are whole cache lines, and neither too short nor too long."""
+        for length in around(64, 80, 8192):
+            data, count = random.integers(99, size=(9, length)).astype("i4"), (4 << 20) // length + 1
+            self.compare(
+                "gather.take %0[%1]",
+                [data, np.arange(count) % 9],
+                -data[np.arange(count) % 9],
+                9,
+                negates=True,
+            )
 
     def test_bags(self):
         for length in around(4, 16, 64, 128):

@@ -1,4 +1,4 @@
-// RUN: gather-opt %s --split-input-file --gather-to-loops='cpu=skylake-avx512 triple=x86_64-linux-gnu' | FileCheck %s
+// RUN: gather-opt %s --split-input-file --gather-to-loops='cpu=znver5 triple=x86_64-linux-gnu' | FileCheck %s
 // RUN: gather-opt %s --split-input-file --gather-to-loops='cpu=haswell triple=x86_64-linux-gnu' \
 // RUN:   | FileCheck %s --check-prefix=AVX2 --implicit-check-not=avx512
 

@@ -15,6 +15,8 @@ from gather_api import BUILD
 
 ROOT = Path(__file__).parents[2]
 LLVM_TOOLS = Path(re.search(r'llvm_tools = r"(.*)"', (BUILD / "test/lit.site.cfg.py").read_text())[1])
+# Some processors with AVX-512 would get no vector gather under their own name.
+WIDEST = "x86-64-v4" if "avx512vl" in Path("/proc/cpuinfo").read_text() else "native"
 IS_SANITIZED = "ASAN_OPTIONS" in os.environ
 
 # Python itself needed these under a sanitizer. The tools that it starts are checked for leaks.

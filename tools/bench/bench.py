@@ -1,8 +1,10 @@
 """Measures gather beside its peers, as docs/performance.md describes. Writes results.md and speed.svg."""
 
 import argparse
+import json
 import platform
 import re
+import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,6 +16,7 @@ from statistics import geometric_mean
 import contenders
 import folding
 import workloads
+from gather_api import BUILD
 from race import Race, Times
 from report import chart, table
 from workloads import Workload
@@ -86,7 +89,28 @@ def one_thread(bench: Bench) -> str:
 
 
 def tiny_call(bench: Bench) -> str:
-    return ratios(bench.against_peers([TINY]))
+    """Calling through ctypes costs more than the work, so gather-run times it from C too."""
+    times = bench.race.run(TINY, ["gather", *bench.peers])
+    command = [
+        str(BUILD / "bin/gather-run"),
+        "-",
+        "--benchmark",
+        "--output=/dev/null",
+        f"--threads={bench.threads}",
+    ]
+    from_c = json.loads(subprocess.check_output(command, input=workloads.source(TINY), text=True))[
+        "median_ms"
+    ]
+    best = times.call[times.best_peer]
+    calls = {
+        "gather, from C": from_c,
+        "gather, through ctypes": times.call["gather"],
+        f"{times.best_peer}, the best peer": best,
+    }
+    return table(
+        ["call", "ns", "share of the best peer's time"],
+        [[name, round(ms * 1e6), ms / best] for name, ms in calls.items()],
+    )
 
 
 def fusion(bench: Bench) -> str:

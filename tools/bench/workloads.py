@@ -64,10 +64,10 @@ def standard() -> list[Workload]:
 
 
 def aligned(shape: Any, dtype: Any) -> Array:
-    """On a cache line, as frameworks allocate. NumPy asks for huge pages."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    memory = np.empty(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+    """On huge pages, which NumPy asks for. Every contender gets such arrays."""
+    huge_page = 2 << 20
+    memory = np.empty(prod(shape) * np.dtype(dtype).itemsize + 2 * huge_page, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % huge_page)
 
 
 def draw_indices(w: Workload, random: np.random.Generator) -> Array:
