@@ -53,7 +53,7 @@ class Program:
             if not value.shape:
                 break
             value = self.gather(value)
-        self.results.append(self.upstream(value) if self.chance(0.25) else value)
+        self.results.append(self.upstream(value) if self.chance(0.4) else value)
 
     @property
     def text(self):
@@ -265,7 +265,7 @@ class Program:
             return result
         steps = [self.transpose, self.slice, self.concat, self.collapse]
         if value.element.name in ("f32", "f64", "f16", "bf16", "i32", "i64", "i8", "i16"):
-            steps += [self.add, self.add, self.convert] + [self.reduce] * 2 * (
+            steps += [self.add, self.add, self.convert] * 2 + [self.reduce] * 2 * (
                 value.element.dtype.itemsize >= 4
             )
         return self.pick(steps)(value)
@@ -319,10 +319,14 @@ class Program:
 
     def add(self, value):
         self.adds = True
-        other = self.static(self.operand(value.element, value.shape))
-        other = self.define(
-            value.shape, value.dims, value.element, f"tensor.cast {other.name} : {other.type} to {{}}"
-        )
+        other = self.operand(value.element, value.shape)
+        if self.chance(0.4):
+            indices, rule = self.indices(value.shape[:1], value.shape[:1])
+            text = f"gather.take {other.name}[{indices.name}]{rule} : ({other.type}, {indices.type}) -> {{}}"
+        else:
+            other = self.static(other)
+            text = f"tensor.cast {other.name} : {other.type} to {{}}"
+        other = self.define(value.shape, value.dims, value.element, text)
         text = f"arith.add{'f' if value.element.is_float else 'i'} {value.name}, {other.name} : {{}}"
         return self.define(value.shape, value.dims, value.element, text)
 
