@@ -188,14 +188,30 @@ static Value build_slice(Builder *b, OpSpec spec, const Window *window) {
   return ir_result(builder_create(b, &spec));
 }
 
+// Upstream's verifier refuses an offset at a dimension's end, even for a slice of nothing.
+static bool is_empty(const Window *window) {
+  for (int d = 0; d < window->rank; d++)
+    if (is_exactly(window->sizes[d], 0))
+      return true;
+  return false;
+}
+
 Value build_extract_slice(Builder *b, Value tensor, const Window *window, MlirType type) {
   if (!type.ptr)
     type = type_of_sizes(window->rank, window->sizes, ir_element_type(type_of(tensor)));
+  if (is_empty(window)) {
+    int64_t known[MAX_RANK];
+    Value dynamic[MAX_RANK];
+    return BUILD(b, "tensor.empty", .more = dynamic, .type = type,
+                 .more_count = split(window->rank, window->sizes, known, dynamic));
+  }
   return build_slice(
       b, (OpSpec){"tensor.extract_slice", {build_without_bounds(b, tensor)}, .type = type}, window);
 }
 
 Value build_insert_slice(Builder *b, Value small, Value large, const Window *window) {
+  if (is_empty(window))
+    return large;
   return build_slice(b, (OpSpec){"tensor.insert_slice", {small, large}, .type = type_of(large)},
                      window);
 }

@@ -92,6 +92,14 @@ func.func @identity_steps_and_valid_indices(%d: !d) -> (!d, !r, !r) {
   return %0, %1, %2 : !d, !r, !r
 }
 
+// CHECK-LABEL: @slice_of_nothing
+// CHECK: tensor.empty({{.*}}) : tensor<?x0xf32>
+func.func @slice_of_nothing(%d: tensor<2x?x0xf32>) -> tensor<?x0xf32> {
+  %i = arith.constant dense<1> : tensor<i64>
+  %0 = gather.take %d[%i] : (tensor<2x?x0xf32>, tensor<i64>) -> tensor<?x0xf32>
+  return %0 : tensor<?x0xf32>
+}
+
 // CHECK-LABEL: @composed
 // CHECK: %[[INDICES:.*]] = gather.take %arg1[%arg2]
 // CHECK: gather.take %arg0[%[[INDICES]]]

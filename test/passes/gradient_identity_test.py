@@ -24,7 +24,8 @@ CHAIN = """func.func @main(%x: tensor<5x4xf64>, %i: tensor<6xi64>) -> (tensor<4x
   %1 = tensor.expand_shape %0 [[0, 1], [2]] output_shape [3, 2, 4] : tensor<6x4xf64> into tensor<3x2x4xf64>
   %empty = tensor.empty() : tensor<4x3x2xf64>
   %2 = linalg.transpose ins(%1 : tensor<3x2x4xf64>) outs(%empty : tensor<4x3x2xf64>) permutation = [2, 0, 1]
-  %3 = tensor.concat dim(0) %x, %0 : (tensor<5x4xf64>, tensor<6x4xf64>) -> tensor<11x4xf64>
+  %none = tensor.extract_slice %x[0, 0] [0, 4] [1, 1] : tensor<5x4xf64> to tensor<0x4xf64>
+  %3 = tensor.concat dim(0) %x, %0, %none : (tensor<5x4xf64>, tensor<6x4xf64>, tensor<0x4xf64>) -> tensor<11x4xf64>
   %4 = tensor.extract_slice %3[3, 0] [2, 4] [4, 1] : tensor<11x4xf64> to tensor<2x4xf64>
   return %2, %4 : tensor<4x3x2xf64>, tensor<2x4xf64>
 }"""
