@@ -10,11 +10,12 @@
   F(vkEnumeratePhysicalDevices)                                                                    \
   F(vkGetPhysicalDeviceProperties)                                                                 \
   F(vkGetPhysicalDeviceFeatures2)                                                                  \
-  F(vkGetPhysicalDeviceQueueFamilyProperties) F(vkGetPhysicalDeviceMemoryProperties)               \
-      F(vkCreateDevice) F(vkGetDeviceQueue) F(vkCreateCommandPool) F(vkAllocateCommandBuffers)     \
-          F(vkCreateBuffer) F(vkDestroyBuffer) F(vkGetBufferMemoryRequirements)                    \
-              F(vkAllocateMemory) F(vkFreeMemory) F(vkBindBufferMemory) F(vkMapMemory)             \
-                  F(vkCreateShaderModule) F(vkDestroyShaderModule) F(vkCreateDescriptorSetLayout)  \
+  F(vkGetPhysicalDeviceQueueFamilyProperties)                                                      \
+  F(vkGetPhysicalDeviceMemoryProperties) F(vkCreateDevice) F(vkGetDeviceQueue)                     \
+      F(vkCreateCommandPool) F(vkAllocateCommandBuffers) F(vkCreateBuffer) F(vkDestroyBuffer)      \
+          F(vkGetBufferMemoryRequirements) F(vkAllocateMemory) F(vkFreeMemory)                     \
+              F(vkBindBufferMemory) F(vkMapMemory) F(vkCreateShaderModule)                         \
+                  F(vkDestroyShaderModule) F(vkCreateDescriptorSetLayout)                          \
                       F(vkDestroyDescriptorSetLayout) F(vkCreatePipelineLayout)                    \
                           F(vkDestroyPipelineLayout) F(vkCreateComputePipelines)                   \
                               F(vkDestroyPipeline) F(vkCreateDescriptorPool)                       \

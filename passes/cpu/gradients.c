@@ -43,7 +43,7 @@ static void add_row(const Gradient *g, Value slice, Value position) {
 }
 
 static void prefetch_entry(const Gradient *g, Value entry) {
-  enum { MOST_BYTES = 2048 };
+  enum { MOST_BYTES = 512 }; // the hardware's prefetcher takes over from there
   Builder *b = g->l->b;
   Value parts = minimum(b, g->parts, number(b, MOST_BYTES / g->sum_bytes));
   prefetch_row(b, g->sums, multiply(b, load(b, g->slices, entry, 0), g->parts),

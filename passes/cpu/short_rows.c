@@ -32,9 +32,13 @@ static void move_row(const ShortCopy *c, Value from, Value to) {
 // A branch is cheaper than a select where bad indices end the call, and dearer where they do not.
 static void copy_one_by_one(const ShortCopy *c, Value first, int block) {
   Builder *b = c->l->b;
+  // Counting from the block's start keeps LLVM from hoisting, and spilling, a base for each row.
+  Line line = {add(b, c->line.first_slice, multiply(b, first, c->plan->step)),
+               add(b, c->line.first_tuple, first)};
+  Value start = multiply(b, add(b, c->run.start, first), c->row_bytes);
   for (int i = 0; i < block; i++) {
-    Value j = plus(b, first, i), to = multiply(b, add(b, c->run.start, j), c->row_bytes);
-    Located at = locate_slice(b, c->plan, &c->line, j);
+    Value to = add(b, start, times(b, c->row_bytes, i));
+    Located at = locate_slice(b, c->plan, &line, number(b, i));
     EMIT_FORK(b, valid, at.is_valid, NULL) {
       if (valid.is_true)
         move_row(c, multiply(b, at.if_valid, c->row_bytes), to);
@@ -107,6 +111,21 @@ static void load_table(ShortCopy *c) {
                                                CACHE_LINE, plus(b, bytes, -i * CACHE_LINE))});
 }
 
+// The hardware's prefetcher follows each page on its own, so several at once come in faster.
+static void sweep_next_line(const ShortCopy *c, Value done_bytes, Value bytes) {
+  enum { PAGE = 4096, MOST_PARTS = 4 };
+  Builder *b = c->l->b;
+  Value source = multiply(b, c->plan->span, c->row_bytes);
+  int64_t known;
+  int parts = is_known(source, &known) && known >= (int64_t)MOST_PARTS * PAGE ? MOST_PARTS : 1;
+  Value next = add(b, multiply(b, c->line.first_slice, c->row_bytes), source);
+  Value start = add(b, next, over(b, done_bytes, parts));
+  EMIT_LOOP(b, line, number(b, 0), over(b, bytes, parts), CACHE_LINE)
+    for (int i = 0; i < parts; i++)
+      prefetch(b, c->source, add(b, add(b, start, line.i), times(b, over(b, source, parts), i)),
+               PREFETCH_FAR);
+}
+
 static void prefetch_for_block(const ShortCopy *c, Value j, int block, Value distance,
                                Value sweep_bytes) {
   Builder *b = c->l->b;
@@ -121,11 +140,8 @@ static void prefetch_for_block(const ShortCopy *c, Value j, int block, Value dis
         prefetch(b, c->source, add(b, start, plus(b, c->row_bytes, -1)), PREFETCH_FAR);
     }
   }
-  EMIT_IF(b, c->prefetches_next_line) {
-    Value next = multiply(b, add(b, c->line.first_slice, plan->span), c->row_bytes);
-    stream_prefetch(b, c->source, add(b, next, multiply(b, j, sweep_bytes)),
-                    times(b, sweep_bytes, block));
-  }
+  EMIT_IF(b, c->prefetches_next_line)
+    sweep_next_line(c, multiply(b, j, sweep_bytes), times(b, sweep_bytes, block));
   const Buffer *indices = &plan->operands[ROLE_INDICES];
   int64_t tuple_bytes = (int64_t)plan->tuple * indices->element.bytes;
   EMIT_IF(b, c->prefetches_indices)
