@@ -139,6 +139,7 @@ bool fold_composition(Fold *f) {
   GatherOp of_indices = f->op, of_data = inner.op;
   of_indices.operands[ROLE_DATA] = inner.op.operands[ROLE_INDICES];
   of_indices.axis = along;
+  of_data.batch_dims = 0; // it may have counted back from a rank that changes here
   MlirType type;
   if (!verify_infer(&of_indices, &type, NULL))
     return false;

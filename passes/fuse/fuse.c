@@ -73,6 +73,7 @@ static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
                          (Value[]){product(b, sizes, 0, kept), product(b, sizes, kept, q)});
   mark_rearrangements(b, indices, bags);
   op.action = ACTION_BAG;
+  op.axis = op.batch_dims = 0; // they may have counted back from a rank that has changed
   op.operands[ROLE_INDICES] = bags;
   Value sums = ir_result(build_gather_inferred(b, &op, NULL));
   for (int d = 1; d < rank_of(data); d++)

@@ -1,4 +1,5 @@
 // RUN: gather-opt %s --canonicalize --allow-unregistered-dialect | FileCheck %s
+// RUN: gather-opt %s --canonicalize=top-down=false --allow-unregistered-dialect | FileCheck %s
 // RUN: gather-opt %s --gather-fold --allow-unregistered-dialect --verify-diagnostics | FileCheck %s
 // RUN: gather-opt %s --gather-fold=growth-limit=4000000 --allow-unregistered-dialect \
 // RUN:   --mlir-elide-elementsattrs-if-larger=9 | FileCheck %s --check-prefix=RAISED
@@ -107,6 +108,14 @@ func.func @composed(%d: tensor<99x64xf32>, %i: tensor<50xi64>, %j: !i) -> tensor
   %0 = gather.take %d[%i] out_of_range(clamp) : (tensor<99x64xf32>, tensor<50xi64>) -> tensor<50x64xf32>
   %1 = gather.take %0[%j] : (tensor<50x64xf32>, !i) -> tensor<3x64xf32>
   return %1 : tensor<3x64xf32>
+}
+
+// CHECK-LABEL: @composed_to_another_rank
+// CHECK: gather.take %arg0[%{{.*}}] out_of_range(clamp) : (tensor<99x64xf32>, tensor<3x3xi64>)
+func.func @composed_to_another_rank(%d: tensor<99x64xf32>, %i: tensor<50xi64>, %j: tensor<3x3xi64>) -> tensor<3x3x64xf32> {
+  %0 = gather.take %d[%i] batch_dims(-1) out_of_range(clamp) : (tensor<99x64xf32>, tensor<50xi64>) -> tensor<50x64xf32>
+  %1 = gather.take %0[%j] : (tensor<50x64xf32>, tensor<3x3xi64>) -> tensor<3x3x64xf32>
+  return %1 : tensor<3x3x64xf32>
 }
 
 // CHECK-LABEL: @not_composed_if_an_error_would_be_lost

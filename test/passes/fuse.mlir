@@ -41,3 +41,12 @@ func.func @dequantised(%d: tensor<50x24xi8>, %i: !ids, %scale: f32) -> !rows {
   }
   return %1 : !rows
 }
+
+// CHECK-LABEL: @counted_from_the_end
+// CHECK: gather.bag sum {{.*}} : (tensor<7xi64>, tensor<1x4xi64>)
+func.func @counted_from_the_end(%d: tensor<7xi64>, %i: tensor<4xi64>) -> tensor<i64> {
+  %start = arith.constant dense<0> : tensor<i64>
+  %0 = gather.take %d[%i] axis(-1) batch_dims(-1) : (tensor<7xi64>, tensor<4xi64>) -> tensor<4xi64>
+  %1 = linalg.reduce { arith.addi } ins(%0 : tensor<4xi64>) outs(%start : tensor<i64>) dimensions = [0]
+  return %1 : tensor<i64>
+}
