@@ -72,7 +72,7 @@ configure_file(dialect/GatherDialect.h ${generated}/gather/GatherDialect.h COPYO
 gather_objects(gather_dialect_objects dialect reference passes lib/mlir)
 target_sources(gather_dialect_objects PRIVATE ${generated_files})
 gather_objects(gather_runtime_objects lib/runtime)
-# Inlining across these files takes a third off a small call.
+# A small call spends most of its time in these files, so they are inlined into one another.
 set_target_properties(gather_runtime_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(lib/runtime/call.c lib/runtime/device.c lib/runtime/dltensor.c
                             lib/runtime/hooks.c lib/runtime/status.c PROPERTIES UNITY_GROUP call)
