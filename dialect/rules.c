@@ -163,6 +163,10 @@ static bool match_sparse_results(Trial *t, const Shape *gathered) {
   if (shape_product(gathered, 0, gathered->rank).high == 0)
     n.high = 0;
   n.low = min64(reads_a_row, n.high);
+  // With no row to read an index must fail, and no declared count may hide that error.
+  for (int i = 0; reads_a_row && t->data.dims[0].high == 0 && i < MAX_RESULTS; i++)
+    if (t->given->results[i].rank > 0)
+      n = interval_exactly(max64(n.low, t->given->results[i].dims[0].low));
   if (!match_result(t, 0, (Shape){.rank = 1, .dims = {n}}))
     return false;
   Shape values = t->data;

@@ -1,4 +1,4 @@
-// The arith dialect, on scalars and element by element on tensors.
+// The arith and math dialects, on scalars and element by element on tensors.
 #include "reference/number.h"
 #include "reference/step.h"
 
@@ -61,6 +61,7 @@ static int64_t quotient(int64_t a, int64_t b) {
   OP(subf, number_add(x->element, x->a, negated(x->b)))                                            \
   OP(mulf, number_multiply(x->element, x->a, x->b))                                                \
   OP(divf, real(x->a.real / x->b.real))                                                            \
+  OP(remf, real(fmod(x->a.real, x->b.real)))                                                       \
   OP(negf, negated(x->a))                                                                          \
   OP(maximumf, number_max(x->element, x->a, x->b))                                                 \
   OP(minimumf, negated(number_max(x->element, negated(x->a), negated(x->b))))                      \
@@ -75,18 +76,35 @@ static int64_t quotient(int64_t a, int64_t b) {
   OP(uitofp, real(x->result_bits == 32 ? (float)x->unsigned_a : (double)x->unsigned_a))            \
   OP(fptosi, integer(number_to_index(x->element, x->a)))
 
+// Compiled code calls the C library too, in f32 for anything narrower.
+#define LIBM(name, ...) (x->result_bits == 64 ? name(__VA_ARGS__) : name##f(__VA_ARGS__))
+#define MATH_OPS(OP)                                                                               \
+  OP(absf, real(fabs(x->a.real)))                                                                  \
+  OP(ceil, real(ceil(x->a.real)))                                                                  \
+  OP(floor, real(floor(x->a.real)))                                                                \
+  OP(round, real(round(x->a.real)))                                                                \
+  OP(sqrt, real(LIBM(sqrt, x->a.real)))                                                            \
+  OP(rsqrt, real(1 / LIBM(sqrt, x->a.real)))                                                       \
+  OP(exp, real(LIBM(exp, x->a.real)))                                                              \
+  OP(log, real(LIBM(log, x->a.real)))                                                              \
+  OP(tanh, real(LIBM(tanh, x->a.real)))                                                            \
+  OP(erf, real(LIBM(erf, x->a.real)))                                                              \
+  OP(powf, real(LIBM(pow, x->a.real, x->b.real)))
+
 #define DEFINE(name, value)                                                                        \
   static Number apply_##name(const Operands *x) { return value; }
 ARITH_OPS(DEFINE)
+MATH_OPS(DEFINE)
 
 typedef Number (*Apply)(const Operands *);
 
 static Apply find(MlirOperation op) {
 #define ENTRY(name, value) {"arith." #name, apply_##name},
+#define MATH_ENTRY(name, value) {"math." #name, apply_##name},
   static const struct {
     const char *name;
     Apply apply;
-  } OPS[] = {ARITH_OPS(ENTRY)};
+  } OPS[] = {ARITH_OPS(ENTRY) MATH_OPS(MATH_ENTRY)};
   for (int i = 0; i < COUNT_OF(OPS); i++)
     if (ir_is(op, OPS[i].name))
       return OPS[i].apply;

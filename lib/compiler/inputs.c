@@ -142,6 +142,9 @@ static bool search(Maker *m, MlirOperation function, const Tensors *results, Err
                         error) ||
         strstr(error->chars, "reference interpreter"))
       return true;
+    // Another guess would be no smaller.
+    if (strstr(error->chars, "out of memory") || strstr(error->chars, "overflows"))
+      return false;
     first = attempt ? first : *error;
   }
   return FAIL(error, "found no valid inputs, so give your own; the first try failed with: %s",

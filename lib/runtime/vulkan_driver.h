@@ -6,25 +6,20 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
-#define VULKAN_FUNCTIONS(F)                                                                        \
-  F(vkEnumeratePhysicalDevices)                                                                    \
-  F(vkGetPhysicalDeviceProperties)                                                                 \
-  F(vkGetPhysicalDeviceFeatures2)                                                                  \
-  F(vkGetPhysicalDeviceQueueFamilyProperties)                                                      \
-  F(vkGetPhysicalDeviceMemoryProperties) F(vkCreateDevice) F(vkGetDeviceQueue)                     \
-      F(vkCreateCommandPool) F(vkAllocateCommandBuffers) F(vkCreateBuffer) F(vkDestroyBuffer)      \
-          F(vkGetBufferMemoryRequirements) F(vkAllocateMemory) F(vkFreeMemory)                     \
-              F(vkBindBufferMemory) F(vkMapMemory) F(vkCreateShaderModule)                         \
-                  F(vkDestroyShaderModule) F(vkCreateDescriptorSetLayout)                          \
-                      F(vkDestroyDescriptorSetLayout) F(vkCreatePipelineLayout)                    \
-                          F(vkDestroyPipelineLayout) F(vkCreateComputePipelines)                   \
-                              F(vkDestroyPipeline) F(vkCreateDescriptorPool)                       \
-                                  F(vkDestroyDescriptorPool) F(vkAllocateDescriptorSets)           \
-                                      F(vkUpdateDescriptorSets) F(vkBeginCommandBuffer)            \
-                                          F(vkCmdBindPipeline) F(vkCmdBindDescriptorSets)          \
-                                              F(vkCmdDispatch) F(vkCmdPipelineBarrier)             \
-                                                  F(vkEndCommandBuffer) F(vkQueueSubmit)           \
-                                                      F(vkQueueWaitIdle)
+// clang-format off
+#define VULKAN_FUNCTIONS(F) \
+  F(vkEnumeratePhysicalDevices) F(vkGetPhysicalDeviceProperties) F(vkGetPhysicalDeviceFeatures2) \
+  F(vkGetPhysicalDeviceQueueFamilyProperties) F(vkGetPhysicalDeviceMemoryProperties) \
+  F(vkCreateDevice) F(vkGetDeviceQueue) F(vkCreateCommandPool) F(vkAllocateCommandBuffers) \
+  F(vkCreateBuffer) F(vkDestroyBuffer) F(vkGetBufferMemoryRequirements) F(vkAllocateMemory) \
+  F(vkFreeMemory) F(vkBindBufferMemory) F(vkMapMemory) F(vkCreateShaderModule) \
+  F(vkDestroyShaderModule) F(vkCreateDescriptorSetLayout) F(vkDestroyDescriptorSetLayout) \
+  F(vkCreatePipelineLayout) F(vkDestroyPipelineLayout) F(vkCreateComputePipelines) \
+  F(vkDestroyPipeline) F(vkCreateDescriptorPool) F(vkDestroyDescriptorPool) \
+  F(vkAllocateDescriptorSets) F(vkUpdateDescriptorSets) F(vkBeginCommandBuffer) \
+  F(vkCmdBindPipeline) F(vkCmdBindDescriptorSets) F(vkCmdDispatch) F(vkCmdPipelineBarrier) \
+  F(vkEndCommandBuffer) F(vkQueueSubmit) F(vkQueueWaitIdle)
+// clang-format on
 
 typedef struct {
 #define DECLARE_VULKAN_FUNCTION(name) PFN_##name name;

@@ -89,13 +89,33 @@ static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
     mlirOperationDestroy(start);
 }
 
+// Asking a take for a size would count as a second use of it.
+static void ask_operands(MlirOperation dim) {
+  MlirOperation take = ir_producer(ir_operand(dim, 0));
+  GatherOp op;
+  OpShapes shapes;
+  Axes axes;
+  int64_t d;
+  if (!ir_is(take, "gather.take") || !op_decode(take, &op) || !is_known(ir_operand(dim, 1), &d))
+    return;
+  sizes_read(take, &op, false, &shapes);
+  if (!rules_axes(&op, &shapes, &axes) || !verify_shapes_are_proven(&op, &shapes) || d < 0 ||
+      d >= sizes_gathered_rank(&op, axes))
+    return;
+  Builder b = builder_before(dim);
+  mlirValueReplaceAllUsesOfWith(ir_result(dim), sizes_of_result(&b, &op, axes, 0, (int)d));
+  mlirOperationDestroy(dim);
+}
+
 void fuse_sums(MlirOperation root) {
   FOR_EACH_BLOCK(block, root)
     FOR_EACH_OP(op, block) {
       GatherOp take;
       fuse_sums(op);
-      if (ir_is(op, "linalg.reduce") && mlirOperationGetNumResults(op) == 1 &&
-          is_fusable(op, ir_producer(ir_operand(op, 0)), &take))
+      if (ir_is(op, "tensor.dim"))
+        ask_operands(op);
+      else if (ir_is(op, "linalg.reduce") && mlirOperationGetNumResults(op) == 1 &&
+               is_fusable(op, ir_producer(ir_operand(op, 0)), &take))
         fuse(op, ir_producer(ir_operand(op, 0)), take);
     }
 }

@@ -138,13 +138,27 @@ static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) 
   return true;
 }
 
+// These would need the vendor's maths library, and would not round as the reference does.
+static bool needs_no_library(MlirOperation op) {
+  if (ir_in_dialect(op, "math") || ir_is(op, "arith.remf")) {
+    Error error = {0};
+    error_set(&error, "cannot be compiled for a GPU; use the cpu back end");
+    return ir_report(op, &error);
+  }
+  FOR_EACH_BLOCK(block, op)
+    FOR_EACH_OP(inner, block)
+      if (!needs_no_library(inner))
+        return false;
+  return true;
+}
+
 bool image_compile(MlirOperation kernel_module, GpuKind kind, MlirStringRef *out_image) {
   MlirOperation holder =
       mlirModuleGetOperation(mlirModuleCreateEmpty(mlirOperationGetLocation(kernel_module)));
   mlirOperationRemoveFromParent(kernel_module);
   mlirBlockAppendOwnedOperation(ir_first_block(holder), kernel_module);
   bool ok =
-      run_upstream_passes(holder, SIMPLIFY) &&
+      needs_no_library(holder) && run_upstream_passes(holder, SIMPLIFY) &&
       (kind == GPU_VULKAN ? convert_to_spirv(holder, kernel_module)
                           : run_upstream_passes(holder, kind == GPU_CUDA ? TO_NVVM : TO_ROCDL));
   if (ok)

@@ -38,6 +38,20 @@ static bool allocate_through_runtime(MlirOperation module) {
   return mlirLogicalResultIsSuccess(mlirSymbolTableReplaceAllSymbolUses(from, to, module));
 }
 
+// Otherwise the translation would blame a cast, somewhere else.
+static bool is_converted(MlirOperation op) {
+  if (!ir_in_dialect(op, "llvm") && !ir_in_dialect(op, "builtin")) {
+    Error error = {0};
+    error_set(&error, "cannot be compiled: upstream's passes do not lower it");
+    return ir_report(op, &error);
+  }
+  FOR_EACH_BLOCK(block, op)
+    FOR_EACH_OP(inner, block)
+      if (!is_converted(inner))
+        return false;
+  return true;
+}
+
 bool to_llvm(MlirOperation module) {
   bool has_entries = ir_attribute(module, HAS_ENTRIES).ptr;
   bool has_tensors = !has_entries || ir_attribute(module, HAS_TENSOR_OPS).ptr;
@@ -54,5 +68,5 @@ bool to_llvm(MlirOperation module) {
   if (!run_upstream_passes(module, CONVERT))
     return false;
   attach_threads(module);
-  return !has_entries || allocate_through_runtime(module);
+  return !has_entries || (is_converted(module) && allocate_through_runtime(module));
 }

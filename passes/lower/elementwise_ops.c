@@ -123,7 +123,7 @@ static bool emit_body(Lowering *l, const Elementwise *e) {
   const Structured *op = &e->op;
   int output = op->operands;
   Walk walk = {.rank = op->loops, .count = output + 1};
-  Element elements[MAX_ACCESSES];
+  Element elements[MAX_ACCESSES] = {0};
   Value views[MAX_ACCESSES] = {0}, scalars[MAX_ACCESSES] = {0};
   for (int d = 0; d < op->loops; d++)
     walk.sizes[d] = e->sizes[d];

@@ -51,31 +51,32 @@ static void capture(Lowering *l, Value value, Captures *captures) {
   captures->outer[i] = value;
 }
 
-static void find_captures(Lowering *l, const Kernel *kernel, MlirOperation op, Captures *captures) {
+static void find_captures(Lowering *l, Builder *inside, const Kernel *kernel, MlirOperation op,
+                          Captures *captures) {
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
     Value operand = ir_operand(op, i);
     if (kernel_defines(kernel, operand))
       continue;
     if (ir_is(ir_producer(operand), "arith.constant"))
       mlirOperationSetOperand(op, i,
-                              constant_of(l->b, ir_attribute(ir_producer(operand), "value")));
+                              constant_of(inside, ir_attribute(ir_producer(operand), "value")));
     else
       capture(l, operand, captures);
   }
   FOR_EACH_BLOCK(block, op)
     FOR_EACH_OP(inner, block)
-      find_captures(l, kernel, inner, captures);
+      find_captures(l, inside, kernel, inner, captures);
 }
 
 void kernel_leave(Lowering *l, Kernel *kernel, Captures *out_captures) {
   Table constants = TABLE_OF(Value);
-  l->b->constants = &constants;
-  l->b->constant_block = ir_first_block(kernel->function);
+  Builder inside = *l->b;
+  inside.constants = &constants;
+  inside.constant_block = ir_first_block(kernel->function);
   erase_dead_ops(kernel->function);
   out_captures->count = 0;
-  find_captures(l, kernel, kernel->function, out_captures);
+  find_captures(l, &inside, kernel, kernel->function, out_captures);
   table_destroy(&constants, NULL);
-  l->b->constants = NULL;
   *l->b = kernel->outside;
   l->kernel = NULL;
 }

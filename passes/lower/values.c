@@ -63,7 +63,7 @@ bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer) {
                 ir_type_text(type_of(tensor)).chars);
   Shape shape = type_shape(type_of(tensor));
   if (shape.rank == UNRANKED)
-    return FAIL(&l->error, "an operand is unranked; run --gather-infer-shapes, or cast it");
+    return FAIL(&l->error, "has an unranked operand; run --gather-infer-shapes, or cast it");
   *out_buffer = (Buffer){
       .element = element_of_value(tensor), .rank = shape.rank, .last_size = {0, UNBOUNDED}};
   for (int d = 0; d < shape.rank; d++)

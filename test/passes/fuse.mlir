@@ -1,5 +1,6 @@
 // RUN: gather-opt %s --gather-fuse | FileCheck %s
 // RUN: gather-run %s --entry summed --check --explain 2>&1 | FileCheck %s --check-prefix=SUMMED
+// RUN: gather-run %s --entry sized_by_the_take --check
 // RUN: gather-run %s --entry from_one --check
 // RUN: gather-run %s --entry dequantised --check --explain 2>&1 | FileCheck %s --check-prefix=ONE_PASS
 // RUN: gather-run %root/docs/examples/mixed.mlir | grep 2x3xf32
@@ -49,4 +50,17 @@ func.func @counted_from_the_end(%d: tensor<7xi64>, %i: tensor<4xi64>) -> tensor<
   %0 = gather.take %d[%i] axis(-1) batch_dims(-1) : (tensor<7xi64>, tensor<4xi64>) -> tensor<4xi64>
   %1 = linalg.reduce { arith.addi } ins(%0 : tensor<4xi64>) outs(%start : tensor<i64>) dimensions = [0]
   return %1 : tensor<i64>
+}
+
+// CHECK-LABEL: @sized_by_the_take
+// CHECK: gather.bag sum
+func.func @sized_by_the_take(%d: !table, %i: tensor<?x5xi64>) -> tensor<?x24xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %0 = gather.take %d[%i] : (!table, tensor<?x5xi64>) -> tensor<?x5x24xf32>
+  %bags = tensor.dim %0, %c0 : tensor<?x5x24xf32>
+  %empty = tensor.empty(%bags) : tensor<?x24xf32>
+  %start = linalg.fill ins(%zero : f32) outs(%empty : tensor<?x24xf32>) -> tensor<?x24xf32>
+  %1 = linalg.reduce { arith.addf } ins(%0 : tensor<?x5x24xf32>) outs(%start : tensor<?x24xf32>) dimensions = [1]
+  return %1 : tensor<?x24xf32>
 }

@@ -72,3 +72,9 @@ for op, inputs, expected in CASES:
             else:
                 agrees = repr(found) == repr(A(expected, inputs[0].dtype))
             assert agrees, f"{backend} gives {found!r}, not {expected!r}, for\n{text}"
+
+# The bad index is named even where it makes an inferred type false.
+types = ["tensor<1xi32>", "tensor<?xi32>", "tensor<1xi64>"]
+text = single_op("gather.sparse_grad %0, %1[%2]", types, "tensor<1xi64>", "tensor<1xi32>")
+for backend in sys.argv[1:]:
+    assert "indices[0] = 0 is not in [0, 0)" in outcome(text, backend, [VECTOR[:1], NONE, A([0])])

@@ -69,8 +69,8 @@ GATHER_API void gather_module_destroy(GatherModule *module);
 GATHER_API GatherCode gather_module_signature(GatherModule *module, const char *entry,
                                               const GatherSignature **out_signature,
                                               GatherStatus *status);
-// Random inputs on which the function does not fail, the same for the same seed. Give each to
-// gather_tensor_destroy.
+// Random inputs on which the function does not fail, as far as the reference interpreter can follow
+// it. They are the same for the same seed. Give each to gather_tensor_destroy.
 GATHER_API GatherCode gather_module_make_inputs(GatherModule *module, const char *entry,
                                                 uint64_t seed, DLTensor *out_inputs,
                                                 GatherStatus *status);
