@@ -111,6 +111,26 @@ static void avoid_sign_extensions(MlirOperation root) {
     }
 }
 
+// The conversion leaves a loop's results undefined if it runs no turn.
+static void guard_loop_results(MlirOperation root) {
+  enum { FROM, TO, FIRST_INITIAL = 3 };
+  FOR_EACH_BLOCK(block, root)
+    FOR_EACH_OP(op, block) {
+      guard_loop_results(op);
+      for (intptr_t i = 0; ir_is(op, "scf.for") && i < mlirOperationGetNumResults(op); i++) {
+        Builder b = builder_before(op);
+        builder_move_after(&b, op);
+        Value result = mlirOperationGetResult(op, i);
+        Value runs = compare(&b, ir_operand(op, FROM), LESS, ir_operand(op, TO));
+        MlirOperation choice =
+            CREATE(&b, "arith.select", .type = type_of(result),
+                   .operands = {runs, result, ir_operand(op, FIRST_INITIAL + i)});
+        mlirValueReplaceAllUsesOfWith(result, ir_result(choice));
+        mlirOperationSetOperand(choice, 1, result);
+      }
+    }
+}
+
 // Otherwise a driver may fuse or reorder float arithmetic.
 static void forbid_contraction(MlirOperation op) {
   if (ir_is(op, "spirv.FAdd") || ir_is(op, "spirv.FSub") || ir_is(op, "spirv.FMul") ||
@@ -127,6 +147,7 @@ static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) 
   if (!has_spirv_types(kernel_module))
     return false;
   avoid_sign_extensions(kernel_module);
+  guard_loop_results(kernel_module);
   if (!run_upstream_passes(holder, TO_SPIRV))
     return false;
   // The serialiser looks for it inside the gpu.module.

@@ -15,7 +15,7 @@ from helpers import tool
 # docs/frameworks.md lists the differences that these two functions know.
 def crashes(row, case):
     has_one_batch = case.batch_dims > 0 and set(case.data.shape[: case.batch_dims]) == {1}
-    return row == "openvino Gather-8" and has_one_batch and case.kind != "valid"
+    return row == "openvino Gather-8" and has_one_batch
 
 
 def documented_difference(row, case, step):

@@ -37,6 +37,8 @@ CASES = [
     ("bag sum %0[%1] offsets(%2)", [ROWS, A([0, 2, 1]), A([0, 2, 1, 3])], "offsets"),
     ("bag max %0[%1]", [A([-0.0, 0.0, np.nan], "f4"), A([[0, 1], [0, 0], [2, 1]])], [0.0, -0.0, np.nan]),
     ("bag sum %0[%1]", [A([100], "i1"), A([[0, 0]])], [-56]),
+    # So many indices that Vulkan sums in rounds, in the last of which one bag has nothing left.
+    ("bag sum %0[%1] offsets(%2)", [VECTOR, np.zeros(40000, int), A([0, 2, 40000])], [20, 399980]),
     # Narrow floats are summed in f32 and rounded once, and f32 is rounded at every step.
     ("bag sum %0[%1]", [A([2048, 1], "f2"), A([[0, 1, 1]])], [2050]),
     ("bag sum %0[%1]", [A([[2**24] * 2, [1, 1]], "f4"), A([[0, 1, 1]])], [[2**24] * 2]),
