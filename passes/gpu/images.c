@@ -122,9 +122,9 @@ static void guard_loop_results(MlirOperation root) {
         builder_move_after(&b, op);
         Value result = mlirOperationGetResult(op, i);
         Value runs = compare(&b, ir_operand(op, FROM), LESS, ir_operand(op, TO));
-        MlirOperation choice =
-            CREATE(&b, "arith.select", .type = type_of(result),
-                   .operands = {runs, result, ir_operand(op, FIRST_INITIAL + i)});
+        MlirOperation choice = CREATE(&b, "arith.select", .type = type_of(result),
+                                      .operands = {broadcast(&b, runs, lanes_of(type_of(result))),
+                                                   result, ir_operand(op, FIRST_INITIAL + i)});
         mlirValueReplaceAllUsesOfWith(result, ir_result(choice));
         mlirOperationSetOperand(choice, 1, result);
       }
