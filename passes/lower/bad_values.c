@@ -37,12 +37,13 @@ static void report_index(Lowering *l, const Plan *plan, Value position, Value st
   check_fail(l, &message);
 }
 
-// Only the first failure counts, so this one shows only if the search before it found nothing.
-static void fail_if_none_was_found(Lowering *l) {
-  CHECK(l, truth(l->b, false), "a kernel met a bad index or offset that is no longer there");
+// Only the first failure counts, so this one shows only if the searches before it found nothing.
+void bad_values_fail_if_unfound(Lowering *l, Value met_bad_value) {
+  CHECK(l, negation(l->b, met_bad_value),
+        "a kernel met a bad index or offset that is no longer there");
 }
 
-void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index) {
+void bad_values_find_index(Lowering *l, const Plan *plan, Value met_bad_index) {
   Builder *b = l->b;
   const Buffer *indices = &plan->written_indices;
   GatherOp strict = plan->op;
@@ -63,8 +64,13 @@ void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index)
       EMIT_IF(b, is_bad)
         report_index(l, plan, each.i, stored, size);
     }
-    fail_if_none_was_found(l);
   }
+}
+
+void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index) {
+  bad_values_find_index(l, plan, met_bad_index);
+  if (plan->tuple > 0)
+    bad_values_fail_if_unfound(l, met_bad_index);
 }
 
 static Value is_bad_offset(Builder *b, const Plan *plan, Value i) {
@@ -96,7 +102,7 @@ void bad_values_check_offsets(Lowering *l, const Plan *plan) {
                       plan->count);
           check_fail(l, &message);
         }
-      fail_if_none_was_found(l);
+      bad_values_fail_if_unfound(l, grid.met_bad_index);
     }
   }
 }

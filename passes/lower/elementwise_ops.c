@@ -157,8 +157,7 @@ static bool emit_body(Lowering *l, const Elementwise *e) {
     }
     scalar_store(b, &e->result.element, structured_emit_body(b, op, scalars), target, position);
   }
-  for (int i = 0; i < e->fused_count; i++)
-    fusion_report(l, &e->fused[i], walk.grid.met_bad_index);
+  fusion_report(l, e->fused, e->fused_count, walk.grid.met_bad_index);
   return true;
 }
 

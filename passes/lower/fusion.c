@@ -133,7 +133,7 @@ void fusion_load(Lowering *l, const Fused *fused, const Walk *walk, int access, 
     out_parts[i] = parts.at[i];
 }
 
-void fusion_report(Lowering *l, const Fused *fused, Value met_bad_index) {
+static void find_bad_index(Lowering *l, const Fused *fused, Value met_bad_index) {
   Builder *b = l->b;
   const Plan *plan = &fused->plan;
   if (plan->op.out_of_range == RANGE_ZERO)
@@ -141,8 +141,14 @@ void fusion_report(Lowering *l, const Fused *fused, Value met_bad_index) {
   MlirLocation reader = b->location;
   b->location = fused->location;
   Value has_nowhere = both(b, plan_has_work(b, plan), negation(b, plan_has_slices(b, plan)));
-  bad_values_report_index(
-      l, plan,
-      plan->op.out_of_range == RANGE_ERROR ? either(b, met_bad_index, has_nowhere) : has_nowhere);
+  bad_values_find_index(l, plan,
+                        plan->op.out_of_range == RANGE_ERROR ? either(b, met_bad_index, has_nowhere)
+                                                             : has_nowhere);
   b->location = reader;
+}
+
+void fusion_report(Lowering *l, const Fused *all, int count, Value met_bad_index) {
+  for (int i = 0; i < count; i++)
+    find_bad_index(l, &all[i], met_bad_index);
+  bad_values_fail_if_unfound(l, met_bad_index);
 }

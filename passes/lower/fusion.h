@@ -15,5 +15,5 @@ bool fusion_is_deferred(MlirOperation op);
 bool fusion_plan(Lowering *l, MlirOperation take, Fused *out_fused);
 // Inside the grid of a walk whose columns lie within a slice: the parts of the current element.
 void fusion_load(Lowering *l, const Fused *fused, const Walk *walk, int access, Value *out_parts);
-// After the grid.
-void fusion_report(Lowering *l, const Fused *fused, Value met_bad_index);
+// After the grid, for all of its takes, in the order of the program.
+void fusion_report(Lowering *l, const Fused *all, int count, Value met_bad_index);

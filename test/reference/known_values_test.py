@@ -80,3 +80,15 @@ types = ["tensor<1xi32>", "tensor<?xi32>", "tensor<1xi64>"]
 text = single_op("gather.sparse_grad %0, %1[%2]", types, "tensor<1xi64>", "tensor<1xi32>")
 for backend in sys.argv[1:]:
     assert "indices[0] = 0 is not in [0, 0)" in outcome(text, backend, [VECTOR[:1], NONE, A([0])])
+
+# Two takes run in one kernel, and either may hold the bad index.
+text = """!t = tensor<3xi32>
+  func.func @main(%x: !t, %i: !t, %j: !t) -> !t {
+    %0 = gather.take %x[%i] : (!t, !t) -> !t
+    %1 = gather.take %x[%j] : (!t, !t) -> !t
+    %2 = arith.addi %0, %1 : !t
+    return %2 : !t
+  }"""
+for backend in sys.argv[1:]:
+    for first, message in [([0, 1, 2], "indices[0] = 7"), ([0, 1, 5], "indices[2] = 5")]:
+        assert message in outcome(text, backend, [VECTOR, A(first, "i4"), A([7, 0, 0], "i4")])
