@@ -1,4 +1,4 @@
-// The arith and math dialects, on scalars and element by element on tensors.
+// Arithmetic, on scalars and element by element on tensors.
 #include "reference/number.h"
 #include "reference/step.h"
 
@@ -150,4 +150,20 @@ static bool evaluate(Step *step) {
   return true;
 }
 
-Evaluator arith_ops_find(MlirOperation op) { return find(op) ? evaluate : NULL; }
+// Upstream's canonicalization makes this of an element of a complex constant.
+static bool evaluate_complex_constant(Step *step) {
+  MlirAttribute parts = ir_attribute(step->op, "value");
+  Tensor *result = step_create_result(step, 0, 0, NULL);
+  if (!result || !check_operand(step, result, result))
+    return false;
+  number_set(result, 0,
+             (Number){.real = mlirFloatAttrGetValueDouble(mlirArrayAttrGetElement(parts, 0)),
+                      .imaginary = mlirFloatAttrGetValueDouble(mlirArrayAttrGetElement(parts, 1))});
+  return true;
+}
+
+Evaluator arith_ops_find(MlirOperation op) {
+  if (ir_is(op, "complex.constant"))
+    return evaluate_complex_constant;
+  return find(op) ? evaluate : NULL;
+}

@@ -92,3 +92,11 @@ text = """!t = tensor<3xi32>
 for backend in sys.argv[1:]:
     for first, message in [([0, 1, 2], "indices[0] = 7"), ([0, 1, 5], "indices[2] = 5")]:
         assert message in outcome(text, backend, [VECTOR, A(first, "i4"), A([7, 0, 0], "i4")])
+
+text = """func.func @main() -> tensor<1xcomplex<f32>> {
+    %0 = complex.constant [1.5 : f32, -2.0 : f32] : complex<f32>
+    %1 = tensor.from_elements %0 : tensor<1xcomplex<f32>>
+    return %1 : tensor<1xcomplex<f32>>
+  }"""
+for backend in sys.argv[1:]:
+    assert list(outcome(text, backend, [])) == [1.5 - 2j]
