@@ -155,6 +155,21 @@ bool ir_report(MlirOperation op, const Error *error) {
   return false;
 }
 
+static bool check_from(MlirOperation op, bool (*check)(MlirOperation, Error *), Error *error) {
+  if (!check(op, error))
+    return ir_report(op, error);
+  FOR_EACH_BLOCK(block, op)
+    FOR_EACH_OP(inner, block)
+      if (!check_from(inner, check, error))
+        return false;
+  return true;
+}
+
+bool ir_check_all(MlirOperation root, bool (*check)(MlirOperation op, Error *error)) {
+  Error error = {0};
+  return check_from(root, check, &error);
+}
+
 void ir_locate(MlirOperation op, Error *error) {
   error_set(error, "%s%s", ir_location_text(mlirOperationGetLocation(op)).chars, error->chars);
 }

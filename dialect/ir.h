@@ -79,6 +79,8 @@ void ir_append_to_text(MlirStringRef piece, void *text);
 
 // Emits "'name' op message" as an error at the op, and returns false.
 bool ir_report(MlirOperation op, const Error *error);
+// Reports the first op, from `root` down, that fails the check.
+bool ir_check_all(MlirOperation root, bool (*check)(MlirOperation op, Error *error));
 
 // FAIL, with the op's location in front.
 #define FAIL_AT(error, op, ...) (error_set(error, __VA_ARGS__), ir_locate(op, error), false)

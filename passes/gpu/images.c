@@ -71,22 +71,16 @@ static void pack_numbers(MlirOperation function) {
 }
 
 // The conversion would silently widen any other type.
-static bool has_spirv_types(MlirOperation op) {
+static bool has_spirv_types(MlirOperation op, Error *error) {
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {
     Element element = element_of_type(ir_element_type(type_of(mlirOperationGetResult(op, i))));
     bool is_whole = element.bits == 8 * element.bytes && element.bits <= 64;
     if (element_is_integer(&element) ? is_whole || element.bits == 1
                                      : is_whole && element.parts == 1 && element.bits >= 32)
       continue;
-    Error error = {0};
-    error_set(&error, "cannot be compiled for Vulkan, which has no arithmetic on %s",
-              ir_type_text(element.type).chars);
-    return ir_report(op, &error);
+    return FAIL(error, "cannot be compiled for Vulkan, which has no arithmetic on %s",
+                ir_type_text(element.type).chars);
   }
-  FOR_EACH_BLOCK(block, op)
-    FOR_EACH_OP(inner, block)
-      if (!has_spirv_types(inner))
-        return false;
   return true;
 }
 
@@ -144,7 +138,7 @@ static void forbid_contraction(MlirOperation op) {
 
 static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) {
   pack_numbers(first_op(kernel_module));
-  if (!has_spirv_types(kernel_module))
+  if (!ir_check_all(kernel_module, has_spirv_types))
     return false;
   avoid_sign_extensions(kernel_module);
   guard_loop_results(kernel_module);
@@ -160,17 +154,9 @@ static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) 
 }
 
 // These would need the vendor's maths library, and would not round as the reference does.
-static bool needs_no_library(MlirOperation op) {
-  if (ir_in_dialect(op, "math") || ir_is(op, "arith.remf")) {
-    Error error = {0};
-    error_set(&error, "cannot be compiled for a GPU; use the cpu back end");
-    return ir_report(op, &error);
-  }
-  FOR_EACH_BLOCK(block, op)
-    FOR_EACH_OP(inner, block)
-      if (!needs_no_library(inner))
-        return false;
-  return true;
+static bool needs_no_library(MlirOperation op, Error *error) {
+  return (!ir_in_dialect(op, "math") && !ir_is(op, "arith.remf")) ||
+         FAIL(error, "cannot be compiled for a GPU; use the cpu back end");
 }
 
 bool image_compile(MlirOperation kernel_module, GpuKind kind, MlirStringRef *out_image) {
@@ -179,7 +165,7 @@ bool image_compile(MlirOperation kernel_module, GpuKind kind, MlirStringRef *out
   mlirOperationRemoveFromParent(kernel_module);
   mlirBlockAppendOwnedOperation(ir_first_block(holder), kernel_module);
   bool ok =
-      needs_no_library(holder) && run_upstream_passes(holder, SIMPLIFY) &&
+      ir_check_all(holder, needs_no_library) && run_upstream_passes(holder, SIMPLIFY) &&
       (kind == GPU_VULKAN ? convert_to_spirv(holder, kernel_module)
                           : run_upstream_passes(holder, kind == GPU_CUDA ? TO_NVVM : TO_ROCDL));
   if (ok)

@@ -39,17 +39,9 @@ static bool allocate_through_runtime(MlirOperation module) {
 }
 
 // Otherwise the translation would blame a cast, somewhere else.
-static bool is_converted(MlirOperation op) {
-  if (!ir_in_dialect(op, "llvm") && !ir_in_dialect(op, "builtin")) {
-    Error error = {0};
-    error_set(&error, "cannot be compiled: upstream's passes do not lower it");
-    return ir_report(op, &error);
-  }
-  FOR_EACH_BLOCK(block, op)
-    FOR_EACH_OP(inner, block)
-      if (!is_converted(inner))
-        return false;
-  return true;
+static bool is_converted(MlirOperation op, Error *error) {
+  return ir_in_dialect(op, "llvm") || ir_in_dialect(op, "builtin") ||
+         FAIL(error, "cannot be compiled: upstream's passes do not lower it");
 }
 
 bool to_llvm(MlirOperation module) {
@@ -68,5 +60,5 @@ bool to_llvm(MlirOperation module) {
   if (!run_upstream_passes(module, CONVERT))
     return false;
   attach_threads(module);
-  return !has_entries || (is_converted(module) && allocate_through_runtime(module));
+  return !has_entries || (ir_check_all(module, is_converted) && allocate_through_runtime(module));
 }
