@@ -35,10 +35,10 @@ static bool measure_function(Table *seen, MlirOperation function, MlirLocation w
                              Extent *out_extent, Error *error) {
   MlirBlock body;
   if (!ir_function_body(function, &body, error))
-    return FAIL(error, "%s%s", ir_location_text(where).chars, error->chars);
+    return FAIL(error, "%s%s", ir_location_text(where).chars, error->text.chars);
   Extent *extent = table_add(seen, function.ptr);
   if (!extent)
-    return FAIL(error, "out of memory");
+    return FAIL_FOR_MEMORY(error);
   if (extent->is_entered && !extent->is_done)
     return FAIL(error, "%s@%s calls itself, and recursion is not supported",
                 ir_location_text(where).chars, ir_symbol_text(function).chars);

@@ -17,11 +17,11 @@ void text_append(Text *text, const char *format, ...) {
   va_end(arguments);
 }
 
-void error_set(Error *error, const char *format, ...) {
+void error_set_as(Error *error, ErrorKind kind, const char *format, ...) {
   Text message = {0};
   va_list arguments;
   va_start(arguments, format);
   append(&message, format, arguments);
   va_end(arguments);
-  *error = message;
+  *error = (Error){.kind = kind, .text = message};
 }

@@ -15,12 +15,26 @@ typedef struct {
 
 PRINTF_LIKE(2) void text_append(Text *text, const char *format, ...);
 
-typedef Text Error;
+// What a caller may act on. Nothing is ever decided by a message's text.
+typedef enum {
+  ERROR_BAD_INPUT,
+  ERROR_TOO_LARGE,   // memory ran out, or a size overflows
+  ERROR_UNSUPPORTED, // the input is valid, but this back end does not take it
+} ErrorKind;
 
-// Sets the message. The arguments may point into the old message.
-PRINTF_LIKE(2) void error_set(Error *error, const char *format, ...);
+typedef struct {
+  ErrorKind kind;
+  Text text;
+} Error;
+
+// Sets the kind and the message. The arguments may point into the old message.
+PRINTF_LIKE(3) void error_set_as(Error *error, ErrorKind kind, const char *format, ...);
+#define error_set(error, ...) error_set_as(error, ERROR_BAD_INPUT, __VA_ARGS__)
 
 static inline bool error_wanted(const Error *error) { return error != NULL; }
 
-// Evaluates to false. Without an `error` to fill, the message's arguments are not computed.
-#define FAIL(error, ...) (error_wanted(error) ? error_set(error, __VA_ARGS__) : (void)0, false)
+// These evaluate to false. Without an `error` to fill, the message's arguments are not computed.
+#define FAIL_AS(error, kind, ...)                                                                  \
+  (error_wanted(error) ? error_set_as(error, kind, __VA_ARGS__) : (void)0, false)
+#define FAIL(error, ...) FAIL_AS(error, ERROR_BAD_INPUT, __VA_ARGS__)
+#define FAIL_FOR_MEMORY(error) FAIL_AS(error, ERROR_TOO_LARGE, "out of memory")

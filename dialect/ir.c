@@ -150,7 +150,7 @@ Text ir_location_text(MlirLocation location) {
 
 bool ir_report(MlirOperation op, const Error *error) {
   Text message = {0};
-  text_append(&message, "'%s' op %s", ir_name_text(op).chars, error->chars);
+  text_append(&message, "'%s' op %s", ir_name_text(op).chars, error->text.chars);
   mlirEmitError(mlirOperationGetLocation(op), message.chars);
   return false;
 }
@@ -171,5 +171,6 @@ bool ir_check_all(MlirOperation root, bool (*check)(MlirOperation op, Error *err
 }
 
 void ir_locate(MlirOperation op, Error *error) {
-  error_set(error, "%s%s", ir_location_text(mlirOperationGetLocation(op)).chars, error->chars);
+  error_set_as(error, error->kind, "%s%s", ir_location_text(mlirOperationGetLocation(op)).chars,
+               error->text.chars);
 }

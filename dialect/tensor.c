@@ -18,7 +18,8 @@ bool tensor_size_in_bytes(int rank, const int64_t *sizes, int element_bytes, int
       return FAIL(error, "dimension %d has the negative size %" PRId64, d, sizes[d]);
     if (__builtin_mul_overflow(bytes, max64(sizes[d], 1), &bytes)) {
       Shape shape = shape_of_sizes(rank, sizes);
-      return FAIL(error, "the size of a tensor of shape %s overflows", shape_text(&shape).chars);
+      return FAIL_AS(error, ERROR_TOO_LARGE, "the size of a tensor of shape %s overflows",
+                     shape_text(&shape).chars);
     }
   }
   *out_bytes = is_empty ? 0 : bytes;
@@ -43,7 +44,8 @@ bool tensor_create(Element element, int rank, const int64_t *sizes, Tensor *out_
     tensor.sizes[d] = sizes[d];
   tensor.data = calloc(max64(bytes, 1), 1);
   if (!tensor.data)
-    return FAIL(error, "out of memory for a tensor of %" PRId64 " bytes", bytes);
+    return FAIL_AS(error, ERROR_TOO_LARGE, "out of memory for a tensor of %" PRId64 " bytes",
+                   bytes);
   prefer_huge_pages(tensor.data, bytes);
   *out_tensor = tensor;
   return true;

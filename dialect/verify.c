@@ -73,7 +73,7 @@ static bool move_quantised_dimension(const GatherOp *op, const OpShapes *shapes,
                 from, interval_text(size).chars);
   int to = from < axes.axis ? from : from + shapes->results[0].rank - data->rank;
   *out_type = element_along_dimension(element, to);
-  return out_type->ptr || FAIL(error, "out of memory");
+  return out_type->ptr || FAIL_FOR_MEMORY(error);
 }
 
 bool verify_elements(const GatherOp *op, const OpShapes *shapes, MlirType *out_elements,
@@ -168,7 +168,7 @@ intptr_t verify_infer_types(MlirStringRef name, MlirLocation location, intptr_t 
   else if (verify_infer(&op, out_types, &error))
     return op_result_count(&op);
   if (location.ptr)
-    mlirEmitError(location, error.chars);
+    mlirEmitError(location, error.text.chars);
   return 0;
 }
 

@@ -43,7 +43,7 @@ static bool refuse(MlirOperation module, const char *option, const char *value,
                    const char *allowed) {
   Error error = {0};
   error_set(&error, "the option %s must be %s, but is '%s'", option, allowed, value);
-  mlirEmitError(mlirOperationGetLocation(module), error.chars);
+  mlirEmitError(mlirOperationGetLocation(module), error.text.chars);
   return false;
 }
 
@@ -89,7 +89,7 @@ static bool read_cpu_options(MlirOperation module, Values values, LowerOptions *
   Machine machine;
   Error error = {0};
   if (!machine_describe(values[1], values[0], &machine, &error)) {
-    mlirEmitError(mlirOperationGetLocation(module), error.chars);
+    mlirEmitError(mlirOperationGetLocation(module), error.text.chars);
     return false;
   }
   *out_options = (LowerOptions){&CPU_TARGET, machine.processor, is_set(values[2])};

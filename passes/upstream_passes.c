@@ -7,9 +7,9 @@ bool run_upstream_passes(MlirOperation module, const char *pipeline) {
                                                              ir_string("builtin.module"));
   mlirPassManagerEnableVerifier(manager, false);
   Error error = {0};
-  bool ok = mlirLogicalResultIsSuccess(
-                mlirOpPassManagerAddPipeline(mlirPassManagerGetAsOpPassManager(manager),
-                                             ir_string(pipeline), ir_append_to_text, &error)) ||
+  bool ok = mlirLogicalResultIsSuccess(mlirOpPassManagerAddPipeline(
+                mlirPassManagerGetAsOpPassManager(manager), ir_string(pipeline), ir_append_to_text,
+                &error.text)) ||
             ir_report(module, &error);
   ok = ok && mlirLogicalResultIsSuccess(mlirPassManagerRunOnOp(manager, module));
   mlirPassManagerDestroy(manager);

@@ -114,8 +114,9 @@ static Apply find(MlirOperation op) {
 static bool check_operand(Step *step, const Tensor *operand, const Tensor *like) {
   Shape shape = tensor_shape(operand), wanted = tensor_shape(like);
   if (!element_is_summable(&operand->element))
-    return FAIL(step->error, "the reference interpreter cannot compute with %s",
-                ir_type_text(operand->element.type).chars);
+    return FAIL_AS(step->error, ERROR_UNSUPPORTED,
+                   "the reference interpreter cannot compute with %s",
+                   ir_type_text(operand->element.type).chars);
   return shape_meet(&shape, &wanted) || FAIL(step->error, "the operands have shapes %s and %s",
                                              shape_text(&shape).chars, shape_text(&wanted).chars);
 }

@@ -18,7 +18,7 @@ Tensor *step_define(Step *step, MlirValue value) {
   if (tensor)
     tensor_destroy(tensor);
   else
-    error_set(step->error, "out of memory");
+    (void)FAIL_FOR_MEMORY(step->error);
   return tensor;
 }
 
@@ -93,7 +93,7 @@ static bool evaluate_call(Step *step) {
   intptr_t inputs = mlirOperationGetNumOperands(step->op);
   Tensor *tensors = calloc(inputs + mlirOperationGetNumResults(step->op) + 1, sizeof *tensors);
   if (!tensors)
-    return FAIL_AT(step->error, step->op, "out of memory");
+    return FAIL_FOR_MEMORY(step->error);
   for (intptr_t i = 0; i < inputs; i++)
     tensors[i] = *step_operand(step, i);
   bool ok =
@@ -119,8 +119,8 @@ static bool evaluate(Step *step) {
     if (evaluator)
       return evaluator(step);
   }
-  return FAIL(step->error, "the reference interpreter does not know '%s'",
-              ir_name_text(step->op).chars);
+  return FAIL_AS(step->error, ERROR_UNSUPPORTED, "the reference interpreter does not know '%s'",
+                 ir_name_text(step->op).chars);
 }
 
 bool step_run_block(Step *step, MlirBlock block, MlirOperation *out_terminator) {
@@ -162,8 +162,7 @@ static bool bind_arguments(Step *step, MlirBlock body, const Tensor *arguments) 
 // A result takes its tensor's data if it can, and a copy otherwise.
 static bool hand_over(Step *step, MlirOperation terminator, Tensor *out_results) {
   if (!ir_is(terminator, "func.return"))
-    return FAIL_AT(step->error, terminator, "the reference interpreter does not know '%s'",
-                   ir_name_text(terminator).chars);
+    return FAIL_AT(step->error, terminator, "a function must end with 'func.return'");
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(terminator); i++) {
     Tensor *tensor = table_find(step->values, ir_operand(terminator, i).ptr);
     if (tensor->owns_data) {

@@ -31,8 +31,8 @@ static bool find_extents(Nest *nest) {
           operand->sizes[d] > 0)
         continue;
       if (!mlirAffineExprIsADim(expr))
-        return FAIL(nest->step->error,
-                    "the reference interpreter knows only indexing maps that list loops");
+        return FAIL_AS(nest->step->error, ERROR_UNSUPPORTED,
+                       "the reference interpreter knows only indexing maps that list loops");
       int64_t *extent = &nest->extents[mlirAffineDimExprGetPosition(expr)];
       if (*extent >= 0 && *extent != operand->sizes[d])
         return FAIL(nest->step->error,

@@ -23,7 +23,7 @@ bool slices_create(const Evaluation *e, Slices *out_slices, Error *error) {
   int64_t index_count = tensor_count(indices);
   slices.places = calloc(max64(index_count, 1), sizeof *slices.places);
   if (!slices.places)
-    return FAIL(error, "out of memory");
+    return FAIL_FOR_MEMORY(error);
   for (int64_t i = 0; i < index_count; i++) {
     int64_t s = data->sizes[axes.axis + i % axes.tuple];
     if (!index_rule_apply(e->op, indices, i, s, &slices.places[i], error)) {

@@ -217,7 +217,7 @@ static bool evaluate_concat(Step *step) {
                     "dimension %d is %" PRId64 " in one operand but %" PRId64 " in another", d,
                     whole.sizes[d], part->sizes[d]);
     if (__builtin_add_overflow(whole.sizes[along], part->sizes[along], &whole.sizes[along]))
-      return FAIL(step->error, "the size of the result overflows");
+      return FAIL_AS(step->error, ERROR_TOO_LARGE, "the size of the result overflows");
   }
   Tensor *result = step_create_result(step, 0, whole.rank, whole.sizes);
   if (!result)

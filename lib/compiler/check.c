@@ -131,10 +131,8 @@ static bool compare_result(Check *c, int which, const Tensor *got) {
 static GatherCode compare(Check *c, const GatherCall *call) {
   if (!c->has_expected && !failure_is_unread(c)) {
     error_set(c->error, "the compiled call succeeds, but the reference fails: %s",
-              c->failure.chars);
-    return c->failure.length && strstr(c->failure.chars, "reference interpreter")
-               ? GATHER_FAILED
-               : GATHER_DIFFERENT;
+              c->failure.text.chars);
+    return c->failure.kind == ERROR_BAD_INPUT ? GATHER_DIFFERENT : GATHER_FAILED;
   }
   GatherCode code = GATHER_OK;
   for (int i = 0; code == GATHER_OK && i < call->result_count; i++) {
@@ -162,7 +160,7 @@ static bool run_reference(Check *c, const GatherCall *call) {
       return false;
   c->has_expected = interpret(c, &(InterpreterOptions){note_op, c}, &c->expected, &c->failure);
   // Compiled code would read out of bounds.
-  return c->has_expected || !c->last_op_is_unchecked || FAIL(c->error, "%s", c->failure.chars);
+  return c->has_expected || !c->last_op_is_unchecked || FAIL(c->error, "%s", c->failure.text.chars);
 }
 
 // Whether the call ran out of something, rather than finding fault with its inputs.

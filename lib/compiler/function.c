@@ -72,7 +72,7 @@ static void interpret_with(const GatherFunction *function, Call *call, Tensor *i
         element_of_value(mlirBlockGetArgument(ir_first_block(function->op), i)), data);
   }
   if (!interpreter_run(function->op, &(InterpreterOptions){0}, inputs, results, &module->error)) {
-    status_set(&call->status, GATHER_FAILED, "%s", module->error.chars);
+    status_set(&call->status, GATHER_FAILED, "%s", module->error.text.chars);
     return;
   }
   for (int i = 0; i < signature->result_count; i++) {

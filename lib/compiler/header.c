@@ -113,7 +113,7 @@ GatherCode gather_module_compile(GatherModule *module, const GatherOptions *opti
   bool ok = check_entries(module, &compilation) && object_compile(module, &compilation) &&
             ((copy_object(compilation.object, out_object) &&
               write_header(module, &compilation, out_header)) ||
-             FAIL(&module->error, "out of memory"));
+             FAIL_FOR_MEMORY(&module->error));
   object_destroy(&compilation);
   if (!ok) {
     free(out_object->data);

@@ -8,7 +8,7 @@
 bool tensors_create(int count, Tensors *out_tensors, Error *error) {
   out_tensors->at = calloc(count + 1, sizeof(Tensor));
   out_tensors->count = out_tensors->at ? count : 0;
-  return out_tensors->at || FAIL(error, "out of memory");
+  return out_tensors->at || FAIL_FOR_MEMORY(error);
 }
 
 void tensors_clear(const Tensors *tensors) {

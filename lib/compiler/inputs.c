@@ -140,15 +140,15 @@ static bool search(Maker *m, MlirOperation function, const Tensors *results, Err
     }
     if (interpreter_run(function, &(InterpreterOptions){put_right, m}, m->inputs.at, results->at,
                         error) ||
-        strstr(error->chars, "reference interpreter"))
+        error->kind == ERROR_UNSUPPORTED)
       return true;
     // Another guess would be no smaller.
-    if (strstr(error->chars, "out of memory") || strstr(error->chars, "overflows"))
+    if (error->kind == ERROR_TOO_LARGE)
       return false;
     first = attempt ? first : *error;
   }
   return FAIL(error, "found no valid inputs, so give your own; the first try failed with: %s",
-              first.chars);
+              first.text.chars);
 }
 
 GatherCode gather_module_make_inputs(GatherModule *module, const char *entry, uint64_t seed,

@@ -19,8 +19,8 @@ static MlirLogicalResult hear(MlirDiagnostic diagnostic, void *argument) {
   GatherModule *module = argument;
   Text text = ir_location_text(mlirDiagnosticGetLocation(diagnostic));
   mlirDiagnosticPrint(diagnostic, ir_append_to_text, &text);
-  if (mlirDiagnosticGetSeverity(diagnostic) == MlirDiagnosticError && !module->error.length)
-    module->error = text;
+  if (mlirDiagnosticGetSeverity(diagnostic) == MlirDiagnosticError && !module->error.text.length)
+    module->error = (Error){.text = text};
   else if (module->listening && module->listening->explain)
     module->listening->explain(module->listening->context, text.chars);
   return mlirLogicalResultSuccess();
@@ -33,7 +33,7 @@ void module_enter(GatherModule *module) {
 
 GatherCode module_leave(GatherModule *module, bool ok, GatherStatus *status) {
   GatherCode code =
-      ok ? status_ok(status) : status_set(status, GATHER_FAILED, "%s", module->error.chars);
+      ok ? status_ok(status) : status_set(status, GATHER_FAILED, "%s", module->error.text.chars);
   module->listening = NULL;
   pthread_mutex_unlock(&module->lock);
   return code;
@@ -143,7 +143,7 @@ bool module_find(GatherModule *module, const char *entry, MlirOperation *out_fun
 const GatherSignature *module_signature(GatherModule *module, MlirOperation function) {
   GatherSignature *signature = table_add(&module->signatures, function.ptr);
   if (!signature)
-    error_set(&module->error, "out of memory");
+    (void)FAIL_FOR_MEMORY(&module->error);
   return signature && (signature->name || signature_create(function, signature, &module->error))
              ? signature
              : NULL;

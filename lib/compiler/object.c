@@ -14,7 +14,7 @@ bool llvm_succeeded(LLVMErrorRef problem, Error *error) {
   if (!problem)
     return true;
   char *message = LLVMGetErrorMessage(problem);
-  if (!error->length)
+  if (!error->text.length)
     error_set(error, "LLVM: %s", message);
   LLVMDisposeErrorMessage(message);
   return false;
@@ -76,7 +76,7 @@ static bool translate(MlirOperation lowered, const Machine *machine,
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, hear_from_llvm, error);
   LLVMModuleRef code = mlirTranslateModuleToLLVMIR(lowered, context);
-  bool ok = code && emit(code, machine, vectorises, out_object, error) && !error->length;
+  bool ok = code && emit(code, machine, vectorises, out_object, error) && !error->text.length;
   LLVMContextDispose(context);
   return ok;
 }
@@ -110,7 +110,7 @@ static bool name_entries(Compilation *compilation, MlirOperation lowered, Error 
       continue;
     if (ir_attribute(op, SHAPES_NEED_DATA).ptr &&
         !table_add(&compilation->needs_data, ir_attribute(op, "sym_name").ptr))
-      return FAIL(error, "out of memory");
+      return FAIL_FOR_MEMORY(error);
     Text symbol = {0};
     text_append(&symbol, "%s%s_run", compilation->prefix ? compilation->prefix : "",
                 compilation->prefix ? ir_symbol_text(op).chars : "entry");
@@ -137,7 +137,7 @@ static bool read_examples(GatherModule *module, const Compilation *compilation,
   *out_shapes = calloc(signature->input_count + 1, sizeof(Shape));
   for (int i = 0; *out_shapes && i < signature->input_count; i++)
     (*out_shapes)[i] = shape_of_sizes(examples[i].ndim, examples[i].shape);
-  return *out_shapes || FAIL(&module->error, "out of memory");
+  return *out_shapes || FAIL_FOR_MEMORY(&module->error);
 }
 
 static bool choose_target(GatherBackend backend, const Target **out_target, GpuKind *out_gpu,

@@ -67,8 +67,7 @@ Tensor tensor_of_dltensor(const DLTensor *from, Element element, void *data) {
 
 bool dltensor_of_tensor(Tensor *from, DLTensor *out_tensor, Error *error) {
   *out_tensor = (DLTensor){.device = {kDLCPU, 0}, .dtype = dtype_of_element(&from->element)};
-  bool ok =
-      dltensor_own_shape(out_tensor, from->rank, from->sizes, NULL) || FAIL(error, "out of memory");
+  bool ok = dltensor_own_shape(out_tensor, from->rank, from->sizes, NULL) || FAIL_FOR_MEMORY(error);
   if (ok) {
     out_tensor->data = from->data;
     from->owns_data = false;
@@ -107,7 +106,7 @@ bool signature_create(MlirOperation function, GatherSignature *out_signature, Er
   int count = inputs + results;
   GatherType *types = calloc(count + 1, sizeof *types + sizeof(Interval[MAX_RANK]));
   if (!types)
-    return FAIL(error, "out of memory");
+    return FAIL_FOR_MEMORY(error);
   Interval *limits = (Interval *)(types + count);
   for (int i = 0; i < count; i++, limits += MAX_RANK)
     if (!describe(i < inputs ? mlirFunctionTypeGetInput(type, i)

@@ -57,7 +57,7 @@ static GatherCode finish(const Described *described, bool ok, const Error *error
                          GatherStatus *status) {
   if (described->holder.ptr)
     mlirBlockDestroy(described->holder);
-  return ok ? status_ok(status) : status_set(status, GATHER_FAILED, "%s", error->chars);
+  return ok ? status_ok(status) : status_set(status, GATHER_FAILED, "%s", error->text.chars);
 }
 
 static bool read_shape(const GatherShape *from, Role role, Shape *out_shape, Error *error) {

@@ -84,8 +84,7 @@ static bool uses_varying(const Tape *tape, MlirOperation op) {
 }
 
 static bool start_tracking(Tape *tape, Value value) {
-  return !is_float(value) || table_add(&tape->adjoints, value.ptr) ||
-         FAIL(&tape->error, "ran out of memory");
+  return !is_float(value) || table_add(&tape->adjoints, value.ptr) || FAIL_FOR_MEMORY(&tape->error);
 }
 
 static bool track_ops(Tape *tape, MlirBlock body) {
@@ -180,7 +179,7 @@ static bool finish(Tape *tape, MlirOperation function, int arguments, const bool
   intptr_t inputs = mlirBlockGetNumArguments(body), count = 0;
   Value *results = calloc(2 * inputs + 1, sizeof *results);
   MlirType *types = calloc(3 * inputs + 1, sizeof *types);
-  bool ok = (results && types) || FAIL(&tape->error, "ran out of memory");
+  bool ok = (results && types) || FAIL_FOR_MEMORY(&tape->error);
   tape->op = function;
   for (int i = 0; ok && i < arguments; i++) {
     int added =
@@ -217,7 +216,7 @@ static bool name_copy(Tape *tape, MlirOperation copy) {
 static bool differentiate_function(MlirOperation function, const DifferentiateOptions *options) {
   Tape tape = {options, builder_before(function), TABLE_OF(Adjoint)};
   if (!calls_check(function, &tape.error)) {
-    mlirEmitError(mlirLocationUnknownGet(tape.b.context), tape.error.chars);
+    mlirEmitError(mlirLocationUnknownGet(tape.b.context), tape.error.text.chars);
     return false;
   }
   MlirOperation copy = tape.op = mlirOperationClone(function);

@@ -108,8 +108,8 @@ static void report_what_is_left(MlirOperation operation, const FoldOptions *opti
       e.operands[ROLE_INDICES].sizes[d] = min64(f.indices.sizes[d], 1);
   }
   if (can_check && !evaluation_check_indices(&e, &error)) {
-    error_set(&error, "%s, so this op fails when it is run", error.chars);
-    shim_emit_warning(f.b.location, error.chars);
+    error_set(&error, "%s, so this op fails when it is run", error.text.chars);
+    shim_emit_warning(f.b.location, error.text.chars);
   } else {
     fold_constant_operands(&f);
   }

@@ -21,7 +21,7 @@ static Error reworded(const Framework *framework, const char *message) {
     for (int i = 0; i < COUNT_OF(words); i++)
       if (strlen(words[i][0]) == length && memcmp(message, words[i][0], length) == 0)
         word = words[i][1];
-    text_append(&said, "%.*s", (int)(word ? strlen(word) : length), word ? word : message);
+    text_append(&said.text, "%.*s", (int)(word ? strlen(word) : length), word ? word : message);
     message += length;
   }
   return said;
@@ -109,12 +109,12 @@ static bool import_op(MlirOperation source, const Framework *framework,
   if (!read_operands(&import) || !read_clauses(&import) ||
       (framework->adjust && !framework->adjust(&import)) ||
       (!import.is_left && !build_result(&import))) {
-    Error said = reworded(framework, import.error.chars);
+    Error said = reworded(framework, import.error.text.chars);
     return ir_report(source, &said);
   }
   if (import.is_left) {
-    error_set(&import.error, "'%s' is left as it is: %s", framework->name, import.error.chars);
-    shim_emit_remark(import.b.location, import.error.chars);
+    error_set(&import.error, "'%s' is left as it is: %s", framework->name, import.error.text.chars);
+    shim_emit_remark(import.b.location, import.error.text.chars);
     return true;
   }
   mlirValueReplaceAllUsesOfWith(ir_result(source), import.result);

@@ -31,7 +31,7 @@ static bool believe(Inference *inference, Value value, const Shape *shape) {
   Shape *known = table_add(&inference->shapes, value.ptr);
   if (known)
     *known = *shape;
-  return known || FAIL(&inference->error, "out of memory");
+  return known || FAIL_FOR_MEMORY(&inference->error);
 }
 
 static bool is_refinable(MlirType type) {
@@ -161,9 +161,9 @@ static bool infer_under(Inference *inference, MlirOperation root) {
                                            : infer_under(inference, op);
       if (ok)
         continue;
-      if (inference->error.length)
+      if (inference->error.text.length)
         ir_report(op, &inference->error);
-      inference->error.length = 0;
+      inference->error.text.length = 0;
       return false;
     }
   return true;
@@ -199,7 +199,7 @@ static bool refine_signature(Inference *inference, Function *function) {
   intptr_t results = mlirFunctionTypeGetNumResults(ir_function_type(function->op));
   MlirType *types = calloc(inputs + results + 1, sizeof *types);
   function->results = calloc(results + 1, sizeof(Shape));
-  bool ok = (types && function->results) || FAIL(&inference->error, "out of memory");
+  bool ok = (types && function->results) || FAIL_FOR_MEMORY(&inference->error);
   for (intptr_t i = 0; ok && i < inputs + results; i++)
     types[i] = i < inputs ? type_of(mlirBlockGetArgument(body, i))
                           : refine_result(inference, function, i - inputs);
@@ -276,7 +276,7 @@ bool infer_shapes(MlirOperation module) {
     if (!is_defined_function(op))
       continue;
     Function *function = table_add(&inference.functions, ir_attribute(op, "sym_name").ptr);
-    ok = ok && (function || FAIL(&inference.error, "out of memory"));
+    ok = ok && (function || FAIL_FOR_MEMORY(&inference.error));
     if (function)
       function->op = op;
   }
@@ -284,7 +284,7 @@ bool infer_shapes(MlirOperation module) {
   for (int round = 0; round < 2; round++)
     FOR_EACH_OP(op, ir_first_block(module))
       ok = ok && infer_top_level(&inference, op, round == 1);
-  if (inference.error.length)
+  if (inference.error.text.length)
     ir_report(module, &inference.error);
   erase_unused_casts(module);
   table_destroy(&inference.functions, release_function);

@@ -182,7 +182,7 @@ static bool emit(Lowering *l, Elementwise *e) {
 
 static bool lower(Lowering *l) {
   Elementwise *e = calloc(1, sizeof *e);
-  bool ok = e ? emit(l, e) : FAIL(&l->error, "out of memory");
+  bool ok = e ? emit(l, e) : FAIL_FOR_MEMORY(&l->error);
   free(e);
   return ok;
 }

@@ -33,7 +33,7 @@ static bool zero_points(Lowering *l, const Element *element, Buffer *out_buffer)
   MlirType storage = storage_type(l->b, element);
   MlirAttribute *points = calloc(count, sizeof *points);
   if (!points)
-    return FAIL(&l->error, "out of memory");
+    return FAIL_FOR_MEMORY(&l->error);
   for (int64_t i = 0; i < count; i++)
     points[i] = mlirIntegerAttrGet(storage, element_zero_point(element, i));
   MlirType type = mlirRankedTensorTypeGet(1, &count, storage, mlirAttributeGetNull());

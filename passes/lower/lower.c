@@ -196,7 +196,7 @@ bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
     if (!ir_is_public_function(op))
       continue;
     if (!calls_check(op, &error)) {
-      mlirEmitError(mlirLocationUnknownGet(mlirOperationGetContext(op)), error.chars);
+      mlirEmitError(mlirLocationUnknownGet(mlirOperationGetContext(op)), error.text.chars);
       return false;
     }
     inline_calls(op);
