@@ -18,7 +18,8 @@ bool call_allocate(Call *call, const Device *device, size_t bytes, void **out_me
   }
   if (!device->allocate(bytes, call->given->stream, out_memory, &call->status))
     return false;
-  call->allocations[call->allocation_count++] = (Allocation){device, *out_memory};
+  call->allocations[call->allocation_count++] = (Allocation){
+      .device = device, .memory = *out_memory, .bytes = bytes, .serial = call->next_serial++};
   return true;
 }
 
@@ -38,6 +39,23 @@ void call_release(Call *call, void *memory) {
   const Device *device = disown(call, memory);
   if (device)
     device->release(memory, call->given->stream);
+}
+
+void call_keep(Call *call, const void *address) {
+  for (size_t i = 0; i < call->allocation_count; i++) {
+    Allocation *each = &call->allocations[i];
+    each->is_kept |= (uintptr_t)address - (uintptr_t)each->memory <= each->bytes;
+  }
+}
+
+void call_sweep(Call *call, int64_t first_serial) {
+  for (size_t i = call->allocation_count; i-- > 0;) {
+    Allocation *each = &call->allocations[i];
+    if (each->serial >= first_serial && !each->is_kept)
+      call_release(call, each->memory);
+    else
+      each->is_kept = false;
+  }
 }
 
 static bool is_usable(const Call *call, const DLTensor *tensor) {

@@ -8,6 +8,9 @@
 typedef struct {
   const Device *device;
   void *memory;
+  size_t bytes;
+  int64_t serial; // how many the call made before it
+  bool is_kept;   // from the next sweep
 } Allocation;
 
 typedef struct {
@@ -27,6 +30,7 @@ typedef struct {
   Result *results;
   Allocation *allocations;
   size_t allocation_count, allocation_capacity;
+  int64_t next_serial;
   Flag *flag;
   GatherStatus status;
   jmp_buf failure; // compiled code has no error paths: it leaves through this
@@ -43,6 +47,10 @@ bool call_input(Call *call, int which, void **out_memory);
 bool call_result(Call *call, int which, size_t bytes, void **out_memory);
 
 void call_release(Call *call, void *memory);
+// Spares the host allocation that holds an address from the next sweep.
+void call_keep(Call *call, const void *address);
+// Releases the allocations from that serial on, but for those that are kept.
+void call_sweep(Call *call, int64_t first_serial);
 
 // Checks the counts, types and shapes of a call's inputs.
 bool call_check_inputs(const GatherSignature *signature, int count, const DLTensor *inputs,

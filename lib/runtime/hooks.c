@@ -108,6 +108,12 @@ void CIFACE(gather_runtime_device_allocate)(Memref *out, int64_t bytes) {
 
 void gather_runtime_release(void *memory) { call_release(call_current(), memory); }
 
+int64_t gather_runtime_mark(void) { return call_current()->next_serial; }
+
+void gather_runtime_keep(const void *address) { call_keep(call_current(), address); }
+
+void gather_runtime_sweep(int64_t mark) { call_sweep(call_current(), mark); }
+
 void gather_runtime_clear(void *memory, int64_t bytes) {
   Call *call = call_current();
   if (!call)

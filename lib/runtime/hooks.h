@@ -28,6 +28,10 @@ typedef struct {
   HOOK(void *, gather_runtime_allocate, (int64_t bytes))                                           \
   HOOK(void, CIFACE(gather_runtime_device_allocate), (Memref * out, int64_t bytes))                \
   HOOK(void, gather_runtime_release, (void *memory))                                               \
+  /* A loop marks its start, and ends each turn by sweeping what it made and does not keep. */     \
+  HOOK(int64_t, gather_runtime_mark, (void))                                                       \
+  HOOK(void, gather_runtime_keep, (const void *address))                                           \
+  HOOK(void, gather_runtime_sweep, (int64_t mark))                                                 \
   /* Work on the call's device. */                                                                 \
   HOOK(void, gather_runtime_clear, (void *memory, int64_t bytes))                                  \
   HOOK(void, gather_runtime_upload, (void *memory, const void *from, int64_t bytes))               \
