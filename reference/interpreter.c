@@ -9,35 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const Tensor *step_value(const Step *step, MlirValue value) {
-  return table_find(step->values, value.ptr);
-}
-
-Tensor *step_define(Step *step, MlirValue value) {
-  Tensor *tensor = table_add(step->values, value.ptr);
-  if (tensor)
-    tensor_destroy(tensor);
-  else
-    (void)FAIL_FOR_MEMORY(step->error);
-  return tensor;
-}
-
-bool step_check_result(Step *step, int which, int rank, const int64_t *sizes) {
-  Shape shape = shape_of_sizes(rank, sizes);
-  Shape declared = value_shape(mlirOperationGetResult(step->op, which));
-  return shape_meet(&shape, &declared) ||
-         FAIL(step->error, "the result has shape %s, but its type says %s",
-              shape_text(&shape).chars, shape_text(&declared).chars);
-}
-
-Tensor *step_create_result(Step *step, int which, int rank, const int64_t *sizes) {
-  MlirValue value = mlirOperationGetResult(step->op, which);
-  Tensor *result = step_define(step, value);
-  bool ok = result && tensor_create(element_of_value(value), rank, sizes, result, step->error) &&
-            step_check_result(step, which, rank, sizes);
-  return ok ? result : NULL;
-}
-
 static bool fill_results(Step *step, const Evaluation *evaluation) {
   for (int i = 0; i < op_result_count(evaluation->op); i++) {
     int64_t sizes[MAX_RANK];
@@ -123,7 +94,7 @@ static bool evaluate(Step *step) {
                  ir_name_text(step->op).chars);
 }
 
-bool step_run_block(Step *step, MlirBlock block, MlirOperation *out_terminator) {
+static bool run_block(Step *step, MlirBlock block, MlirOperation *out_terminator) {
   bool is_function = ir_is(mlirBlockGetParentOperation(block), "func.func");
   FOR_EACH_OP(op, block) {
     *out_terminator = op;
@@ -182,10 +153,14 @@ static void release_tensor(void *tensor) { tensor_destroy(tensor); }
 static bool run_function(MlirOperation function, const InterpreterOptions *options,
                          const Tensor *arguments, Tensor *out_results, Error *error) {
   Table values = TABLE_OF(Tensor);
-  Step step = {options, &values, function, error};
+  Step step = {.options = options,
+               .run_block = run_block,
+               .values = &values,
+               .op = function,
+               .error = error};
   MlirBlock body = ir_first_block(function);
   MlirOperation terminator = {0};
-  bool ok = bind_arguments(&step, body, arguments) && step_run_block(&step, body, &terminator) &&
+  bool ok = bind_arguments(&step, body, arguments) && run_block(&step, body, &terminator) &&
             hand_over(&step, terminator, out_results);
   table_destroy(&values, release_tensor);
   return ok;

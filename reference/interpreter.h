@@ -3,7 +3,7 @@
 
 #include "reference/evaluate.h"
 
-typedef struct {
+typedef struct InterpreterOptions {
   // Sees each gather op once its shapes are checked, and may change the operands' elements. May be
   // null.
   void (*observe)(void *context, Evaluation *evaluation);

@@ -73,7 +73,7 @@ static bool run_point(Nest *nest) {
     tensor_copy(scalar, 0, operand, position_in(nest, i, operand), 1);
   }
   MlirOperation yield;
-  if (!step_run_block(nest->step, body, &yield))
+  if (!nest->step->run_block(nest->step, body, &yield))
     return false;
   for (intptr_t i = nest->inputs; i < nest->operands; i++)
     tensor_copy(current(nest, i), position_in(nest, i, current(nest, i)),

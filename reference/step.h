@@ -3,10 +3,11 @@
 
 #include "dialect/table.h"
 #include "dialect/tensor.h"
-#include "reference/interpreter.h"
 
-typedef struct {
-  const InterpreterOptions *options;
+typedef struct Step {
+  const struct InterpreterOptions *options;
+  // Runs all but the terminator, and gives that.
+  bool (*run_block)(struct Step *step, MlirBlock block, MlirOperation *out_terminator);
   Table *values; // from MlirValue to Tensor; a scalar has rank 0
   MlirOperation op;
   Error *error;
@@ -28,5 +29,3 @@ Tensor *step_define(Step *step, MlirValue value);
 bool step_check_result(Step *step, int which, int rank, const int64_t *sizes);
 // A result of zeros, which must fit its type. Null on failure.
 Tensor *step_create_result(Step *step, int which, int rank, const int64_t *sizes);
-// Runs all but the terminator, and gives that.
-bool step_run_block(Step *step, MlirBlock block, MlirOperation *out_terminator);

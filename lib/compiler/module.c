@@ -4,7 +4,7 @@
 #include "lib/compiler/signature.h"
 #include "lib/runtime/status.h"
 #include "passes/import/import.h"
-#include "passes/passes.h"
+#include "passes/pipeline/passes.h"
 
 #include <llvm-c/Core.h>
 #include <mlir-c/Diagnostics.h>

@@ -2,8 +2,10 @@
 
 #include "lib/runtime/call.h"
 #include "passes/cpu/machine.h"
-#include "passes/lower/target.h"
-#include "passes/pipeline.h"
+#include "passes/cpu/strategies.h"
+#include "passes/gpu/strategies.h"
+#include "passes/ops/marks.h"
+#include "passes/pipeline/pipeline.h"
 
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <mlir-c/Target/LLVMIR.h>

@@ -5,7 +5,7 @@
 #include "mlir/CAPI/Support.h"
 
 extern "C" {
-#include "passes/passes.h"
+#include "passes/pipeline/passes.h"
 }
 
 static MlirDialect load(MlirContext context) {

@@ -1,7 +1,7 @@
 // Sums each bag's rows in index order, a span of columns at a time, in registers.
 #include "passes/cpu/kernels.h"
-#include "passes/lower/buffers.h"
-#include "passes/lower/terms.h"
+#include "passes/plan/terms.h"
+#include "passes/target/buffers.h"
 
 typedef struct {
   const Plan *plan;

@@ -2,8 +2,8 @@
 // atomics, and the sums are the same bits however the range is divided.
 #include "passes/cpu/kernels.h"
 #include "passes/cpu/streams.h"
-#include "passes/lower/buffers.h"
-#include "passes/lower/numbers.h"
+#include "passes/emit/numbers.h"
+#include "passes/target/buffers.h"
 
 enum { BLOCK = 1024 };
 

@@ -1,8 +1,9 @@
 // The CPU's emitters. strategies.c says when each is used.
 #pragma once
 
+#include "passes/cpu/caches.h"
 #include "passes/cpu/task.h"
-#include "passes/lower/strategy.h"
+#include "passes/plan/strategy.h"
 
 // Rows of [width, 2 * width) bytes, as one or two moves.
 DECLARE_EMITTER(copy_short_rows);
@@ -22,16 +23,3 @@ DECLARE_EMITTER(sum_bags);
 DECLARE_EMITTER(add_to_owned_rows);
 
 enum { GATHER_LANES = 16, REGISTER_TABLE_BYTES = 256 };
-
-// How many rows ahead to prefetch.
-Value prefetch_distance(Builder *b, Value row_bytes);
-// Whether a line's rows come from so much memory that they should be prefetched one by one.
-Value prefetches_rows(Builder *b, const Plan *plan);
-// Whether, instead, a line reads so much of its source that the next line's should be swept in.
-Value prefetches_next_line(Builder *b, const Plan *plan);
-// Whether all that one line can reach stays near a core.
-Value stays_in_cache(Builder *b, const Plan *plan);
-// Whether a buffer that is gone through in order should be prefetched.
-Value leaves_private_cache(Builder *b, const Buffer *buffer);
-// Whether a result should be written around the cache.
-Value overflows_cache(Lowering *l, const Buffer *result);

@@ -1,7 +1,7 @@
 // Copies of rows of a cache line or more.
 #include "passes/cpu/kernels.h"
 #include "passes/cpu/streams.h"
-#include "passes/lower/buffers.h"
+#include "passes/target/buffers.h"
 
 typedef enum { STORE_CACHED, STORE_STREAMED, STORE_STREAMED_ALIGNED } Stores;
 

@@ -1,6 +1,6 @@
 #include "passes/cpu/machine.h"
 
-#include "passes/shim.h"
+#include "passes/cpu/shim.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>

@@ -1,7 +1,7 @@
 // The processor that code is compiled for.
 #pragma once
 
-#include "passes/lower/lower.h"
+#include "passes/target/options.h"
 
 typedef struct {
   char triple[128], cpu[128], features[8192]; // as LLVM names them

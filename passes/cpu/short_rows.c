@@ -1,8 +1,8 @@
 // Copies of rows under a cache line.
 #include "passes/cpu/kernels.h"
 #include "passes/cpu/streams.h"
-#include "passes/lower/buffers.h"
-#include "passes/lower/numbers.h"
+#include "passes/emit/numbers.h"
+#include "passes/target/buffers.h"
 
 typedef struct ShortCopy {
   Lowering *l;

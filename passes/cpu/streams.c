@@ -1,7 +1,7 @@
 #include "passes/cpu/streams.h"
 
-#include "passes/cpu/kernels.h"
-#include "passes/lower/buffers.h"
+#include "passes/cpu/caches.h"
+#include "passes/target/buffers.h"
 
 // The hardware's prefetcher falls behind when a kernel's other misses compete with it.
 void stream_prefetch(Builder *b, Value memref, Value position, Value bytes) {

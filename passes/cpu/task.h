@@ -1,14 +1,8 @@
 // A CPU kernel: a function that does a range of items, so that threads can share the work.
 #pragma once
 
-#include "passes/lower/locate.h"
-#include "passes/lower/target.h"
-
-enum { CACHE_LINE = 64 };
-
-// On a kernel's call: "chunks", or "rescans" for one that reads all indices however few its items.
-// The call passes 0, the number of items, the fewest items worth a thread, and then the captures.
-#define PARALLEL "gather.parallel"
+#include "passes/plan/locate.h"
+#include "passes/target/target.h"
 
 typedef struct {
   Value items;

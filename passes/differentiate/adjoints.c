@@ -1,7 +1,7 @@
 #include "passes/differentiate/adjoints.h"
 
 #include "dialect/types.h"
-#include "passes/import/import.h"
+#include "passes/ops/marks.h"
 
 #include <inttypes.h>
 
@@ -11,7 +11,7 @@ static bool wants_sparse(const Tape *tape, const GatherOp *op) {
   MlirAttribute form = ir_attribute(tape->op, GRADIENT_FORM);
   if (form.ptr && mlirAttributeIsAString(form))
     return mlirStringRefEqual(mlirStringAttrGetValue(form), ir_string("sparse"));
-  return tape->options->is_sparse && mlirValueIsABlockArgument(op->operands[ROLE_DATA]);
+  return tape->wants_sparse && mlirValueIsABlockArgument(op->operands[ROLE_DATA]);
 }
 
 static bool add_sparse(Tape *tape, GatherOp op) {

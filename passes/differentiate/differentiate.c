@@ -1,66 +1,15 @@
 // Copies the function, and walks its ops backwards.
+#include "passes/differentiate/differentiate.h"
 #include "dialect/calls.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/differentiate/adjoints.h"
-#include "passes/inline_calls.h"
+#include "passes/ops/inline_calls.h"
 
 #include <mlir-c/Diagnostics.h>
 #include <stdlib.h>
 
 static bool is_float(Value value) { return mlirTypeIsAFloat(ir_element_type(type_of(value))); }
-
-static Adjoint *adjoint_of(const Tape *tape, Value value) {
-  return table_find(&tape->adjoints, value.ptr);
-}
-
-bool tape_varies(const Tape *tape, Value value) { return adjoint_of(tape, value) != NULL; }
-
-void tape_add(Tape *tape, Value value, Value gradient) {
-  Adjoint *adjoint = adjoint_of(tape, value);
-  if (!adjoint)
-    return;
-  if (mlirTypeIsATensor(type_of(value)))
-    gradient = build_cast(&tape->b, gradient, type_without_bounds(type_of(value)));
-  adjoint->dense =
-      adjoint->dense.ptr ? apply(&tape->b, "arith.addf", adjoint->dense, gradient) : gradient;
-}
-
-static Value concatenate(Builder *b, Value first, Value second) {
-  Shape shape = type_shape(type_of(first));
-  shape.dims[0] = (Interval){0, UNBOUNDED};
-  MlirType type = type_of_shape(&shape, ir_element_type(type_of(first)));
-  return BUILD(b, "tensor.concat",
-               .operands = {build_cast(b, first, type), build_cast(b, second, type)}, .type = type,
-               .attributes = {{"dim", i64_attribute(b, 0)}});
-}
-
-static MlirOperation sum_rows(Tape *tape, Action action, Value data, Value rows, Value values) {
-  GatherOp op = {.action = action,
-                 .out_of_range = RANGE_UNCHECKED,
-                 .operands = {[ROLE_GRAD] = values, [ROLE_DATA] = data, [ROLE_INDICES] = rows}};
-  return build_gather_inferred(&tape->b, &op, NULL);
-}
-
-// Sparse parts cannot be joined without a rank, and are of use only to the caller.
-void tape_add_sparse(Tape *tape, Value value, Value rows, Value values) {
-  Adjoint *adjoint = adjoint_of(tape, value);
-  if (!adjoint)
-    return;
-  if (!mlirValueIsABlockArgument(value) || (adjoint->rows.ptr && rank_of(values) == UNRANKED)) {
-    tape_add(tape, value, ir_result(sum_rows(tape, ACTION_GRADIENT, value, rows, values)));
-    return;
-  }
-  if (adjoint->rows.ptr) {
-    MlirOperation joined =
-        sum_rows(tape, ACTION_SPARSE_GRADIENT, value, concatenate(&tape->b, adjoint->rows, rows),
-                 concatenate(&tape->b, adjoint->values, values));
-    rows = ir_result(joined);
-    values = mlirOperationGetResult(joined, 1);
-  }
-  adjoint->rows = rows;
-  adjoint->values = values;
-}
 
 // Whether the operand's elements flow into the op's results. Indices and weights do not count.
 static bool carries_gradient(MlirOperation op, intptr_t operand) {
@@ -98,7 +47,7 @@ static bool track_ops(Tape *tape, MlirBlock body) {
 static void mark_operands_needed(Tape *tape, MlirOperation op) {
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
     if (carries_gradient(op, i) && tape_varies(tape, ir_operand(op, i)))
-      adjoint_of(tape, ir_operand(op, i))->is_needed = true;
+      tape_adjoint(tape, ir_operand(op, i))->is_needed = true;
   FOR_EACH_BLOCK(block, op)
     FOR_EACH_OP(inner, block)
       mark_operands_needed(tape, inner);
@@ -106,7 +55,7 @@ static void mark_operands_needed(Tape *tape, MlirOperation op) {
 
 static bool has_needed_result(const Tape *tape, MlirOperation op) {
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {
-    const Adjoint *adjoint = adjoint_of(tape, mlirOperationGetResult(op, i));
+    const Adjoint *adjoint = tape_adjoint(tape, mlirOperationGetResult(op, i));
     if (adjoint && adjoint->is_needed)
       return true;
   }
@@ -125,7 +74,7 @@ static int find_data_arguments(Tape *tape, MlirBlock body, bool *out_is_data) {
     if (!ir_next(op).ptr || has_needed_result(tape, op))
       mark_operands_needed(tape, op);
   for (int i = 0; i < arguments; i++) {
-    const Adjoint *adjoint = adjoint_of(tape, mlirBlockGetArgument(body, i));
+    const Adjoint *adjoint = tape_adjoint(tape, mlirBlockGetArgument(body, i));
     count += out_is_data[i] = adjoint && adjoint->is_needed;
   }
   table_destroy(&tape->adjoints, NULL);
@@ -144,7 +93,7 @@ static bool walk_backwards(Tape *tape, MlirBlock body, MlirOperation end) {
   }
   for (MlirOperation op = last; op.ptr; op = shim_previous_op(op))
     for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++) {
-      const Adjoint *adjoint = adjoint_of(tape, mlirOperationGetResult(op, i));
+      const Adjoint *adjoint = tape_adjoint(tape, mlirOperationGetResult(op, i));
       tape->op = op;
       tape->b.location = mlirOperationGetLocation(op);
       if (adjoint && adjoint->dense.ptr && !adjoints_pass_on(tape, adjoint->dense))
@@ -155,20 +104,19 @@ static bool walk_backwards(Tape *tape, MlirBlock body, MlirOperation end) {
 
 // Gives how many results it wrote, or 0 on failure.
 static int collect_gradient(Tape *tape, Value argument, Value *out_results) {
-  const Adjoint *adjoint = adjoint_of(tape, argument);
+  const Adjoint *adjoint = tape_adjoint(tape, argument);
   if (adjoint->rows.ptr && !adjoint->dense.ptr) {
     out_results[0] = adjoint->rows;
     out_results[1] = adjoint->values;
     return 2;
   }
-  if (tape->options->is_sparse)
+  if (tape->wants_sparse)
     return FAIL(&tape->error,
                 "has no sparse gradient for argument %d: it needs a ranked argument that only "
                 "takes and bags read",
                 (int)mlirBlockArgumentGetArgNumber(argument));
   if (adjoint->rows.ptr)
-    tape_add(tape, argument,
-             ir_result(sum_rows(tape, ACTION_GRADIENT, argument, adjoint->rows, adjoint->values)));
+    tape_add(tape, argument, tape_densify(tape, argument, adjoint->rows, adjoint->values));
   out_results[0] = adjoint->dense;
   return 1;
 }
@@ -214,7 +162,9 @@ static bool name_copy(Tape *tape, MlirOperation copy) {
 }
 
 static bool differentiate_function(MlirOperation function, const DifferentiateOptions *options) {
-  Tape tape = {options, builder_before(function), TABLE_OF(Adjoint)};
+  Tape tape = {.wants_sparse = options->is_sparse,
+               .b = builder_before(function),
+               .adjoints = TABLE_OF(Adjoint)};
   if (!calls_check(function, &tape.error)) {
     mlirEmitError(mlirLocationUnknownGet(tape.b.context), tape.error.text.chars);
     return false;

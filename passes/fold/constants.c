@@ -1,6 +1,5 @@
-// Evaluated tensors as IR constants.
+#include "passes/fold/constants.h"
 #include "dialect/types.h"
-#include "passes/fold/rewrites.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-// Copies, by constant indices, from a tensor whose entries are known one by one.
+#include "passes/fold/entries.h"
 #include "dialect/types.h"
-#include "passes/fold/rewrites.h"
+#include "passes/fold/constants.h"
 #include "reference/number.h"
 #include "reference/slices.h"
 

@@ -1,7 +1,7 @@
-// Folds through the reference evaluators.
+#include "passes/fold/evaluation.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
-#include "passes/fold/rewrites.h"
+#include "passes/fold/constants.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,64 +1,9 @@
+#include "passes/fold/fold.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
-#include "dialect/verify.h"
+#include "passes/fold/entries.h"
+#include "passes/fold/evaluation.h"
 #include "passes/fold/rewrites.h"
-#include "passes/shim.h"
-#include "reference/index_rule.h"
-
-bool fold_begin(MlirOperation operation, const FoldOptions *options, Fold *f) {
-  if (!op_decode(operation, &f->op))
-    return false;
-  f->options = options;
-  f->operation = operation;
-  f->b = builder_before(operation);
-  sizes_read(operation, &f->op, false, &f->shapes);
-  f->has_axes =
-      rules_axes(&f->op, &f->shapes, &f->axes) && sizes_find_axes(&f->op, &f->shapes, &f->axes);
-  f->shapes_are_proven = f->has_axes && verify_shapes_are_proven(&f->op, &f->shapes);
-  f->has_constant_indices = tensor_of_value(f->op.operands[ROLE_INDICES], &f->indices);
-  return true;
-}
-
-bool fold_indices_are_valid(const Fold *f) {
-  if (!f->has_axes || !f->has_constant_indices)
-    return false;
-  GatherOp strict = f->op;
-  strict.out_of_range = RANGE_ERROR;
-  int64_t count = tensor_count(&f->indices), place;
-  if (f->indices.layout == LAYOUT_SPLAT)
-    count = min64(count, f->axes.tuple);
-  for (int64_t i = 0; i < count; i++) {
-    Interval s = f->shapes.operands[ROLE_DATA].dims[f->axes.axis + i % f->axes.tuple];
-    if (!interval_is_exact(s) || !index_rule_apply(&strict, &f->indices, i, s.low, &place, NULL))
-      return false;
-  }
-  return true;
-}
-
-bool fold_no_index_can_fail(const Fold *f) {
-  if (f->op.out_of_range == RANGE_ZERO || fold_indices_are_valid(f))
-    return true;
-  return f->has_axes && f->op.out_of_range == RANGE_CLAMP &&
-         shape_product(&f->shapes.operands[ROLE_DATA], f->axes.axis, f->axes.axis + f->axes.tuple)
-                 .low > 0;
-}
-
-bool fold_prepare_evaluation(const Fold *f, Evaluation *e) {
-  evaluation_begin(f->operation, &f->op, e);
-  for (int role = 0; role < ROLE_COUNT; role++) {
-    Tensor *operand = &e->operands[role];
-    const Shape *shape = &f->shapes.operands[role];
-    if (!op_has(&f->op, role) || tensor_of_value(f->op.operands[role], operand))
-      continue;
-    int64_t bytes;
-    *operand = (Tensor){.element = element_of_value(f->op.operands[role]), .rank = shape->rank};
-    shape_lowest_sizes(shape, operand->sizes);
-    if (role == ROLE_AXIS || !shape_is_static(shape) ||
-        !tensor_size_in_bytes(operand->rank, operand->sizes, 1, &bytes, NULL))
-      return false;
-  }
-  return evaluation_prepare(e, NULL);
-}
 
 static bool rewrite(Fold *f) {
   static bool (*const STEPS[])(Fold *) = {

@@ -2,14 +2,11 @@
 // result and the errors.
 #pragma once
 
-#include "dialect/ir.h"
+#include "passes/fold/options.h"
 
-enum { DEFAULT_GROWTH_LIMIT = 1 << 20 };
-
-typedef struct {
-  int64_t growth_limit; // bytes; a larger result folds only if it is no larger than what it reads
-  bool reports;         // whether diagnostics tell what was left and why
-} FoldOptions;
+#include <mlir-c/Rewrite.h>
 
 // Touches only gather ops, and the ops that this leaves unused.
 void fold_all(MlirOperation root, const FoldOptions *options);
+// One step on one op, as a pattern of --canonicalize.
+bool fold_canonicalize(MlirOperation op, MlirRewriterBase rewriter);

@@ -1,8 +1,8 @@
-// Rewrites a gather op whose result is not known into a cheaper op.
 #include "passes/fold/rewrites.h"
 
 #include "dialect/types.h"
 #include "dialect/verify.h"
+#include "passes/fold/constants.h"
 #include "reference/number.h"
 #include "reference/slices.h"
 

@@ -2,8 +2,8 @@
 
 #include "dialect/shim.h"
 #include "dialect/verify.h"
-#include "passes/lower/lower.h"
-#include "passes/sizes.h"
+#include "passes/ops/marks.h"
+#include "passes/ops/sizes.h"
 #include "reference/number.h"
 
 #include <math.h>
@@ -83,7 +83,7 @@ static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
   mlirValueReplaceAllUsesOfWith(ir_result(reduce), build_cast(b, sums, type_of(ir_result(reduce))));
   MlirOperation start = ir_producer(ir_operand(reduce, 1));
   mlirOperationDestroy(reduce);
-  builder_erase_unused(earlier, take);
+  erase_unused_between(earlier, take);
   mlirOperationDestroy(take);
   if (shim_is_dead(start))
     mlirOperationDestroy(start);

@@ -1,8 +1,8 @@
 // A thread sums one column of one bag, in index order.
+#include "passes/emit/numbers.h"
 #include "passes/gpu/grid.h"
-#include "passes/lower/buffers.h"
-#include "passes/lower/numbers.h"
-#include "passes/lower/terms.h"
+#include "passes/plan/terms.h"
+#include "passes/target/buffers.h"
 
 static Value add_terms(Lowering *l, const Plan *plan, const Grid *grid, Value data, Value from,
                        Value to, Value sum) {

@@ -1,6 +1,6 @@
 // Neighbouring threads move neighbouring units, so accesses coalesce and short rows share a warp.
 #include "passes/gpu/grid.h"
-#include "passes/lower/buffers.h"
+#include "passes/target/buffers.h"
 
 DECLARE_EMITTER(copy_units) {
   Builder *b = l->b;

@@ -1,7 +1,7 @@
 #include "passes/gpu/embed.h"
 
 #include "passes/gpu/images.h"
-#include "passes/lower/lowering.h"
+#include "passes/target/lowering.h"
 
 enum { BLOCKS_X, BLOCKS_Y, LAUNCH_SIZES = 6 };
 

@@ -1,10 +1,10 @@
 // Sorts the slices of %grad by where they go, then sums each run. Long runs are summed in pieces
 // first, so that equal indices keep many threads busy. The order of the additions depends only on
 // the indices.
+#include "passes/emit/numbers.h"
 #include "passes/gpu/grid.h"
-#include "passes/lower/buffers.h"
-#include "passes/lower/checks.h"
-#include "passes/lower/numbers.h"
+#include "passes/target/buffers.h"
+#include "passes/target/checks.h"
 
 enum { MERGED_RUNS = 4, PIECE_BITS = 6, LEVELS = 3 };
 

@@ -1,6 +1,6 @@
 #include "passes/gpu/grid.h"
 
-#include "passes/lower/buffers.h"
+#include "passes/target/buffers.h"
 
 Value view_lanes(Builder *b, const Buffer *buffer, int64_t width) {
   if (width == 1)

@@ -1,8 +1,8 @@
 // A GPU kernel: one thread for each row and column. Threads never talk to each other.
 #pragma once
 
-#include "passes/lower/locate.h"
-#include "passes/lower/strategy.h"
+#include "passes/plan/locate.h"
+#include "passes/plan/strategy.h"
 
 // As lib/runtime/device.h launches them.
 enum { THREADS_IN_A_BLOCK = 256, BLOCKS_IN_A_ROW = 32768 };

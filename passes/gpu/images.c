@@ -1,30 +1,11 @@
 #include "passes/gpu/images.h"
 
 #include "dialect/element.h"
-#include "passes/control.h"
-#include "passes/llvm/to_llvm.h"
-#include "passes/lower/target.h"
-#include "passes/upstream_passes.h"
+#include "passes/emit/control.h"
+#include "passes/emit/stock_passes.h"
+#include "passes/target/target.h"
 
 #include <mlir-c/Dialect/GPU.h>
-
-#define THROUGH_LLVM(conversion)                                                                   \
-  "gpu.module(convert-scf-to-cf,convert-complex-to-standard,arith-expand," conversion              \
-  ",reconcile-unrealized-casts)"
-#define TO_NVVM "nvvm-attach-target{chip=sm_70 O=3}," THROUGH_LLVM("convert-gpu-to-nvvm")
-#define TO_ROCDL                                                                                   \
-  "rocdl-attach-target{chip=gfx942 O=3}," THROUGH_LLVM("convert-gpu-to-rocdl{chipset=gfx942}")
-#define TO_SPIRV                                                                                   \
-  "spirv-attach-target{ver=v1.3 client_api=Vulkan "                                                \
-  "caps=Shader,Int8,Int16,Int64,Float64,StorageBuffer8BitAccess,StorageBuffer16BitAccess "         \
-  "exts=SPV_KHR_storage_buffer_storage_class,SPV_KHR_8bit_storage,SPV_KHR_16bit_storage},"         \
-  "convert-gpu-to-spirv{use-64bit-index},"                                                         \
-  "spirv.module(reconcile-unrealized-casts,spirv-lower-abi-attrs,spirv-update-vce)"
-#define SIMPLIFY "gpu.module(canonicalize,cse)"
-#define SERIALISE "gpu-module-to-binary{format=isa}"
-
-const char EMBED_PASSES[] =
-    SIMPLIFY "," TO_NVVM "," TO_ROCDL "," TO_SPIRV "," SERIALISE "," TO_LLVM_PASSES;
 
 static MlirOperation first_op(MlirOperation parent) {
   return mlirBlockGetFirstOperation(ir_first_block(parent));
@@ -142,7 +123,7 @@ static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) 
     return false;
   avoid_sign_extensions(kernel_module);
   guard_loop_results(kernel_module);
-  if (!run_upstream_passes(holder, TO_SPIRV))
+  if (!run_stock_passes(holder, TO_SPIRV))
     return false;
   // The serialiser looks for it inside the gpu.module.
   FOR_EACH_OP(op, ir_first_block(holder))
@@ -164,13 +145,12 @@ bool image_compile(MlirOperation kernel_module, GpuKind kind, MlirStringRef *out
       mlirModuleGetOperation(mlirModuleCreateEmpty(mlirOperationGetLocation(kernel_module)));
   mlirOperationRemoveFromParent(kernel_module);
   mlirBlockAppendOwnedOperation(ir_first_block(holder), kernel_module);
-  bool ok =
-      ir_check_all(holder, needs_no_library) && run_upstream_passes(holder, SIMPLIFY) &&
-      (kind == GPU_VULKAN ? convert_to_spirv(holder, kernel_module)
-                          : run_upstream_passes(holder, kind == GPU_CUDA ? TO_NVVM : TO_ROCDL));
+  bool ok = ir_check_all(holder, needs_no_library) && run_stock_passes(holder, SIMPLIFY) &&
+            (kind == GPU_VULKAN ? convert_to_spirv(holder, kernel_module)
+                                : run_stock_passes(holder, kind == GPU_CUDA ? TO_NVVM : TO_ROCDL));
   if (ok)
     mark_unaliased(kernel_module);
-  ok = ok && run_upstream_passes(holder, SERIALISE);
+  ok = ok && run_stock_passes(holder, SERIALISE);
   if (ok)
     *out_image = mlirGPUObjectAttrGetObject(
         mlirArrayAttrGetElement(ir_attribute(first_op(holder), "objects"), 0));

@@ -1,4 +1,5 @@
 // Every choice of how a GPU runs a plan.
+#include "passes/gpu/strategies.h"
 #include "passes/gpu/grid.h"
 
 enum { WIDEST_BYTES = 16 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "passes/import/import.h"
-#include "passes/tensors.h"
+#include "passes/ops/build.h"
 
 typedef struct Framework Framework;
 

@@ -2,6 +2,7 @@
 #include "dialect/types.h"
 #include "dialect/verify.h"
 #include "passes/import/frameworks.h"
+#include "passes/ops/marks.h"
 #include "reference/number.h"
 
 #include <ctype.h>
@@ -118,7 +119,7 @@ static bool import_op(MlirOperation source, const Framework *framework,
     return true;
   }
   mlirValueReplaceAllUsesOfWith(ir_result(source), import.result);
-  builder_erase_unused(earlier, source);
+  erase_unused_between(earlier, source);
   mlirOperationDestroy(source);
   return true;
 }

@@ -9,6 +9,3 @@ typedef struct {
 
 // Errors and remarks are emitted as diagnostics.
 bool import_all(MlirOperation root, const ImportOptions *options);
-
-// On an imported Caffe2 op, for --gather-differentiate: "sparse" or "dense".
-#define GRADIENT_FORM "gather.gradient"

@@ -2,7 +2,7 @@
 
 #include "dialect/shim.h"
 #include "dialect/types.h"
-#include "passes/sizes.h"
+#include "passes/ops/sizes.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "passes/linalg/form.h"
 
-#include "passes/lower/locate.h"
-#include "passes/lower/numbers.h"
-#include "passes/lower/scalars.h"
+#include "passes/emit/numbers.h"
+#include "passes/emit/scalars.h"
+#include "passes/ops/index_rule.h"
 
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>

@@ -1,8 +1,8 @@
 // One gather op with known axes, on its way to linalg.
 #pragma once
 
-#include "passes/control.h"
-#include "passes/sizes.h"
+#include "passes/emit/control.h"
+#include "passes/ops/sizes.h"
 
 typedef struct {
   Builder *b;

@@ -1,7 +1,7 @@
 // The ops that add. Linalg cannot scatter, so gradients are loops on tensors.
+#include "passes/emit/numbers.h"
+#include "passes/emit/scalars.h"
 #include "passes/linalg/form.h"
-#include "passes/lower/numbers.h"
-#include "passes/lower/scalars.h"
 
 // An element's parts, as sums keep them.
 static Carried widened(const Form *f, Value native) {

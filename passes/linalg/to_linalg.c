@@ -2,9 +2,9 @@
 
 #include "dialect/shim.h"
 #include "dialect/types.h"
+#include "passes/emit/numbers.h"
+#include "passes/emit/scalars.h"
 #include "passes/linalg/form.h"
-#include "passes/lower/buffers.h"
-#include "passes/lower/scalars.h"
 
 #include <mlir-c/Dialect/Quant.h>
 

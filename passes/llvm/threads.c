@@ -1,6 +1,7 @@
 // Packs a kernel's captures into a struct, and hands the runtime a function that unpacks them.
-#include "passes/cpu/task.h"
+#include "passes/emit/builder.h"
 #include "passes/llvm/to_llvm.h"
+#include "passes/ops/marks.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 #include <stdlib.h>

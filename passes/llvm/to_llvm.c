@@ -1,9 +1,9 @@
 // Each pass costs compile time, so the marks that the lowering left choose which ones run.
 #include "passes/llvm/to_llvm.h"
 
-#include "passes/lower/lower.h"
-#include "passes/tensors.h"
-#include "passes/upstream_passes.h"
+#include "passes/emit/stock_passes.h"
+#include "passes/emit/tensors.h"
+#include "passes/ops/marks.h"
 
 #include <mlir-c/Dialect/Linalg.h>
 
@@ -48,16 +48,16 @@ bool to_llvm(MlirOperation module) {
   bool has_entries = ir_attribute(module, HAS_ENTRIES).ptr;
   bool has_tensors = !has_entries || ir_attribute(module, HAS_TENSOR_OPS).ptr;
   if (has_tensors) {
-    if (!run_upstream_passes(module, BUFFERIZE))
+    if (!run_stock_passes(module, BUFFERIZE))
       return false;
     replace_copies(module);
-    if (!run_upstream_passes(module, TO_LOOPS))
+    if (!run_stock_passes(module, TO_LOOPS))
       return false;
   }
   if ((has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr) &&
-      !run_upstream_passes(module, EXPAND_SCALARS))
+      !run_stock_passes(module, EXPAND_SCALARS))
     return false;
-  if (!run_upstream_passes(module, CONVERT))
+  if (!run_stock_passes(module, CONVERT))
     return false;
   attach_threads(module);
   return !has_entries || (ir_check_all(module, is_converted) && allocate_through_runtime(module));

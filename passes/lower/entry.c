@@ -1,9 +1,9 @@
 #include "passes/lower/entry.h"
 
 #include "dialect/types.h"
-#include "passes/lower/buffers.h"
-#include "passes/lower/ops.h"
-#include "passes/lower/walk.h"
+#include "passes/target/buffers.h"
+#include "passes/target/values.h"
+#include "passes/target/walk.h"
 
 #include <mlir-c/Dialect/LLVM.h>
 

@@ -1,7 +1,7 @@
 // Turns a function's arguments and results into calls of the runtime.
 #pragma once
 
-#include "passes/lower/lowering.h"
+#include "passes/target/lowering.h"
 
 // Before and after its body is lowered.
 bool entry_read_arguments(Lowering *l);

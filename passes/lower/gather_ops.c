@@ -1,12 +1,13 @@
-// What lowering a gather op takes on any target, around the target's own kernel.
+#include "passes/lower/gather_ops.h"
+
 #include "dialect/types.h"
-#include "passes/lower/bad_values.h"
-#include "passes/lower/buffers.h"
-#include "passes/lower/checks.h"
-#include "passes/lower/locate.h"
-#include "passes/lower/numbers.h"
-#include "passes/lower/ops.h"
-#include "passes/lower/target.h"
+#include "passes/emit/numbers.h"
+#include "passes/plan/bad_values.h"
+#include "passes/plan/locate.h"
+#include "passes/target/buffers.h"
+#include "passes/target/checks.h"
+#include "passes/target/target.h"
+#include "passes/target/values.h"
 
 #include <stdlib.h>
 
@@ -198,24 +199,6 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   return true;
 }
 
-bool gather_ops_plan(Lowering *l, Plan *out_plan) {
-  *out_plan = (Plan){0};
-  const GatherOp *op = &out_plan->op;
-  op_decode(l->op, &out_plan->op);
-  for (int role = 0; role < ROLE_COUNT; role++)
-    if (op_has(op, role) && !(op_reads_elements(op, role) ? values_get : values_get_shape)(
-                                l, op->operands[role], &out_plan->operands[role]))
-      return false;
-  Value written = op->operands[ROLE_INDICES];
-  while (ir_producer(written).ptr && ir_attribute(ir_producer(written), REARRANGES_INDICES).ptr)
-    written = ir_operand(ir_producer(written), 0);
-  out_plan->written_indices = out_plan->operands[ROLE_INDICES];
-  if (!mlirValueEqual(written, op->operands[ROLE_INDICES]) &&
-      !values_get(l, written, &out_plan->written_indices))
-    return false;
-  return plan_create(l, out_plan);
-}
-
 static bool lower(Lowering *l) {
   static bool (*const BY_ACTION[])(Lowering *, Plan *) = {
       [ACTION_COPY] = lower_copy,         [ACTION_BAG] = lower_bag,
@@ -223,7 +206,7 @@ static bool lower(Lowering *l) {
       [ACTION_SPREAD] = lower_spread,
   };
   Plan plan;
-  return gather_ops_plan(l, &plan) && BY_ACTION[plan.op.action](l, &plan);
+  return plan_create(l, &plan) && BY_ACTION[plan.op.action](l, &plan);
 }
 
 OpLowering gather_ops_lowering(MlirOperation op) {

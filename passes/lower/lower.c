@@ -1,12 +1,18 @@
 // Walks each function and hands its ops to their lowerings.
+#include "passes/lower/lower.h"
 #include "dialect/calls.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
-#include "passes/lower/buffers.h"
+#include "passes/emit/scalars.h"
 #include "passes/lower/entry.h"
-#include "passes/lower/ops.h"
-#include "passes/lower/scalars.h"
-#include "passes/lower/target.h"
+#include "passes/lower/gather_ops.h"
+#include "passes/ops/inline_calls.h"
+#include "passes/target/buffers.h"
+#include "passes/target/target.h"
+#include "passes/target/values.h"
+#include "passes/upstream/elementwise_ops.h"
+#include "passes/upstream/fusion.h"
+#include "passes/upstream/tensor_ops.h"
 
 #include <mlir-c/Diagnostics.h>
 

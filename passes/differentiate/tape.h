@@ -1,0 +1,28 @@
+// The gradient that has reached each value.
+#pragma once
+
+#include "passes/ops/build.h"
+
+// Only a value that varies, being computed from a float argument, has one of these.
+typedef struct {
+  bool is_needed; // it reaches a result as data
+  Value dense;
+  Value rows, values; // a sparse part, beside or instead of the dense one
+} Adjoint;
+
+typedef struct {
+  bool wants_sparse; // an argument's gradient is rows and values
+  Builder b;
+  Table adjoints; // by value
+  MlirOperation op;
+  Error error;
+} Tape;
+
+// Null for a value that does not vary.
+Adjoint *tape_adjoint(const Tape *tape, Value value);
+bool tape_varies(const Tape *tape, Value value);
+// Adds to the value's gradient, if it varies.
+void tape_add(Tape *tape, Value value, Value gradient);
+void tape_add_sparse(Tape *tape, Value value, Value rows, Value values);
+// The dense gradient that rows and their values stand for.
+Value tape_densify(Tape *tape, Value data, Value rows, Value values);

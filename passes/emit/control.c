@@ -1,0 +1,162 @@
+#include "passes/emit/control.h"
+
+static int count_of(const Carried *carried) { return carried ? carried->count : 0; }
+
+static MlirOperation create_carrying(Builder *b, OpSpec spec, const Carried *carried) {
+  MlirType types[MAX_CARRIED];
+  for (int i = 0; i < count_of(carried); i++)
+    types[i] = type_of(carried->at[i]);
+  spec.types = types;
+  spec.type_count = count_of(carried);
+  return builder_create(b, &spec);
+}
+
+static void enter(Builder *b, MlirOperation op, int region, Carried *arguments) {
+  builder_move_to_end(b, mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region)));
+  for (int i = 0; i < count_of(arguments); i++)
+    arguments->at[i] = mlirBlockAddArgument(b->block, type_of(arguments->at[i]), b->location);
+}
+
+static void yield(Builder *b, const Carried *carried) {
+  CREATE(b, "scf.yield", .more = carried ? carried->at : NULL, .more_count = count_of(carried));
+}
+
+static void leave(Builder *b, MlirOperation op, Carried *carried) {
+  builder_move_after(b, op);
+  for (int i = 0; i < count_of(carried); i++)
+    carried->at[i] = mlirOperationGetResult(op, i);
+}
+
+Loop loop_begin(Builder *b, Value from, Value to, Value step, Carried *carried) {
+  int64_t first, end, stride;
+  if (is_known(from, &first) && is_known(to, &end) && is_known(step, &stride) &&
+      end - first <= stride)
+    return (Loop){.i = end > first ? from : (Value){0}};
+  OpSpec spec = {"scf.for", .operands = {from, to, step}, .more = carried ? carried->at : NULL,
+                 .more_count = count_of(carried), .regions = 1};
+  Loop loop = {.op = create_carrying(b, spec, carried), .carried = carried};
+  loop.i = mlirBlockAddArgument(ir_first_block(loop.op), type_of(from), b->location);
+  enter(b, loop.op, 0, carried);
+  return loop;
+}
+
+void loop_end(Builder *b, Loop *loop) {
+  if (loop->op.ptr) {
+    yield(b, loop->carried);
+    leave(b, loop->op, loop->carried);
+  }
+  loop->i.ptr = NULL;
+}
+
+Loop while_begin(Builder *b, Carried *carried) {
+  OpSpec spec = {"scf.while", .more = carried->at, .more_count = carried->count, .regions = 2};
+  Loop loop = {.op = create_carrying(b, spec, carried), .carried = carried};
+  enter(b, loop.op, 0, carried);
+  return loop;
+}
+
+void while_test(Builder *b, Loop *loop, Value condition) {
+  CREATE(b, "scf.condition", .operands = {condition}, .more = loop->carried->at,
+         .more_count = loop->carried->count);
+  enter(b, loop->op, 1, loop->carried);
+}
+
+void while_end(Builder *b, Loop *loop) { loop_end(b, loop); }
+
+Branch branch_begin(Builder *b, Value condition, Carried *carried) {
+  int64_t known;
+  if (is_known(condition, &known))
+    return (Branch){.is_open = known != 0};
+  Branch branch = {.is_open = true, .carried = carried};
+  if (carried)
+    branch.before = *carried;
+  branch.op =
+      create_carrying(b, (OpSpec){"scf.if", .operands = {condition}, .regions = 2}, carried);
+  enter(b, branch.op, 0, NULL);
+  return branch;
+}
+
+void branch_end(Builder *b, Branch *branch) {
+  branch->is_open = false;
+  if (!branch->op.ptr)
+    return;
+  yield(b, branch->carried);
+  enter(b, branch->op, 1, NULL);
+  if (branch->before.count)
+    yield(b, &branch->before);
+  else
+    erase_block(b->block);
+  leave(b, branch->op, branch->carried);
+}
+
+Fork fork_begin(Builder *b, Value condition, Carried *carried) {
+  Fork fork = {branch_begin(b, condition, carried), !is_exactly(condition, 0)};
+  fork.branch.is_open = true;
+  return fork;
+}
+
+void fork_next(Builder *b, Fork *fork) {
+  Branch *branch = &fork->branch;
+  branch->is_open = branch->op.ptr && fork->is_true;
+  fork->is_true = false;
+  if (!branch->op.ptr)
+    return;
+  yield(b, branch->carried);
+  if (!branch->is_open) {
+    leave(b, branch->op, branch->carried);
+    return;
+  }
+  enter(b, branch->op, 1, NULL);
+  if (branch->carried)
+    *branch->carried = branch->before;
+}
+
+Value load(Builder *b, Value memref, Value position, int64_t lanes) {
+  return BUILD(b, lanes ? "vector.load" : "memref.load", .operands = {memref, position},
+               .type = vector_type(lanes, ir_element_type(type_of(memref))));
+}
+
+void store(Builder *b, Value value, Value memref, Value position) {
+  bool is_element = mlirTypeEqual(type_of(value), ir_element_type(type_of(memref)));
+  CREATE(b, is_element ? "memref.store" : "vector.store", .operands = {value, memref, position});
+}
+
+Value load_some(Builder *b, Value memref, Value position, int64_t lanes, Value count) {
+  MlirType type = vector_type(lanes, ir_element_type(type_of(memref)));
+  int64_t known;
+  if (is_known(count, &known) && (known <= 0 || known >= lanes))
+    return known <= 0 ? constant(b, type, 0) : load(b, memref, position, lanes);
+  count = minimum(b, maximum(b, count, number(b, 0)), number(b, lanes));
+  Value mask = compare(b, lane_numbers(b, vector_type(lanes, int_type(b, 8))), LESS,
+                       resize(b, count, int_type(b, 8), true));
+  return BUILD(b, "vector.maskedload", .type = type,
+               .operands = {memref, position, mask, constant(b, type, 0)});
+}
+
+void store_streaming(Builder *b, Value value, Value memref, Value position) {
+  MlirType element = ir_element_type(type_of(value));
+  int64_t bits =
+      mlirTypeIsAFloat(element) ? mlirFloatTypeGetWidth(element) : mlirIntegerTypeGetWidth(element);
+  CREATE(b, "vector.store", .operands = {value, memref, position},
+         .attributes = {{"nontemporal", mlirBoolAttrGet(b->context, true)},
+                        {"alignment", i64_attribute(b, lanes_of(type_of(value)) * bits / 8)}});
+}
+
+void prefetch(Builder *b, Value memref, Value position, Prefetch level) {
+  CREATE(b, "memref.prefetch", .operands = {memref, position},
+         .attributes = {{"isWrite", mlirBoolAttrGet(b->context, false)},
+                        {"localityHint", i32_attribute(b, level)},
+                        {"isDataCache", mlirBoolAttrGet(b->context, true)}});
+}
+
+Value address_of(Builder *b, Value memref) {
+  return BUILD(b, "memref.extract_aligned_pointer_as_index", .operands = {memref},
+               .type = index_type(b));
+}
+
+Value view(Builder *b, Value bytes, MlirType element, Value count) {
+  if (mlirTypeEqual(element, int_type(b, 8)))
+    return bytes;
+  return BUILD(b, "memref.view", .operands = {bytes, number(b, 0), count},
+               .type = memref_type(element));
+}

@@ -1,0 +1,174 @@
+#include "passes/emit/tensors.h"
+
+#include "dialect/types.h"
+
+Value ranked_source(Value tensor) {
+  while (rank_of(tensor) == UNRANKED && ir_is(ir_producer(tensor), "tensor.cast"))
+    tensor = ir_operand(ir_producer(tensor), 0);
+  return tensor;
+}
+
+Value build_cast(Builder *b, Value tensor, MlirType type) {
+  return mlirTypeEqual(type_of(tensor), type)
+             ? tensor
+             : BUILD(b, "tensor.cast", .operands = {tensor}, .type = type);
+}
+
+Value build_without_bounds(Builder *b, Value tensor) {
+  return build_cast(b, tensor, type_without_bounds(type_of(tensor)));
+}
+
+Value build_dim(Builder *b, Value tensor, int dimension) {
+  if (rank_of(tensor) != UNRANKED && !mlirShapedTypeIsDynamicDim(type_of(tensor), dimension))
+    return number(b, mlirShapedTypeGetDimSize(type_of(tensor), dimension));
+  return BUILD(b, "tensor.dim", .operands = {tensor, number(b, dimension)}, .type = index_type(b));
+}
+
+int build_sizes(Builder *b, Value tensor, Value *out_sizes) {
+  int rank = rank_of(tensor);
+  for (int d = 0; d < rank; d++)
+    out_sizes[d] = build_dim(b, tensor, d);
+  return rank;
+}
+
+// Splits values as upstream's ops hold them: an attribute, and operands for its dynamic entries.
+static int split(int count, const Value *values, int64_t *out_static, Value *out_dynamic) {
+  int dynamic = 0;
+  for (int i = 0; i < count; i++)
+    if (!is_known(values[i], &out_static[i]) || out_static[i] < 0) {
+      out_static[i] = mlirShapedTypeGetDynamicSize();
+      out_dynamic[dynamic++] = values[i];
+    }
+  return dynamic;
+}
+
+MlirType type_of_sizes(int rank, const Value *sizes, MlirType element) {
+  int64_t known[MAX_RANK];
+  Value dynamic[MAX_RANK];
+  split(rank, sizes, known, dynamic);
+  return mlirRankedTensorTypeGet(rank, known, element, mlirAttributeGetNull());
+}
+
+static Value build_sized(Builder *b, const char *name, Value first, int rank, const Value *sizes,
+                         MlirType element) {
+  int64_t known[MAX_RANK];
+  Value dynamic[MAX_RANK];
+  int count = split(rank, sizes, known, dynamic);
+  return BUILD(b, name, .operands = {first}, .more = dynamic, .more_count = count,
+               .type = type_of_sizes(rank, sizes, element));
+}
+
+Value build_empty(Builder *b, int rank, const Value *sizes, MlirType element) {
+  return build_sized(b, "tensor.empty", (Value){0}, rank, sizes, element);
+}
+
+Value build_splat(Builder *b, int rank, const Value *sizes, Value scalar) {
+  return build_sized(b, "tensor.splat", scalar, rank, sizes, type_of(scalar));
+}
+
+// A count that static sizes get wrong must fail at run time, not in the verifier.
+static Value without_static_count(Builder *b, Value tensor, MlirType result) {
+  Shape from = type_shape(type_of(tensor)), to = type_shape(result);
+  if (!shape_is_static(&from) || !shape_is_static(&to) ||
+      shape_product(&from, 0, from.rank).low == shape_product(&to, 0, to.rank).low)
+    return tensor;
+  return build_cast(b, tensor, mlirUnrankedTensorTypeGet(ir_element_type(result)));
+}
+
+Value build_reshape(Builder *b, Value tensor, int rank, const Value *sizes) {
+  MlirType type = type_of_sizes(rank, sizes, ir_element_type(type_of(tensor)));
+  tensor = build_without_bounds(b, tensor);
+  if (mlirTypeEqual(type, type_of(tensor)) && mlirShapedTypeHasStaticShape(type))
+    return tensor;
+  int64_t length = rank;
+  MlirType list = mlirRankedTensorTypeGet(1, &length, index_type(b), mlirAttributeGetNull());
+  Value shape =
+      rank ? BUILD(b, "tensor.from_elements", .more = sizes, .more_count = rank, .type = list)
+           : constant_of(b, mlirDenseElementsAttrGet(list, 0, NULL));
+  return BUILD(b, "tensor.reshape", .operands = {without_static_count(b, tensor, type), shape},
+               .type = type);
+}
+
+Value build_transpose(Builder *b, Value tensor, const int64_t *order) {
+  int rank = rank_of(tensor), in_place = 0;
+  while (in_place < rank && order[in_place] == in_place)
+    in_place++;
+  if (in_place == rank)
+    return tensor;
+  tensor = build_without_bounds(b, tensor);
+  MlirType element = ir_element_type(type_of(tensor));
+  Value sizes[MAX_RANK];
+  for (int d = 0; d < rank; d++)
+    sizes[d] = build_dim(b, tensor, (int)order[d]);
+  Value empty = build_empty(b, rank, sizes, element);
+  MlirOperation op = CREATE(
+      b, "linalg.transpose", .operands = {tensor, empty}, .type = type_of(empty), .regions = 1,
+      .attributes = {{"permutation", mlirDenseI64ArrayGet(b->context, rank, order)}});
+  Builder body = *b;
+  builder_move_to_end(&body, ir_first_block(op));
+  Value moved = mlirBlockAddArgument(body.block, element, b->location);
+  mlirBlockAddArgument(body.block, element, b->location);
+  CREATE(&body, "linalg.yield", .operands = {moved});
+  return ir_result(op);
+}
+
+Value build_extract(Builder *b, Value tensor, const Value *coordinates) {
+  return BUILD(b, "tensor.extract", .operands = {tensor}, .more = coordinates,
+               .more_count = rank_of(tensor), .type = ir_element_type(type_of(tensor)));
+}
+
+Window window_of_whole(Builder *b, Value tensor) {
+  Window window;
+  window.rank = build_sizes(b, tensor, window.sizes);
+  for (int d = 0; d < window.rank; d++) {
+    window.offsets[d] = number(b, 0);
+    window.strides[d] = number(b, 1);
+  }
+  return window;
+}
+
+static Value build_slice(Builder *b, OpSpec spec, const Window *window) {
+  static const char *const NAMES[] = {"static_offsets", "static_sizes", "static_strides"};
+  const Value *lists[] = {window->offsets, window->sizes, window->strides};
+  Value dynamic[3 * MAX_RANK];
+  int32_t segments[5] = {1, 1};
+  int tensors = spec.operands[1].ptr ? 2 : 1;
+  spec.more = dynamic;
+  for (int i = 0; i < COUNT_OF(lists); i++) {
+    int64_t known[MAX_RANK];
+    segments[tensors + i] = split(window->rank, lists[i], known, dynamic + spec.more_count);
+    spec.more_count += segments[tensors + i];
+    spec.attributes[i] = (Named){NAMES[i], mlirDenseI64ArrayGet(b->context, window->rank, known)};
+  }
+  spec.attributes[COUNT_OF(lists)] =
+      (Named){"operandSegmentSizes", mlirDenseI32ArrayGet(b->context, tensors + 3, segments)};
+  return ir_result(builder_create(b, &spec));
+}
+
+// Upstream's verifier refuses an offset at a dimension's end, even for a slice of nothing.
+static bool is_empty(const Window *window) {
+  for (int d = 0; d < window->rank; d++)
+    if (is_exactly(window->sizes[d], 0))
+      return true;
+  return false;
+}
+
+Value build_extract_slice(Builder *b, Value tensor, const Window *window, MlirType type) {
+  if (!type.ptr)
+    type = type_of_sizes(window->rank, window->sizes, ir_element_type(type_of(tensor)));
+  if (is_empty(window)) {
+    int64_t known[MAX_RANK];
+    Value dynamic[MAX_RANK];
+    return BUILD(b, "tensor.empty", .more = dynamic, .type = type,
+                 .more_count = split(window->rank, window->sizes, known, dynamic));
+  }
+  return build_slice(
+      b, (OpSpec){"tensor.extract_slice", {build_without_bounds(b, tensor)}, .type = type}, window);
+}
+
+Value build_insert_slice(Builder *b, Value small, Value large, const Window *window) {
+  if (is_empty(window))
+    return large;
+  return build_slice(b, (OpSpec){"tensor.insert_slice", {small, large}, .type = type_of(large)},
+                     window);
+}

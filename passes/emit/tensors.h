@@ -1,0 +1,42 @@
+// Builds upstream's tensor ops.
+#pragma once
+
+#include "dialect/tensor.h"
+#include "dialect/upstream.h"
+#include "passes/emit/arithmetic.h"
+
+static inline int rank_of(Value tensor) {
+  return mlirTypeIsARankedTensor(type_of(tensor)) ? (int)mlirShapedTypeGetRank(type_of(tensor))
+                                                  : UNRANKED;
+}
+static inline Value mixed_value(Builder *b, Mixed mixed) {
+  return mixed.value.ptr ? mixed.value : number(b, mixed.constant);
+}
+// Looks through casts that only forget the rank.
+Value ranked_source(Value tensor);
+
+Value build_cast(Builder *b, Value tensor, MlirType type);
+// Upstream ops would copy bounds onto their results.
+Value build_without_bounds(Builder *b, Value tensor);
+Value build_dim(Builder *b, Value tensor, int dimension);
+// All the sizes of a ranked tensor. Gives the rank.
+int build_sizes(Builder *b, Value tensor, Value *out_sizes);
+
+// In these, a size that is a constant becomes a static dimension.
+MlirType type_of_sizes(int rank, const Value *sizes, MlirType element);
+Value build_empty(Builder *b, int rank, const Value *sizes, MlirType element);
+Value build_splat(Builder *b, int rank, const Value *sizes, Value scalar);
+Value build_reshape(Builder *b, Value tensor, int rank, const Value *sizes);
+// Dimension d of the result is dimension order[d] of the tensor.
+Value build_transpose(Builder *b, Value tensor, const int64_t *order);
+Value build_extract(Builder *b, Value tensor, const Value *coordinates);
+
+typedef struct {
+  int rank;
+  Value offsets[MAX_RANK], sizes[MAX_RANK], strides[MAX_RANK];
+} Window;
+
+Window window_of_whole(Builder *b, Value tensor);
+// A null `type` keeps every dimension.
+Value build_extract_slice(Builder *b, Value tensor, const Window *window, MlirType type);
+Value build_insert_slice(Builder *b, Value small, Value large, const Window *window);

@@ -1,0 +1,54 @@
+#include "passes/ops/build.h"
+
+#include "dialect/shim.h"
+#include "dialect/verify.h"
+
+MlirOperation build_gather(Builder *b, const GatherOp *op, const MlirType *result_types) {
+  OpSpec spec = {op_name(op), .types = result_types, .type_count = op_result_count(op)};
+  for (int role = 0; role < ROLE_COUNT; role++)
+    spec.operands[role] = op->operands[role];
+  Named *next = spec.attributes;
+  *next++ = (Named){"wrap_negative", unit_attribute(b, op->wrap_negative)};
+  *next++ = (Named){"out_of_range", i32_attribute(b, op->out_of_range)};
+  if (op_takes_axis_attribute(op))
+    *next++ = (Named){"axis", i64_attribute(b, op->axis)};
+  if (op_takes_batch_dims(op))
+    *next++ = (Named){"batch_dims", i64_attribute(b, op->batch_dims)};
+  if (op_has_bags(op)) {
+    int32_t segments[] = {1, 1, 1, op_has(op, ROLE_OFFSETS), op_has(op, ROLE_WEIGHTS)};
+    int skipped = !op_has(op, ROLE_GRAD);
+    *next++ = (Named){"reduction", i32_attribute(b, op->reduction)};
+    *next++ =
+        (Named){"operandSegmentSizes",
+                mlirDenseI32ArrayGet(b->context, COUNT_OF(segments) - skipped, segments + skipped)};
+  }
+  return builder_create(b, &spec);
+}
+
+MlirOperation build_gather_inferred(Builder *b, const GatherOp *op, Error *error) {
+  MlirType types[MAX_RESULTS];
+  return verify_infer(op, types, error) ? build_gather(b, op, types) : (MlirOperation){0};
+}
+
+MlirOperation build_gather_like(Builder *b, const GatherOp *op, MlirOperation original) {
+  MlirType types[MAX_RESULTS];
+  for (int i = 0; i < op_result_count(op); i++)
+    types[i] = type_of(mlirOperationGetResult(original, i));
+  if (!verify_parts(op, types, NULL))
+    return (MlirOperation){0};
+  MlirOperation made = build_gather(b, op, types);
+  for (intptr_t i = 0; i < mlirOperationGetNumDiscardableAttributes(original); i++) {
+    MlirNamedAttribute named = mlirOperationGetDiscardableAttribute(original, i);
+    mlirOperationSetDiscardableAttributeByName(made, mlirIdentifierStr(named.name),
+                                               named.attribute);
+  }
+  return made;
+}
+
+void erase_unused_between(MlirOperation earlier, MlirOperation later) {
+  for (MlirOperation op = shim_previous_op(later), previous; op.ptr != earlier.ptr; op = previous) {
+    previous = shim_previous_op(op);
+    if (!ir_in_dialect(op, "gather") && shim_is_dead(op))
+      mlirOperationDestroy(op);
+  }
+}

@@ -1,0 +1,22 @@
+// The attributes that one pass leaves for a later one. IR may be printed and read between the two,
+// so whoever reads a mark must allow for one that a user wrote.
+#pragma once
+
+// On an imported Caffe2 op, for --gather-differentiate: "sparse" or "dense".
+#define GRADIENT_FORM "gather.gradient"
+// On an op that only rearranges a bag's indices: errors name positions in its operand.
+#define REARRANGES_INDICES "gather.rearranges_indices"
+// On a cast that stands for an inlined function's argument: the text that names the argument.
+#define ARGUMENT_OF "gather.argument_of"
+// On a CPU kernel's call: "chunks", or "rescans" for one that reads all indices however few its
+// items. The call passes 0, the number of items, the fewest items worth a thread, and the captures.
+#define PARALLEL "gather.parallel"
+
+// On an entry.
+#define SHAPES_NEED_DATA "gather.shapes_need_data"
+
+// On the module.
+#define HAS_ENTRIES "gather.has_entries"           // the runtime owns its memory
+#define HAS_TENSOR_OPS "gather.has_tensor_ops"     // it needs bufferization
+#define HAS_SCALAR_OPS "gather.has_scalar_ops"     // it holds the user's own arithmetic
+#define HAS_SCALAR_LOOPS "gather.has_scalar_loops" // LLVM should vectorise

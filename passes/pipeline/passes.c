@@ -1,0 +1,237 @@
+// The passes' names and options.
+#include "passes/pipeline/passes.h"
+
+#include "dialect/shim.h"
+#include "dialect/types.h"
+#include "passes/cpu/machine.h"
+#include "passes/cpu/strategies.h"
+#include "passes/differentiate/differentiate.h"
+#include "passes/fold/fold.h"
+#include "passes/fuse/fuse.h"
+#include "passes/gpu/strategies.h"
+#include "passes/import/import.h"
+#include "passes/infer/infer.h"
+#include "passes/linalg/to_linalg.h"
+#include "passes/llvm/to_llvm.h"
+#include "passes/pipeline/pipeline.h"
+#include "passes/pipeline/shim.h"
+
+#include <errno.h>
+#include <mlir-c/Diagnostics.h>
+#include <mlir-c/Dialect/Arith.h>
+#include <mlir-c/Dialect/Bufferization.h>
+#include <mlir-c/Dialect/Complex.h>
+#include <mlir-c/Dialect/ControlFlow.h>
+#include <mlir-c/Dialect/Func.h>
+#include <mlir-c/Dialect/GPU.h>
+#include <mlir-c/Dialect/LLVM.h>
+#include <mlir-c/Dialect/Linalg.h>
+#include <mlir-c/Dialect/MemRef.h>
+#include <mlir-c/Dialect/Quant.h>
+#include <mlir-c/Dialect/SCF.h>
+#include <mlir-c/Dialect/Shape.h>
+#include <mlir-c/Dialect/Tensor.h>
+#include <mlir-c/Dialect/Vector.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef const char *const *Values;
+
+static bool is_set(const char *flag) { return strcmp(flag, "true") == 0; }
+
+static bool refuse(MlirOperation module, const char *option, const char *value,
+                   const char *allowed) {
+  Error error = {0};
+  error_set(&error, "the option %s must be %s, but is '%s'", option, allowed, value);
+  mlirEmitError(mlirOperationGetLocation(module), error.text.chars);
+  return false;
+}
+
+static bool run_import(MlirOperation module, Values values) {
+  ImportOptions options = {strcmp(values[0], "gpu") == 0};
+  if (!options.tensorflow_gives_zeros && strcmp(values[0], "cpu") != 0)
+    return refuse(module, "tf-device", values[0], "cpu or gpu");
+  return import_all(module, &options);
+}
+
+static bool run_infer(MlirOperation module, Values values) {
+  (void)values;
+  return infer_shapes(module);
+}
+
+static bool run_strip(MlirOperation module, Values values) {
+  (void)values;
+  shim_replace_types(module, type_without_bounds);
+  return true;
+}
+
+static bool run_fold(MlirOperation module, Values values) {
+  char *end;
+  errno = 0;
+  FoldOptions options = {strtoll(values[0], &end, 10), true};
+  if (errno || end == values[0] || *end || options.growth_limit < 0)
+    return refuse(module, "growth-limit", values[0], "a number of bytes");
+  fold_all(module, &options);
+  return true;
+}
+
+static bool run_fuse(MlirOperation module, Values values) {
+  (void)values;
+  fuse_sums(module);
+  return true;
+}
+
+static bool run_differentiate(MlirOperation module, Values values) {
+  return differentiate(module, &(DifferentiateOptions){values[0], is_set(values[1])});
+}
+
+static bool read_cpu_options(MlirOperation module, Values values, LowerOptions *out_options) {
+  Machine machine;
+  Error error = {0};
+  if (!machine_describe(values[1], values[0], &machine, &error)) {
+    mlirEmitError(mlirOperationGetLocation(module), error.text.chars);
+    return false;
+  }
+  *out_options = (LowerOptions){&CPU_TARGET, machine.processor, is_set(values[2])};
+  return true;
+}
+
+static bool run_to_loops(MlirOperation module, Values values) {
+  LowerOptions options;
+  return read_cpu_options(module, values, &options) &&
+         (is_set(values[3]) ? lower_to_entries : lower_in_place)(module, &options);
+}
+
+static bool run_to_linalg(MlirOperation module, Values values) {
+  (void)values;
+  return to_linalg(module);
+}
+
+static bool run_to_gpu(MlirOperation module, Values values) {
+  return lower_to_entries(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[0]),
+                                                  most_loop_turns(GPU_VULKAN)});
+}
+
+static bool run_to_llvm(MlirOperation module, Values values) {
+  (void)values;
+  return to_llvm(module);
+}
+
+static bool run_attach_threads(MlirOperation module, Values values) {
+  (void)values;
+  attach_threads(module);
+  return true;
+}
+
+static bool run_pipeline(MlirOperation module, const LowerOptions *options, GpuKind gpu) {
+  return import_all(module, &(ImportOptions){0}) && pipeline_lower(module, options) &&
+         pipeline_finish(module, options, gpu);
+}
+
+static bool run_cpu_pipeline(MlirOperation module, Values values) {
+  LowerOptions options;
+  return read_cpu_options(module, values, &options) && run_pipeline(module, &options, GPU_CUDA);
+}
+
+static bool run_gpu_pipeline(MlirOperation module, Values values) {
+  static const char *const KINDS[] = {
+      [GPU_CUDA] = "cuda", [GPU_VULKAN] = "vulkan", [GPU_ROCM] = "rocm"};
+  for (int kind = 0; kind < COUNT_OF(KINDS); kind++)
+    if (strcmp(values[0], KINDS[kind]) == 0)
+      return run_pipeline(
+          module,
+          &(LowerOptions){&GPU_TARGET, .explains = is_set(values[1]), most_loop_turns(kind)}, kind);
+  return refuse(module, "target", values[0], "cuda, vulkan or rocm");
+}
+
+#define EXPLAIN {"explain", "Say in a remark which strategy each op gets, and why"}
+#define CPU_OPTIONS                                                                                \
+  {"cpu", "The processor to tune for: native, portable, or one of LLVM's names", "native"},        \
+      {"triple", "The target triple; the host's if empty", ""}, EXPLAIN
+
+static const PassSpec PASSES[] = {
+    {"gather-import",
+     "Rewrite other frameworks' gathers as gather ops",
+     run_import,
+     {{"tf-device", "Whose TensorFlow kernels to follow out of range: cpu fails, gpu gives zeros",
+       "cpu"}}},
+    {"gather-infer-shapes", "Give gather results and functions their tightest sound types",
+     run_infer},
+    {"gather-strip-bounds", "Remove #gather.bounds from every type", run_strip},
+    {"gather-fold",
+     "Evaluate and simplify gather ops, and report those that are left",
+     run_fold,
+     {{"growth-limit", "A result of more bytes folds only if its constants are as large",
+       "1048576"}}},
+    {"gather-fuse", "Turn a take that is only summed into a bag", run_fuse},
+    {"gather-differentiate",
+     "Add @f_grad, the gradient of @f's float data arguments",
+     run_differentiate,
+     {{"function", "The function; every public one if empty", ""},
+      {"sparse", "Give each gradient as rows and values"}}},
+    {"gather-to-loops",
+     "Lower gather ops to tuned CPU loops",
+     run_to_loops,
+     {CPU_OPTIONS, {"entries", "Lower whole functions to entries for gather_entry_call"}}},
+    {"gather-to-linalg", "Lower gather ops to linalg on tensors", run_to_linalg},
+    {"gather-to-gpu",
+     "Lower functions to GPU kernels and the entries that launch them",
+     run_to_gpu,
+     {EXPLAIN}},
+    {"gather-attach-threads", "In the LLVM dialect, run CPU kernels on the runtime's threads",
+     run_attach_threads},
+    {"gather-to-llvm", "Bufferize and convert what --gather-to-loops or --gather-to-linalg left",
+     run_to_llvm, .upstream_passes = TO_LLVM_PASSES},
+    {"gather-cpu-pipeline",
+     "Import, fuse, fold and lower to CPU entries in the LLVM dialect",
+     run_cpu_pipeline,
+     {CPU_OPTIONS},
+     TO_LLVM_PASSES},
+    {"gather-gpu-pipeline",
+     "Import, fuse, fold and lower to entries that embed GPU code",
+     run_gpu_pipeline,
+     {{"target", "cuda, vulkan or rocm", "cuda"}, EXPLAIN},
+     IMAGE_PASSES "," TO_LLVM_PASSES},
+};
+
+static void register_once(void) { shim_register_passes(PASSES, COUNT_OF(PASSES)); }
+
+void passes_register(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, register_once);
+}
+
+// Folding creates ops of the first two.
+enum { FOLDING_DIALECTS = 2 };
+static MlirDialectHandle (*const DIALECTS[])(void) = {
+    mlirGetDialectHandle__arith__,  mlirGetDialectHandle__tensor__,
+    mlirGetDialectHandle__func__,   mlirGetDialectHandle__scf__,
+    mlirGetDialectHandle__cf__,     mlirGetDialectHandle__memref__,
+    mlirGetDialectHandle__vector__, mlirGetDialectHandle__linalg__,
+    mlirGetDialectHandle__shape__,  mlirGetDialectHandle__complex__,
+    mlirGetDialectHandle__quant__,  mlirGetDialectHandle__bufferization__,
+    mlirGetDialectHandle__llvm__,   mlirGetDialectHandle__gpu__,
+};
+
+void passes_insert_dialects(MlirDialectRegistry registry) {
+  mlirDialectHandleInsertDialect(shim_dialect_handle(), registry);
+  for (int i = 0; i < COUNT_OF(DIALECTS); i++)
+    mlirDialectHandleInsertDialect(DIALECTS[i](), registry);
+}
+
+void passes_load_folding_dialects(MlirContext context) {
+  for (int i = 0; i < FOLDING_DIALECTS; i++)
+    mlirDialectHandleLoadDialect(DIALECTS[i](), context);
+}
+
+void passes_load_dialects(MlirContext context) {
+  mlirDialectHandleLoadDialect(shim_dialect_handle(), context);
+  for (int i = 0; i < COUNT_OF(DIALECTS); i++)
+    mlirDialectHandleLoadDialect(DIALECTS[i](), context);
+}
+
+void passes_register_dialects(MlirDialectRegistry registry) {
+  passes_insert_dialects(registry);
+  shim_register_extension(registry);
+}

@@ -1,0 +1,57 @@
+// Any gather op as a few extents, which both the CPU and the GPU emitters read.
+//
+// The gathered tensor (a copy's result, a gradient's %grad) is `lines` x `count` slices of `row`
+// elements. Slice j of a line comes from this slice of data:
+//
+//   first slice of the line + j * step + the sum over a tuple of (place * stride)
+#pragma once
+
+#include "dialect/op.h"
+#include "passes/target/target.h"
+
+struct Plan {
+  GatherOp op;
+  Buffer operands[ROLE_COUNT];
+  Buffer written_indices; // as the user arranged them, for errors
+  Buffer gathered;        // its element and sizes only
+
+  Value lines, count, row;
+  Value outer; // so many consecutive lines share their indices
+  Value step;
+  int tuple;
+  Value sizes[MAX_RANK], strides[MAX_RANK];
+  Value span; // how many slices, from its first, a line can reach
+
+  // Lines lie `span` apart, except in gather.elements. There the line's number is split into digits
+  // of these extents, and each digit has a stride.
+  int digit_count;
+  Value digit_extents[MAX_RANK], digit_strides[MAX_RANK];
+
+  Value bags;
+  Value views[ROLE_COUNT]; // buffer_view of the indices, offsets and weights
+};
+
+// Reads the operands of the gather op `l->op`, and emits the checks of its shape rule.
+bool plan_create(Lowering *l, Plan *out_plan);
+// Rows of `data`, by indices that need no check, summed in bags.
+void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *indices,
+                     const Buffer *offsets, Value bags, Plan *out_plan);
+
+static inline Value plan_slices(Builder *b, const Plan *plan) {
+  return multiply(b, plan->lines, plan->count);
+}
+static inline Value plan_row_bytes(Builder *b, const Plan *plan) {
+  return times(b, plan->row, plan->gathered.element.bytes);
+}
+static inline Value plan_row_parts(Builder *b, const Plan *plan) {
+  return times(b, plan->row, plan->gathered.element.parts);
+}
+static inline Value plan_has_work(Builder *b, const Plan *plan) {
+  return both(b, is(b, plan_slices(b, plan), GREATER, 0), is(b, plan->row, GREATER, 0));
+}
+static inline Value plan_has_slices(Builder *b, const Plan *plan) {
+  return is(b, plan->span, GREATER, 0);
+}
+static inline Value plan_longest_bag(const Plan *plan) {
+  return plan->views[ROLE_OFFSETS].ptr ? plan->count : plan->operands[ROLE_INDICES].sizes[1];
+}

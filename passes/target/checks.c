@@ -1,0 +1,141 @@
+#include "passes/target/checks.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+static void add_text(Message *message, const char *text) {
+  for (; *text; text++)
+    text_append(&message->format, *text == '%' ? "%c%%" : "%c", *text);
+}
+
+Message message_begin(Lowering *l) {
+  Message message = {0};
+  add_text(&message, ir_location_text(l->b->location).chars);
+  return message;
+}
+
+void message_add_as(Message *message, char conversion, Value value) {
+  int64_t known;
+  if (conversion == 'd' && is_known(value, &known)) {
+    text_append(&message->format, "%" PRId64, known);
+  } else if (message->count < COUNT_OF(message->values)) {
+    text_append(&message->format, "%%%c", conversion);
+    message->values[message->count++] = value;
+  }
+}
+
+void message_add(Message *message, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  for (; *format; format++) {
+    if (*format != '%')
+      text_append(&message->format, "%c", *format);
+    else if (*++format == 's')
+      add_text(message, va_arg(arguments, const char *));
+    else
+      message_add_as(message, 'd', va_arg(arguments, Value));
+  }
+  va_end(arguments);
+}
+
+void message_add_sizes(Message *message, int rank, const Value *sizes) {
+  message_add(message, "[");
+  for (int d = 0; d < rank; d++)
+    message_add(message, d ? ", %d" : "%d", sizes[d]);
+  message_add(message, "]");
+}
+
+void check_fail(Lowering *l, const Message *message) {
+  for (int i = 0; i < message->count; i++)
+    HOOK(l, "note", VOID, message->values[i]);
+  HOOK(l, "fail", VOID, lowering_string(l, ir_string(message->format.chars)));
+}
+
+void check_message(Lowering *l, Value condition, const Message *message) {
+  EMIT_IF(l->b, negation(l->b, condition))
+    check_fail(l, message);
+}
+
+void check_same_sizes(Lowering *l, const char *format, int rank, const Value *first,
+                      const Value *second) {
+  Value same = truth(l->b, true);
+  for (int d = 0; d < rank; d++)
+    same = both(l->b, same, compare(l->b, first[d], EQUAL, second[d]));
+  Message message = message_begin(l);
+  for (const Value *sizes = first; *format; format++) {
+    if (*format != '%') {
+      text_append(&message.format, "%c", *format);
+      continue;
+    }
+    message_add_sizes(&message, rank, sizes);
+    sizes = second;
+    format++;
+  }
+  check_message(l, same, &message);
+}
+
+bool check_shape(Lowering *l, const char *subject, int rank, Value *sizes, const Shape *declared) {
+  Builder *b = l->b;
+  if (declared->rank == UNRANKED)
+    return true;
+  if (declared->rank != rank)
+    return FAIL(&l->error, "%s has rank %d, but its type says %s", subject, rank,
+                shape_text(declared).chars);
+  Value fits = truth(b, true);
+  for (int d = 0; d < rank; d++) {
+    Interval dim = declared->dims[d];
+    if (interval_is_exact(dim))
+      fits = both(b, fits, is(b, sizes[d], EQUAL, dim.low));
+    else if (dim.low > 0 || dim.high != UNBOUNDED)
+      fits = both(b, fits,
+                  both(b, is(b, sizes[d], AT_LEAST, dim.low), is(b, sizes[d], AT_MOST, dim.high)));
+  }
+  Message message = message_begin(l);
+  message_add(&message, "%s has shape ", subject);
+  message_add_sizes(&message, rank, sizes);
+  message_add(&message, ", but its type says %s", shape_text(declared).chars);
+  check_message(l, fits, &message);
+  for (int d = 0; d < rank; d++)
+    if (interval_is_exact(declared->dims[d]))
+      sizes[d] = number(b, declared->dims[d].low);
+  return true;
+}
+
+// Whether the product of two positive numbers is an int64_t.
+static Value product_fits(Builder *b, Value x, Value y) {
+  int64_t left, right, unused;
+  if (is_known(x, &left) && is_known(y, &right))
+    return truth(b, !__builtin_mul_overflow(left, right, &unused));
+  if (is_known(x, &left))
+    return is(b, y, AT_MOST, INT64_MAX / max64(left, 1));
+  if (is_known(y, &right))
+    return is(b, x, AT_MOST, INT64_MAX / max64(right, 1));
+  MlirType halves[] = {index_type(b), index_type(b)};
+  MlirOperation wide =
+      CREATE(b, "arith.mului_extended", .operands = {x, y}, .types = halves, .type_count = 2);
+  return both(b, is(b, ir_result(wide), AT_LEAST, 0),
+              is(b, mlirOperationGetResult(wide, 1), EQUAL, 0));
+}
+
+Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element_bytes) {
+  Builder *b = l->b;
+  Value nonzero = number(b, element_bytes), fits = truth(b, true);
+  for (int d = 0; d < rank; d++) {
+    Value factor = maximum(b, sizes[d], number(b, 1));
+    fits = both(b, fits, both(b, is(b, sizes[d], AT_LEAST, 0), product_fits(b, nonzero, factor)));
+    nonzero = multiply(b, nonzero, factor);
+  }
+  Message message = message_begin(l);
+  message_add(&message, "the size of a tensor of shape ");
+  message_add_sizes(&message, rank, sizes);
+  message_add(&message, " overflows or is negative");
+  check_message(l, fits, &message);
+  return times(b, product(b, sizes, 0, rank), element_bytes);
+}
+
+Value check_all_passed(Lowering *l) {
+  if (l->is_entry)
+    return truth(l->b, true);
+  return is(l->b, lowering_call(l, "gather_runtime_ok", int_type(l->b, 32), 0, NULL), UNEQUAL, 0);
+}

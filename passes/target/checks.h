@@ -1,0 +1,40 @@
+// Run-time checks, and the one way that compiled code reports a failure.
+#pragma once
+
+#include "passes/target/lowering.h"
+
+// A format for gather_runtime_fail, with the values that it takes.
+typedef struct {
+  Text format;
+  int count;
+  Value values[4 * MAX_RANK];
+} Message;
+
+// Starts with the location of the op being lowered.
+Message message_begin(Lowering *l);
+// Each %d takes an index Value. Each %s takes a C string, which stays text.
+void message_add(Message *message, const char *format, ...);
+// A value for any other conversion of gather_runtime_fail.
+void message_add_as(Message *message, char conversion, Value value);
+void message_add_sizes(Message *message, int rank, const Value *sizes);
+
+void check_fail(Lowering *l, const Message *message);
+void check_message(Lowering *l, Value condition, const Message *message);
+#define CHECK(l, condition, ...)                                                                   \
+  do {                                                                                             \
+    Message message_ = message_begin(l);                                                           \
+    message_add(&message_, __VA_ARGS__);                                                           \
+    check_message(l, condition, &message_);                                                        \
+  } while (0)
+
+// Checks that two lists of sizes are equal. `format` has one %s for each, in order.
+void check_same_sizes(Lowering *l, const char *format, int rank, const Value *first,
+                      const Value *second);
+// Checks the sizes against a partial shape, then makes constants of those that it fixes. The
+// message is `subject` followed by "has shape ..., but its type says ...".
+bool check_shape(Lowering *l, const char *subject, int rank, Value *sizes, const Shape *declared);
+// The number of bytes, checked for negative sizes and for overflow.
+Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element_bytes);
+
+// Whether no check has failed so far. Touch memory only if so.
+Value check_all_passed(Lowering *l);

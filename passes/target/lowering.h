@@ -1,0 +1,61 @@
+// The state of one lowering, and the services that every emitter uses.
+#pragma once
+
+#include "dialect/element.h"
+#include "passes/emit/control.h"
+#include "passes/ops/marks.h"
+#include "passes/target/options.h"
+
+// A tensor after lowering: compact, row-major bytes on the target's device, and sizes beside them.
+typedef struct {
+  Element element;
+  int rank;
+  Value sizes[MAX_RANK];
+  Value bytes;      // memref<?xi8>; null until someone needs the elements
+  Value host_bytes; // the same elements in host memory, if they are there
+  bool is_filled_by_host;
+  Interval last_size; // what an example call shows of the last dimension, if exact
+} Buffer;
+
+typedef struct {
+  Builder *b;
+  const LowerOptions *options;
+  const Target *target;
+  MlirOperation module, function, op;
+  bool is_entry; // a failure does not return; otherwise later work must be guarded
+  bool shapes_need_data;
+  Table buffers;     // MlirValue to Buffer
+  Table allocations; // the ops that allocate what we must free
+  Table replaced;    // the ops that were lowered, and will be erased
+  Table claimed;     // an allocation that is an entry's result, to the result's number
+  Table symbols;     // the module's names, by attribute
+  Table globals;     // a constant's attribute to its symbol
+  int symbol_count;
+  struct Kernel *kernel; // the one being emitted, or null
+  Error error;
+  bool is_out_of_memory;
+} Lowering;
+
+// Lowers `l->op`, with the builder before it. On failure it leaves `l->error`.
+typedef bool (*OpLowering)(Lowering *l);
+
+// The caller sets the builder and the function. `options` may be null if no op is lowered.
+Lowering lowering_create(MlirOperation module, const LowerOptions *options);
+void lowering_destroy(Lowering *l);
+
+// table_add that cannot give null. Running out of memory fails the lowering at its end.
+void *lowering_record(Lowering *l, Table *table, const void *key);
+// A name that the module does not have yet.
+MlirAttribute lowering_new_symbol(Lowering *l, const char *stem);
+// Builds at the module's level, before the current function.
+Builder lowering_module_builder(Lowering *l);
+// Calls a function of lib/runtime/hooks.h, declaring it on first use. `result` may be null.
+Value lowering_call(Lowering *l, const char *name, MlirType result, int count,
+                    const Value *arguments);
+#define HOOK(l, name, result, ...)                                                                 \
+  lowering_call(l, "gather_runtime_" name, result, COUNT_OF(((Value[]){__VA_ARGS__})),             \
+                (Value[]){__VA_ARGS__})
+#define VOID ((MlirType){0})
+// The address of a constant, NUL-terminated copy of the bytes.
+Value lowering_string(Lowering *l, MlirStringRef text);
+void lowering_mark_module(Lowering *l, const char *name);

@@ -1,0 +1,26 @@
+// What a lowering is asked for.
+#pragma once
+
+#include "dialect/shape.h"
+
+enum { CACHE_LINE = 64 };
+
+// What the CPU emitters need to know of a processor.
+typedef struct {
+  int vector_bytes;
+  bool has_avx512, has_slow_gather;
+  bool has_streaming_stores;
+  int64_t cache_bytes; // the last level
+} Processor;
+
+typedef struct Target Target;
+
+typedef struct {
+  const Target *target;
+  Processor processor;
+  bool explains;           // a remark tells each op's strategy and why
+  int64_t most_loop_turns; // in one GPU thread; 0 is no limit
+  // The entries' argument shapes in one call. Only what the types leave open is taken from them:
+  // a rank, or the length of an index tuple. May be null.
+  const Shape *examples;
+} LowerOptions;

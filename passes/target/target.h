@@ -1,0 +1,67 @@
+// What differs between CPU loops and GPU kernels.
+#pragma once
+
+#include "passes/target/lowering.h"
+
+typedef struct Plan Plan;
+
+// A function being emitted for the target. It may use any value from outside: those become its
+// arguments when it ends.
+typedef struct Kernel {
+  MlirOperation function;
+  Builder outside;
+  Value flag; // a memref<?xi32> that a bad index sets; made on first use
+} Kernel;
+
+// A kernel whose body runs once for each row and column.
+typedef struct {
+  Kernel kernel;
+  Value rows, columns, row, column;
+  bool is_open;
+  Loop lines, within;  // the CPU's
+  Value from, to;      // the columns of `within`
+  Branch is_in_range;  // the GPU's
+  Value met_bad_index; // after the end
+} Grid;
+
+struct Target {
+  bool is_device;
+  // Make `flag` for the current kernel.
+  Value (*create_flag)(Lowering *l);
+  void (*grid_begin)(Lowering *l, const char *name, Grid *grid);
+  void (*grid_end)(Lowering *l, Grid *grid);
+  // Moves the builder to code that runs before each row's columns. Null if there is no such place.
+  void (*grid_move_to_row)(Builder *b, const Grid *grid);
+  // Where the body should store its element of a compact result: gives a memref of bytes, and may
+  // change the element's position. Null if that is always the result itself.
+  Value (*grid_result)(Lowering *l, const Grid *grid, const Buffer *result, Value *position);
+  // Each fills a result and gives whether it met a bad index. They run only where the gathered
+  // tensor has elements and data has slices.
+  Value (*copy)(Lowering *l, const Plan *plan, const Buffer *result);
+  Value (*bag)(Lowering *l, const Plan *plan, const Buffer *result);
+  Value (*gradient)(Lowering *l, const Plan *plan, const Buffer *result);
+};
+
+// Declare the Grid first, with its rows and columns.
+#define EMIT_GRID(l, name, grid)                                                                   \
+  for ((l)->target->grid_begin(l, name, &(grid)), (grid).is_open = true; (grid).is_open;           \
+       (grid).is_open = false, (l)->target->grid_end(l, &(grid)))
+
+// Moves the builder into a function that has one empty block.
+void kernel_enter(Lowering *l, Kernel *kernel, MlirOperation function);
+void kernel_report(Lowering *l, Value is_bad);
+bool kernel_defines(const Kernel *kernel, Value value);
+
+enum { MAX_CAPTURES = 250 };
+typedef struct {
+  int count;
+  Value outer[MAX_CAPTURES];
+} Captures;
+
+// Moves the builder out again, and lists the values from outside that the kernel uses: memrefs
+// first. It copies constants in.
+void kernel_leave(Lowering *l, Kernel *kernel, Captures *out_captures);
+// Makes the kernel use `inner` in place of `outer`.
+void kernel_replace(const Kernel *kernel, Value outer, Value inner);
+// Sets the function's type from its block's arguments.
+void kernel_set_type(const Kernel *kernel, MlirType result);
