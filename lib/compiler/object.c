@@ -12,6 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Static_assert((int)THREADS_IN_A_BLOCK == BLOCK_THREADS && (int)BLOCKS_IN_A_ROW == BLOCKS_IN_ROW &&
+                   (int)MAX_CAPTURES <= MAX_LAUNCH_ARGUMENTS,
+               "kernels are launched as they were built");
+
 bool llvm_succeeded(LLVMErrorRef problem, Error *error) {
   if (!problem)
     return true;

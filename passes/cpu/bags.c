@@ -13,10 +13,10 @@ static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
   Builder *b = l->b;
   const Plan *plan = bags->plan;
   int part_bytes = plan->gathered.element.part_bytes;
-  Value start = locate_bag(b, plan, bag), end = locate_bag(b, plan, plus(b, bag, 1));
+  Value start = locate_bag(b, plan, bag), end = locate_bag(b, plan, add(b, bag, 1));
   Line line = locate_line(b, plan, number(b, 0));
-  Carried total = {1, {terms_start(b, plan, bags->lanes)}};
-  EMIT_CARRYING_LOOP(b, i, start, end, number(b, 1), &total) {
+  Value total = terms_start(b, plan, bags->lanes);
+  EMIT_CARRYING_LOOP(b, i, start, end, number(b, 1), CARRY(&total)) {
     Value ahead = locate_roughly(b, plan, &line, add(b, i.i, bags->distance));
     prefetch_row(b, bags->data, add(b, multiply(b, ahead, bags->parts), column),
                  number(b, bags->width * part_bytes), part_bytes);
@@ -28,12 +28,11 @@ static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
     if (plan->gathered.element.parts == 2 && op_has(&plan->op, ROLE_WEIGHTS)) {
       partner = swap_pairs(b, term);
       is_imaginary =
-          is(b, masked(b, lane_numbers(b, lanes_like(term, int_type(b, 32))), 1), UNEQUAL, 0);
+          compare(b, bit_and(b, lane_numbers(b, lanes_like(term, int_type(b, 32))), 1), UNEQUAL, 0);
     }
-    total.at[0] =
-        terms_combine(b, plan, total.at[0], terms_weigh(b, plan, term, partner, is_imaginary, i.i));
+    total = terms_combine(b, plan, total, terms_weigh(b, plan, term, partner, is_imaginary, i.i));
   }
-  store(b, terms_finish(b, plan, total.at[0], subtract(b, end, start)), bags->target,
+  store(b, terms_finish(b, plan, total, subtract(b, end, start)), bags->target,
         add(b, multiply(b, bag, bags->parts), column));
 }
 
@@ -47,12 +46,12 @@ DECLARE_EMITTER(sum_bags) {
                buffer_view(b, result),
                plan_row_parts(b, plan),
                prefetch_distance(b, number(b, self->width * result->element.part_bytes))};
-  Value rows = plus(b, quotient(b, plan->count, plan->bags), 1);
+  Value rows = add(b, divide(b, plan->count, plan->bags), 1);
   Task task = {.items = plan->bags,
-               .item_bytes = multiply(b, rows, plus(b, plan_row_bytes(b, plan), 8))};
+               .item_bytes = multiply(b, rows, add(b, plan_row_bytes(b, plan), 8))};
   EMIT_TASK(l, "bag", task)
     EMIT_LOOP(b, bag, task.begin, task.end, 1)
       EMIT_LOOP(b, span, number(b, 0), bags.parts, self->width)
-        sum_span(l, &bags, bag.i, minimum(b, span.i, plus(b, bags.parts, -self->width)));
+        sum_span(l, &bags, bag.i, minimum(b, span.i, add(b, bags.parts, -self->width)));
   return task.met_bad_index;
 }

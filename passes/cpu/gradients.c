@@ -31,7 +31,7 @@ static void add_lanes(const Gradient *g, Value to, Value from, int64_t lanes) {
 static void add_row(const Gradient *g, Value slice, Value position) {
   Builder *b = g->l->b;
   Value to = multiply(b, slice, g->parts), from = multiply(b, position, g->parts);
-  Value whole = masked(b, g->parts, -g->width);
+  Value whole = bit_and(b, g->parts, -g->width);
   EMIT_LOOP(b, column, number(b, 0), whole, g->width)
     add_lanes(g, add(b, to, column.i), add(b, from, column.i), g->width);
   int64_t known;
@@ -45,29 +45,29 @@ static void add_row(const Gradient *g, Value slice, Value position) {
 static void prefetch_entry(const Gradient *g, Value entry) {
   enum { MOST_BYTES = 512 }; // the hardware's prefetcher takes over from there
   Builder *b = g->l->b;
-  Value parts = minimum(b, g->parts, number(b, MOST_BYTES / g->sum_bytes));
+  Value parts = minimum(b, g->parts, MOST_BYTES / g->sum_bytes);
   prefetch_row(b, g->sums, multiply(b, load(b, g->slices, entry, 0), g->parts),
-               times(b, parts, g->sum_bytes), g->sum_bytes);
+               multiply(b, parts, g->sum_bytes), g->sum_bytes);
   if (g->width > 1)
     prefetch_row(b, g->grad, multiply(b, load(b, g->positions, entry, 0), g->parts),
-                 times(b, parts, g->element->part_bytes), g->element->part_bytes);
+                 multiply(b, parts, g->element->part_bytes), g->element->part_bytes);
 }
 
 // Which indices are owned is random, so they are listed without a branch.
 static void add_block(const Gradient *g, const Line *line, Value start, Value from, Value to) {
   Builder *b = g->l->b;
   Value zero = number(b, 0), owned = subtract(b, g->end, g->begin);
-  Carried count = {1, {zero}};
-  EMIT_CARRYING_LOOP(b, j, from, to, number(b, 1), &count) {
+  Value count = zero;
+  EMIT_CARRYING_LOOP(b, j, from, to, number(b, 1), CARRY(&count)) {
     Located at = locate_slice(b, g->plan, line, j.i);
     locate_report(g->l, g->plan, at.is_valid);
-    store(b, at.if_valid, g->slices, count.at[0]);
-    store(b, add(b, start, j.i), g->positions, count.at[0]);
+    store(b, at.if_valid, g->slices, count);
+    store(b, add(b, start, j.i), g->positions, count);
     Value is_owned =
-        both(b, at.is_valid, compare(b, subtract(b, at.if_valid, g->begin), BELOW, owned));
-    count.at[0] = add(b, count.at[0], resize(b, is_owned, index_type(b), false));
+        bit_and(b, at.is_valid, compare(b, subtract(b, at.if_valid, g->begin), BELOW, owned));
+    count = add(b, count, resize(b, is_owned, index_type(b), false));
   }
-  Value listed = count.at[0], last = plus(b, listed, -1);
+  Value listed = count, last = add(b, listed, -1);
   EMIT_LOOP(b, entry, zero, minimum(b, listed, g->distance), 1)
     prefetch_entry(g, entry.i);
   EMIT_LOOP(b, entry, zero, listed, 1) {
@@ -82,11 +82,11 @@ static void add_line(const Gradient *g, Value line_number) {
   Line line = locate_line(b, plan, line_number);
   Value start = multiply(b, line_number, plan->count);
   Value reach = add(b, line.first_slice, plan->span);
-  Value is_all_owned =
-      both(b, compare(b, line.first_slice, AT_LEAST, g->begin), compare(b, reach, AT_MOST, g->end));
+  Value is_all_owned = bit_and(b, compare(b, line.first_slice, AT_LEAST, g->begin),
+                               compare(b, reach, AT_MOST, g->end));
   Value is_partly_owned =
-      both(b, compare(b, line.first_slice, LESS, g->end), compare(b, reach, GREATER, g->begin));
-  EMIT_FORK(b, direct, both(b, g->is_cached, is_all_owned), NULL) {
+      bit_and(b, compare(b, line.first_slice, LESS, g->end), compare(b, reach, GREATER, g->begin));
+  EMIT_FORK(b, direct, bit_and(b, g->is_cached, is_all_owned), NULL) {
     if (direct.is_true) {
       EMIT_LOOP(b, j, number(b, 0), plan->count, 1) {
         Located at = locate_slice(b, plan, &line, j.i);
@@ -97,7 +97,7 @@ static void add_line(const Gradient *g, Value line_number) {
     } else {
       EMIT_IF(b, is_partly_owned)
         EMIT_LOOP(b, block, number(b, 0), plan->count, BLOCK)
-          add_block(g, &line, start, block.i, minimum(b, plus(b, block.i, BLOCK), plan->count));
+          add_block(g, &line, start, block.i, minimum(b, add(b, block.i, BLOCK), plan->count));
     }
   }
 }
@@ -105,7 +105,7 @@ static void add_line(const Gradient *g, Value line_number) {
 static void add_to_range(Gradient *g, const Buffer *result) {
   Builder *b = g->l->b;
   const Plan *plan = g->plan;
-  Value row_bytes = times(b, g->parts, g->sum_bytes), start = multiply(b, g->begin, row_bytes);
+  Value row_bytes = multiply(b, g->parts, g->sum_bytes), start = multiply(b, g->begin, row_bytes);
   Value bytes = multiply(b, subtract(b, g->end, g->begin), row_bytes);
   Value streams =
       element_is_narrow_float(g->element) ? truth(b, false) : overflows_cache(g->l, result);
@@ -116,8 +116,8 @@ static void add_to_range(Gradient *g, const Buffer *result) {
       HOOK(g->l, "clear", VOID, add(b, address_of(b, g->sums), start), bytes);
   }
   bool is_regular = plan->op.addressing != ADDRESS_ELEMENTS && !is_exactly(plan->lines, 1);
-  EMIT_LOOP(b, line, is_regular ? quotient(b, g->begin, plan->span) : number(b, 0),
-            is_regular ? quotient_up(b, g->end, plan->span) : plan->lines, 1)
+  EMIT_LOOP(b, line, is_regular ? divide(b, g->begin, plan->span) : number(b, 0),
+            is_regular ? divide_up(b, g->end, plan->span) : plan->lines, 1)
     add_line(g, line.i);
 }
 
@@ -132,17 +132,17 @@ DECLARE_EMITTER(add_to_owned_rows) {
   Builder *b = l->b;
   const Element *element = &result->element;
   bool is_narrow = element_is_narrow_float(element);
-  Value target = buffer_view(b, result), all = times(b, buffer_count(b, result), element->parts);
+  Value target = buffer_view(b, result), all = multiply(b, buffer_count(b, result), element->parts);
   Gradient g = {l, plan, element, self->width, buffer_view(b, &plan->operands[ROLE_GRAD])};
   g.sums = is_narrow ? memory_allocate_array(l, number_sum_type(b, element), all) : target;
   g.sum_bytes = is_narrow ? (int)sizeof(float) : element->part_bytes;
   g.parts = self->width == 1 ? number(b, 1) : plan_row_parts(b, plan);
-  g.distance = prefetch_distance(b, times(b, g.parts, 2 * (int64_t)g.sum_bytes));
+  g.distance = prefetch_distance(b, multiply(b, g.parts, 2 * (int64_t)g.sum_bytes));
   g.is_cached = stays_in_cache(b, plan);
-  Value slices = quotient(b, all, g.parts);
+  Value slices = divide(b, all, g.parts);
   Value moved = add(b, slices, plan_slices(b, plan));
   Task task = {.items = slices,
-               .item_bytes = multiply(b, quotient_up(b, moved, slices), plan_row_bytes(b, plan)),
+               .item_bytes = multiply(b, divide_up(b, moved, slices), plan_row_bytes(b, plan)),
                .rescans = true};
   EMIT_TASK(l, "gradient", task) {
     g.begin = task.begin;

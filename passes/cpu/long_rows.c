@@ -37,7 +37,7 @@ static void move_lines(Builder *b, const Move *m, Value first, Value end, bool s
 }
 
 static void move(Builder *b, const Move *m) {
-  Value zero = number(b, 0), last = plus(b, m->bytes, -CACHE_LINE);
+  Value zero = number(b, 0), last = add(b, m->bytes, -CACHE_LINE);
   if (m->stores == STORE_STREAMED_ALIGNED) {
     move_lines(b, m, zero, m->bytes, true);
   } else if (m->stores == STORE_CACHED) {
@@ -45,16 +45,16 @@ static void move(Builder *b, const Move *m) {
     move_line(b, m, last, false);
   } else {
     // A cached store into a streamed line would be slow, so the ends take in whole lines.
-    Value head = masked(b, subtract(b, zero, add(b, m->target_address, m->to)), CACHE_LINE - 1);
-    Value tail = masked(b, subtract(b, m->bytes, head), CACHE_LINE - 1);
+    Value head = bit_and(b, subtract(b, zero, add(b, m->target_address, m->to)), CACHE_LINE - 1);
+    Value tail = bit_and(b, subtract(b, m->bytes, head), CACHE_LINE - 1);
     Value end = subtract(b, m->bytes, tail);
-    EMIT_IF(b, is(b, head, UNEQUAL, 0)) {
+    EMIT_IF(b, compare(b, head, UNEQUAL, 0)) {
       move_line(b, m, zero, false);
       move_line(b, m, head, false);
     }
-    Value has_tail = is(b, tail, UNEQUAL, 0);
-    end = choose(b, has_tail, plus(b, end, -CACHE_LINE), end);
-    move_lines(b, m, choose(b, is(b, head, UNEQUAL, 0), plus(b, head, CACHE_LINE), zero), end,
+    Value has_tail = compare(b, tail, UNEQUAL, 0);
+    end = choose(b, has_tail, add(b, end, -CACHE_LINE), end);
+    move_lines(b, m, choose(b, compare(b, head, UNEQUAL, 0), add(b, head, CACHE_LINE), zero), end,
                true);
     EMIT_IF(b, has_tail) {
       move_line(b, m, end, false);
@@ -62,7 +62,7 @@ static void move(Builder *b, const Move *m) {
     }
   }
   if (m->ahead.ptr)
-    prefetch(b, m->source, add(b, m->ahead, plus(b, m->bytes, -1)), PREFETCH_FAR);
+    prefetch(b, m->source, add(b, m->ahead, add(b, m->bytes, -1)), PREFETCH_FAR);
 }
 
 static void move_if_valid(Lowering *l, const Plan *plan, const Move *m, Value is_valid) {
@@ -74,7 +74,7 @@ static void move_if_valid(Lowering *l, const Plan *plan, const Move *m, Value is
       Value zeros = constant(b, vector_type(CACHE_LINE, int_type(b, 8)), 0);
       EMIT_LOOP(b, line, number(b, 0), m->bytes, CACHE_LINE)
         store(b, zeros, m->target,
-              add(b, m->to, minimum(b, line.i, plus(b, m->bytes, -CACHE_LINE))));
+              add(b, m->to, minimum(b, line.i, add(b, m->bytes, -CACHE_LINE))));
     } else {
       kernel_report(l, truth(b, true));
     }
@@ -118,17 +118,17 @@ static Value emit_pieces(Lowering *l, const Plan *plan, const Buffer *result, in
   enum { AHEAD_BYTES = 2048 };
   Builder *b = l->b;
   Move m = describe(b, plan, result, stores);
-  Value row_bytes = plan_row_bytes(b, plan), pieces = over(b, row_bytes, width);
+  Value row_bytes = plan_row_bytes(b, plan), pieces = divide(b, row_bytes, width);
   Task task = {.items = multiply(b, plan_slices(b, plan), pieces), .item_bytes = number(b, width)};
   EMIT_TASK(l, "copy", task) {
     Run run = run_begin(b, task.begin, task.end, plan_slices(b, plan), pieces);
-    Value slice = run.loop.i, first = times(b, run.from, width);
+    Value slice = run.loop.i, first = multiply(b, run.from, width);
     Located at = locate_numbered_slice(b, plan, slice);
-    Value end = choose(b, compare(b, run.to, EQUAL, pieces), row_bytes, times(b, run.to, width));
+    Value end = choose(b, compare(b, run.to, EQUAL, pieces), row_bytes, multiply(b, run.to, width));
     m.bytes = subtract(b, end, first);
     m.from = add(b, multiply(b, at.if_valid, row_bytes), first);
     m.to = add(b, multiply(b, slice, row_bytes), first);
-    m.ahead = plus(b, m.from, AHEAD_BYTES);
+    m.ahead = add(b, m.from, AHEAD_BYTES);
     move_if_valid(l, plan, &m, at.is_valid);
     loop_end(b, &run.loop);
     if (stores != STORE_CACHED)

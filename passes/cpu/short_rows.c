@@ -21,7 +21,7 @@ typedef void (*CopyBlock)(const ShortCopy *c, Value j, int block);
 
 static void move_row(const ShortCopy *c, Value from, Value to) {
   Builder *b = c->l->b;
-  Value offsets[] = {number(b, 0), plus(b, c->row_bytes, -c->width)};
+  Value offsets[] = {number(b, 0), add(b, c->row_bytes, -c->width)};
   for (int i = 0; i < (is_exactly(offsets[1], 0) ? 1 : 2); i++)
     store(b,
           from.ptr ? load(b, c->source, add(b, from, offsets[i]), c->width)
@@ -37,7 +37,7 @@ static void copy_one_by_one(const ShortCopy *c, Value first, int block) {
                add(b, c->line.first_tuple, first)};
   Value start = multiply(b, add(b, c->run.start, first), c->row_bytes);
   for (int i = 0; i < block; i++) {
-    Value to = add(b, start, times(b, c->row_bytes, i));
+    Value to = add(b, start, multiply(b, c->row_bytes, i));
     Located at = locate_slice(b, c->plan, &line, number(b, i));
     EMIT_FORK(b, valid, at.is_valid, NULL) {
       if (valid.is_true)
@@ -91,12 +91,12 @@ static Value permute_two(Builder *b, Value low, Value words, Value high) {
 static void permute_lanes(const ShortCopy *c, Value j, int block) {
   Builder *b = c->l->b;
   Located at = locate_lanes(c, j);
-  Value bytes = times(b, at.if_valid, c->width), words = shift_right(b, bytes, 2);
-  Value found = choose(b, is(b, words, LESS, 2 * (int64_t)block),
+  Value bytes = multiply(b, at.if_valid, c->width), words = shift_right(b, bytes, 2);
+  Value found = choose(b, compare(b, words, LESS, 2 * (int64_t)block),
                        permute_two(b, c->table[0], words, c->table[1]),
                        permute_two(b, c->table[2], words, c->table[3]));
   if (c->width < 4)
-    found = apply(b, "arith.shrui", found, shift_left(b, masked(b, bytes, 3), 3));
+    found = apply(b, "arith.shrui", found, shift_left(b, bit_and(b, bytes, 3), 3));
   found = resize(b, locate_or_zero(b, c->plan, at.is_valid, found), int_type(b, 8 * (int)c->width),
                  false);
   store(b, found, c->target_words, add(b, c->run.start, j));
@@ -104,11 +104,12 @@ static void permute_lanes(const ShortCopy *c, Value j, int block) {
 
 static void load_table(ShortCopy *c) {
   Builder *b = c->l->b;
-  Value start = times(b, c->line.first_slice, c->width), bytes = times(b, c->plan->span, c->width);
+  Value start = multiply(b, c->line.first_slice, c->width),
+        bytes = multiply(b, c->plan->span, c->width);
   for (int64_t i = 0; i < COUNT_OF(c->table); i++)
     c->table[i] = BUILD(b, "vector.bitcast", .type = vector_type(GATHER_LANES, int_type(b, 32)),
-                        .operands = {load_some(b, c->source, plus(b, start, i * CACHE_LINE),
-                                               CACHE_LINE, plus(b, bytes, -i * CACHE_LINE))});
+                        .operands = {load_some(b, c->source, add(b, start, i * CACHE_LINE),
+                                               CACHE_LINE, add(b, bytes, -i * CACHE_LINE))});
 }
 
 // The hardware's prefetcher follows each page on its own, so several at once come in faster.
@@ -119,10 +120,11 @@ static void sweep_next_line(const ShortCopy *c, Value done_bytes, Value bytes) {
   int64_t known;
   int parts = is_known(source, &known) && known >= (int64_t)MOST_PARTS * PAGE ? MOST_PARTS : 1;
   Value next = add(b, multiply(b, c->line.first_slice, c->row_bytes), source);
-  Value start = add(b, next, over(b, done_bytes, parts));
-  EMIT_LOOP(b, line, number(b, 0), over(b, bytes, parts), CACHE_LINE)
+  Value start = add(b, next, divide(b, done_bytes, parts));
+  EMIT_LOOP(b, line, number(b, 0), divide(b, bytes, parts), CACHE_LINE)
     for (int i = 0; i < parts; i++)
-      prefetch(b, c->source, add(b, add(b, start, line.i), times(b, over(b, source, parts), i)),
+      prefetch(b, c->source,
+               add(b, add(b, start, line.i), multiply(b, divide(b, source, parts), i)),
                PREFETCH_FAR);
 }
 
@@ -137,24 +139,24 @@ static void prefetch_for_block(const ShortCopy *c, Value j, int block, Value dis
       Value start = multiply(b, ahead[i], c->row_bytes);
       prefetch(b, c->source, start, PREFETCH_FAR);
       if (!is_exactly(c->row_bytes, c->width) || c->width > 16)
-        prefetch(b, c->source, add(b, start, plus(b, c->row_bytes, -1)), PREFETCH_FAR);
+        prefetch(b, c->source, add(b, start, add(b, c->row_bytes, -1)), PREFETCH_FAR);
     }
   }
   EMIT_IF(b, c->prefetches_next_line)
-    sweep_next_line(c, multiply(b, j, sweep_bytes), times(b, sweep_bytes, block));
+    sweep_next_line(c, multiply(b, j, sweep_bytes), multiply(b, sweep_bytes, block));
   const Buffer *indices = &plan->operands[ROLE_INDICES];
   int64_t tuple_bytes = (int64_t)plan->tuple * indices->element.bytes;
   EMIT_IF(b, c->prefetches_indices)
-    stream_prefetch(b, indices->bytes, times(b, add(b, c->line.first_tuple, j), tuple_bytes),
+    stream_prefetch(b, indices->bytes, multiply(b, add(b, c->line.first_tuple, j), tuple_bytes),
                     number(b, block * tuple_bytes));
   EMIT_IF(b, c->prefetches_result)
     stream_prefetch(b, c->target, multiply(b, add(b, c->run.start, j), c->row_bytes),
-                    times(b, c->row_bytes, block));
+                    multiply(b, c->row_bytes, block));
 }
 
 static Value view_words(Builder *b, const Buffer *buffer, int64_t width) {
   return view(b, buffer->bytes, int_type(b, 8 * (int)width),
-              over(b, buffer_size_in_bytes(b, buffer), width));
+              divide(b, buffer_size_in_bytes(b, buffer), width));
 }
 
 static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int block) {
@@ -173,15 +175,15 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
   c.prefetches_indices = leaves_private_cache(b, &plan->operands[ROLE_INDICES]);
   c.prefetches_result = leaves_private_cache(b, result);
   Value distance = prefetch_distance(b, c.row_bytes);
-  Value sweep_bytes = quotient_up(b, multiply(b, plan->span, c.row_bytes), plan->count);
-  Task task = {.items = plan_slices(b, plan), .item_bytes = plus(b, c.row_bytes, 8)};
+  Value sweep_bytes = divide_up(b, multiply(b, plan->span, c.row_bytes), plan->count);
+  Task task = {.items = plan_slices(b, plan), .item_bytes = add(b, c.row_bytes, 8)};
   EMIT_TASK(c.l, "copy", task)
     EMIT_LINES(b, run, task, plan) {
       c.run = run;
       c.line = locate_line(b, plan, run.loop.i);
       if (copy_block == permute_lanes)
         load_table(&c);
-      Value rest = subtract(b, run.to, masked(b, subtract(b, run.to, run.from), block - 1));
+      Value rest = subtract(b, run.to, bit_and(b, subtract(b, run.to, run.from), block - 1));
       EMIT_LOOP(b, j, run.from, rest, block) {
         prefetch_for_block(&c, j.i, block, distance, sweep_bytes);
         copy_block(&c, j.i, block);

@@ -14,50 +14,52 @@ static Value rows_are(Builder *b, const Plan *plan, int64_t bytes) {
   int64_t known;
   if (!is_known(plan->row, &known) && plan->gathered.element.bytes != bytes)
     return truth(b, false);
-  return is(b, plan_row_bytes(b, plan), EQUAL, bytes);
+  return compare(b, plan_row_bytes(b, plan), EQUAL, bytes);
 }
 
 static Value rows_are_under(Builder *b, const Plan *plan, int64_t bytes) {
   return plan->gathered.element.bytes >= bytes ? truth(b, false)
-                                               : is(b, plan_row_bytes(b, plan), LESS, bytes);
+                                               : compare(b, plan_row_bytes(b, plan), LESS, bytes);
 }
 
 static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   const Processor *cpu = &l->options->processor;
   Value row = plan_row_bytes(b, plan);
-  Value fills_vectors =
-      both(b, truth(b, cpu->has_avx512 && plan->tuple == 1),
-           both(b, is(b, plan->count, AT_LEAST, GATHER_LANES), is(b, plan->span, LESS, INT32_MAX)));
-  Value fits_registers =
-      both(b, both(b, fills_vectors, is(b, source_bytes(b, plan), AT_MOST, REGISTER_TABLE_BYTES)),
-           is(b, plan->step, EQUAL, 0));
-  Value gathers = both(b, fills_vectors, truth(b, !cpu->has_slow_gather));
+  Value fills_vectors = bit_and(b, truth(b, cpu->has_avx512 && plan->tuple == 1),
+                                bit_and(b, compare(b, plan->count, AT_LEAST, GATHER_LANES),
+                                        compare(b, plan->span, LESS, INT32_MAX)));
+  Value fits_registers = bit_and(
+      b,
+      bit_and(b, fills_vectors, compare(b, source_bytes(b, plan), AT_MOST, REGISTER_TABLE_BYTES)),
+      compare(b, plan->step, EQUAL, 0));
+  Value gathers = bit_and(b, fills_vectors, truth(b, !cpu->has_slow_gather));
   Value streams = overflows_cache(l, result);
-  Value is_aligned = both(b, streams, is(b, masked(b, row, CACHE_LINE - 1), EQUAL, 0));
+  Value is_aligned = bit_and(b, streams, compare(b, bit_and(b, row, CACHE_LINE - 1), EQUAL, 0));
   if (!is_exactly(is_aligned, 0))
-    is_aligned = both(b, is_aligned,
-                      is(b, masked(b, address_of(b, result->bytes), CACHE_LINE - 1), EQUAL, 0));
-  Value is_very_long = is(b, row, AT_LEAST, 2 * (int64_t)PIECE_BYTES);
+    is_aligned =
+        bit_and(b, is_aligned,
+                compare(b, bit_and(b, address_of(b, result->bytes), CACHE_LINE - 1), EQUAL, 0));
+  Value is_very_long = compare(b, row, AT_LEAST, 2 * (int64_t)PIECE_BYTES);
 
   Strategy all[24], *next = all;
   for (int width = 1; width <= 4; width *= 2)
-    *next++ = (Strategy){both(b, fits_registers, rows_are(b, plan, width)), copy_from_registers,
+    *next++ = (Strategy){bit_and(b, fits_registers, rows_are(b, plan, width)), copy_from_registers,
                          width, "permutes of a table in registers", "it has at most 256 bytes"};
   for (int width = 4; width <= 8; width *= 2)
-    *next++ = (Strategy){both(b, gathers, rows_are(b, plan, width)), copy_by_vector_gather, width,
-                         "a vector gather", "a row is one lane"};
+    *next++ = (Strategy){bit_and(b, gathers, rows_are(b, plan, width)), copy_by_vector_gather,
+                         width, "a vector gather", "a row is one lane"};
   for (int64_t width = 1; width < CACHE_LINE; width *= 2)
     *next++ = (Strategy){rows_are_under(b, plan, 2 * width), copy_short_rows, width,
                          "one or two moves a row", "a row is shorter than two such moves"};
-  *next++ = (Strategy){both(b, is_very_long, streams), stream_pieces, PIECE_BYTES,
+  *next++ = (Strategy){bit_and(b, is_very_long, streams), stream_pieces, PIECE_BYTES,
                        "streamed pieces of rows", "rows are very long and overflow the cache"};
   *next++ =
       (Strategy){is_very_long, copy_pieces, PIECE_BYTES, "pieces of rows", "rows are very long"};
   *next++ = (Strategy){is_aligned, stream_aligned_rows, 0, "streamed whole cache lines",
                        "the result overflows the cache and its rows are aligned"};
-  *next++ = (Strategy){both(b, streams, is(b, row, AT_LEAST, STREAMED_ROW_BYTES)), stream_long_rows,
-                       0, "streamed rows", "the result overflows the cache"};
+  *next++ = (Strategy){bit_and(b, streams, compare(b, row, AT_LEAST, STREAMED_ROW_BYTES)),
+                       stream_long_rows, 0, "streamed rows", "the result overflows the cache"};
   *next++ = (Strategy){truth(b, true), copy_long_rows, 0, "vector moves",
                        "a row has a cache line or more"};
   return strategy_run(l, plan, result, all, (int)(next - all));
@@ -83,8 +85,8 @@ static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
                          "such spans divide a row evenly"};
   } else {
     for (int64_t width = min64(4 * vector, most); width > element->parts; width /= 4)
-      *next++ =
-          (Strategy){is(b, parts, AT_LEAST, width), sum_bags, width, what, "a row fills the span"};
+      *next++ = (Strategy){compare(b, parts, AT_LEAST, width), sum_bags, width, what,
+                           "a row fills the span"};
     *next++ = (Strategy){truth(b, true), sum_bags, element->parts, what, "a row is short"};
   }
   return strategy_run(l, plan, result, all, (int)(next - all));
@@ -94,7 +96,8 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   const char *what = "each thread adds to rows of its own";
   Strategy all[] = {
-      {is(b, plan_row_parts(b, plan), EQUAL, 1), add_to_owned_rows, 1, what, "a row is one number"},
+      {compare(b, plan_row_parts(b, plan), EQUAL, 1), add_to_owned_rows, 1, what,
+       "a row is one number"},
       {truth(b, true), add_to_owned_rows, lanes_in_a_vector(l, &plan->gathered.element), what,
        "that fixes the order of the sums"},
   };

@@ -6,11 +6,11 @@
 // The hardware's prefetcher falls behind when a kernel's other misses compete with it.
 void stream_prefetch(Builder *b, Value memref, Value position, Value bytes) {
   enum { AHEAD_BYTES = 2048, MOST_UNROLLED = 4 * CACHE_LINE };
-  Value start = plus(b, position, AHEAD_BYTES);
+  Value start = add(b, position, AHEAD_BYTES);
   int64_t known;
   if (is_known(bytes, &known) && known <= MOST_UNROLLED)
     for (int64_t at = 0; at < known; at += CACHE_LINE)
-      prefetch(b, memref, plus(b, start, at), PREFETCH_NEAR);
+      prefetch(b, memref, add(b, start, at), PREFETCH_NEAR);
   else
     EMIT_LOOP(b, line, start, add(b, start, bytes), CACHE_LINE)
       prefetch(b, memref, line.i, PREFETCH_NEAR);
@@ -24,8 +24,8 @@ void stream_finish(Builder *b) {
 void stream_zeros(Lowering *l, Value memref, Value position, Value bytes) {
   Builder *b = l->b;
   Value address = add(b, address_of(b, memref), position);
-  Value head = minimum(b, masked(b, subtract(b, number(b, 0), address), CACHE_LINE - 1), bytes);
-  Value end = add(b, head, masked(b, subtract(b, bytes, head), -CACHE_LINE));
+  Value head = minimum(b, bit_and(b, subtract(b, number(b, 0), address), CACHE_LINE - 1), bytes);
+  Value end = add(b, head, bit_and(b, subtract(b, bytes, head), -CACHE_LINE));
   Value zeros = constant(b, vector_type(CACHE_LINE, int_type(b, 8)), 0);
   HOOK(l, "clear", VOID, address, head);
   EMIT_LOOP(b, line, head, end, CACHE_LINE)
@@ -42,15 +42,16 @@ Value stream_grid_result(Lowering *l, const Grid *grid, const Buffer *result, Va
     return result->bytes;
   builder_move_before(b, grid->within.op);
   Value first = add(b, multiply(b, grid->row, grid->columns), grid->from);
-  Value start = times(b, first, size), bytes = times(b, subtract(b, grid->to, grid->from), size);
-  Value row_bytes = times(b, grid->columns, size);
-  Value is_staged =
-      both(b, overflows_cache(l, result),
-           both(b, is(b, row_bytes, AT_LEAST, LEAST_BYTES), is(b, row_bytes, AT_MOST, MOST_BYTES)));
+  Value start = multiply(b, first, size),
+        bytes = multiply(b, subtract(b, grid->to, grid->from), size);
+  Value row_bytes = multiply(b, grid->columns, size);
+  Value is_staged = bit_and(b, overflows_cache(l, result),
+                            bit_and(b, compare(b, row_bytes, AT_LEAST, LEAST_BYTES),
+                                    compare(b, row_bytes, AT_MOST, MOST_BYTES)));
   Value target = result->bytes;
   if (!is_exactly(is_staged, 0)) {
-    Value ends = either(b, add(b, address_of(b, target), start), bytes);
-    is_staged = both(b, is_staged, is(b, masked(b, ends, CACHE_LINE - 1), EQUAL, 0));
+    Value ends = bit_or(b, add(b, address_of(b, target), start), bytes);
+    is_staged = bit_and(b, is_staged, compare(b, bit_and(b, ends, CACHE_LINE - 1), EQUAL, 0));
     Value stage = BUILD(b, "memref.cast", .type = type_of(target),
                         .operands = {task_array(l, int_type(b, 8), MOST_BYTES)});
     Value shift = choose(b, is_staged, first, number(b, 0));

@@ -33,13 +33,13 @@ static Value leave_and_call(Lowering *l, Kernel *kernel, Value items, Value item
                    mlirBlockAddArgument(ir_first_block(kernel->function),
                                         type_of(captures.outer[i]), b->location));
   kernel_set_type(kernel, i32);
-  Value grain = quotient_up(b, number(b, GRAIN_BYTES), maximum(b, item_bytes, number(b, 1)));
+  Value grain = divide_up(b, number(b, GRAIN_BYTES), maximum(b, item_bytes, 1));
   Value flag =
       BUILD(b, "func.call", .operands = {number(b, 0), items, grain}, .more = captures.outer,
             .more_count = captures.count, .type = i32,
             .attributes = {{"callee", reference_to(ir_attribute(kernel->function, "sym_name"))},
                            {PARALLEL, string_attribute(b, rescans ? "rescans" : "chunks")}});
-  return may_fail ? is(b, flag, UNEQUAL, 0) : truth(b, false);
+  return may_fail ? compare(b, flag, UNEQUAL, 0) : truth(b, false);
 }
 
 static Value range_argument(const Kernel *kernel, int which) {
@@ -90,7 +90,7 @@ Run run_begin(Builder *b, Value begin, Value end, Value rows, Value length) {
     Loop each = loop_begin(b, begin, end, one, NULL);
     return (Run){each, each.i, zero, one};
   }
-  Run run = {loop_begin(b, quotient(b, begin, length), quotient_up(b, end, length), one, NULL)};
+  Run run = {loop_begin(b, divide(b, begin, length), divide_up(b, end, length), one, NULL)};
   run.start = multiply(b, run.loop.i, length);
   run.from = maximum(b, subtract(b, begin, run.start), zero);
   run.to = minimum(b, subtract(b, end, run.start), length);
@@ -100,24 +100,24 @@ Run run_begin(Builder *b, Value begin, Value end, Value rows, Value length) {
 void prefetch_row(Builder *b, Value memref, Value position, Value bytes, int element_bytes) {
   enum { MOST_UNROLLED = 8 * CACHE_LINE };
   int64_t known, step = max64(CACHE_LINE / element_bytes, 1);
-  Value count = over(b, bytes, element_bytes);
+  Value count = divide(b, bytes, element_bytes);
   if (!is_known(bytes, &known) || known > MOST_UNROLLED) {
     EMIT_LOOP(b, line, number(b, 0), count, step)
       prefetch(b, memref, add(b, position, line.i), PREFETCH_FAR);
   } else {
     for (int64_t at = 0; at < known / element_bytes; at += step)
-      prefetch(b, memref, plus(b, position, at), PREFETCH_FAR);
+      prefetch(b, memref, add(b, position, at), PREFETCH_FAR);
     if (known <= 8 && (known & (known - 1)) == 0)
       return;
   }
   // A row may end in one more line than its length suggests.
-  prefetch(b, memref, add(b, position, plus(b, count, -1)), PREFETCH_FAR);
+  prefetch(b, memref, add(b, position, add(b, count, -1)), PREFETCH_FAR);
 }
 
 void task_grid_begin(Lowering *l, const char *name, Grid *grid) {
   Builder *b = l->b;
   lowering_mark_module(l, HAS_SCALAR_LOOPS);
-  Value length = maximum(b, grid->columns, number(b, 1));
+  Value length = maximum(b, grid->columns, 1);
   enter(l, name, &grid->kernel);
   Run run = run_begin(b, range_argument(&grid->kernel, BEGIN), range_argument(&grid->kernel, END),
                       grid->rows, length);

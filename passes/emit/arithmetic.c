@@ -52,61 +52,61 @@ static bool are_known(Value x, Value y, Pair *out_pair) {
   return is_known(x, &out_pair->x) && is_known(y, &out_pair->y);
 }
 
-Value add(Builder *b, Value x, Value y) {
+Value add_values(Builder *b, Value x, Value y) {
   Pair k;
   if (are_known(x, y, &k))
-    return like(b, x, (int64_t)((uint64_t)k.x + k.y));
+    return constant_like(b, x, (int64_t)((uint64_t)k.x + k.y));
   if (is_neutral(x, 0, y))
     return y;
   return is_neutral(y, 0, x) ? x : apply(b, "arith.addi", x, y);
 }
 
-Value subtract(Builder *b, Value x, Value y) {
+Value subtract_values(Builder *b, Value x, Value y) {
   Pair k;
   if (are_known(x, y, &k))
-    return like(b, x, (int64_t)((uint64_t)k.x - k.y));
+    return constant_like(b, x, (int64_t)((uint64_t)k.x - k.y));
   return is_neutral(y, 0, x) ? x : apply(b, "arith.subi", x, y);
 }
 
-Value multiply(Builder *b, Value x, Value y) {
+Value multiply_values(Builder *b, Value x, Value y) {
   Pair k;
   if (are_known(x, y, &k))
-    return like(b, x, (int64_t)((uint64_t)k.x * k.y));
+    return constant_like(b, x, (int64_t)((uint64_t)k.x * k.y));
   if (is_exactly(x, 0) || is_exactly(y, 0))
-    return like(b, is_exactly(x, 0) ? y : x, 0);
+    return constant_like(b, is_exactly(x, 0) ? y : x, 0);
   if (is_neutral(x, 1, y))
     return y;
   return is_neutral(y, 1, x) ? x : apply(b, "arith.muli", x, y);
 }
 
 // A divisor known to be 0 occurs only in code that an empty tensor never reaches.
-Value quotient(Builder *b, Value x, Value y) {
+Value divide_values(Builder *b, Value x, Value y) {
   Pair k;
   if (is_exactly(y, 0) || is_exactly(y, 1) || is_exactly(x, 0))
     return x;
   if (are_known(x, y, &k) && k.y)
-    return like(b, x, (int64_t)((uint64_t)k.x / k.y));
+    return constant_like(b, x, (int64_t)((uint64_t)k.x / k.y));
   return apply(b, "arith.divui", x, y);
 }
 
-Value modulo(Builder *b, Value x, Value y) {
+Value modulo_values(Builder *b, Value x, Value y) {
   if (is_exactly(y, 1))
-    return like(b, x, 0);
-  return subtract(b, x, multiply(b, quotient(b, x, y), y));
+    return constant_like(b, x, 0);
+  return subtract(b, x, multiply(b, divide(b, x, y), y));
 }
 
-Value quotient_up(Builder *b, Value x, Value y) {
-  return quotient(b, add(b, x, plus(b, y, -1)), y);
+Value divide_values_up(Builder *b, Value x, Value y) {
+  return divide(b, add(b, x, add(b, y, -1)), y);
 }
 
-Value minimum(Builder *b, Value x, Value y) {
+Value minimum_of_values(Builder *b, Value x, Value y) {
   Pair k;
-  return are_known(x, y, &k) ? like(b, x, min64(k.x, k.y)) : apply(b, "arith.minsi", x, y);
+  return are_known(x, y, &k) ? constant_like(b, x, min64(k.x, k.y)) : apply(b, "arith.minsi", x, y);
 }
 
-Value maximum(Builder *b, Value x, Value y) {
+Value maximum_of_values(Builder *b, Value x, Value y) {
   Pair k;
-  return are_known(x, y, &k) ? like(b, x, max64(k.x, k.y)) : apply(b, "arith.maxsi", x, y);
+  return are_known(x, y, &k) ? constant_like(b, x, max64(k.x, k.y)) : apply(b, "arith.maxsi", x, y);
 }
 
 static bool is_bit(Value x) {
@@ -114,36 +114,36 @@ static bool is_bit(Value x) {
   return mlirTypeIsAInteger(element) && mlirIntegerTypeGetWidth(element) == 1;
 }
 
-Value both(Builder *b, Value x, Value y) {
+Value and_values(Builder *b, Value x, Value y) {
   Pair k;
   if (are_known(x, y, &k))
-    return like(b, x, k.x & k.y);
+    return constant_like(b, x, k.x & k.y);
   if (is_exactly(x, 0) || is_exactly(y, 0))
-    return like(b, is_exactly(x, 0) ? y : x, 0);
+    return constant_like(b, is_exactly(x, 0) ? y : x, 0);
   if (is_bit(x) && (is_exactly(x, 1) || is_exactly(y, 1)))
     return is_exactly(x, 1) ? y : x;
   return apply(b, "arith.andi", x, y);
 }
 
-Value either(Builder *b, Value x, Value y) {
+Value or_values(Builder *b, Value x, Value y) {
   if (is_exactly(x, 0) || is_exactly(y, 0))
     return is_exactly(x, 0) ? y : x;
   if (is_bit(x) && (is_exactly(x, 1) || is_exactly(y, 1)))
-    return like(b, is_exactly(x, 1) ? y : x, 1);
+    return constant_like(b, is_exactly(x, 1) ? y : x, 1);
   return apply(b, "arith.ori", x, y);
 }
 
-Value negation(Builder *b, Value x) {
+Value logical_not(Builder *b, Value x) {
   int64_t known;
-  return is_known(x, &known) ? truth(b, !known) : apply(b, "arith.xori", x, like(b, x, 1));
+  return is_known(x, &known) ? truth(b, !known) : apply(b, "arith.xori", x, constant_like(b, x, 1));
 }
 
 Value shift_left(Builder *b, Value x, int bits) {
-  return bits ? apply(b, "arith.shli", x, like(b, x, bits)) : x;
+  return bits ? apply(b, "arith.shli", x, constant_like(b, x, bits)) : x;
 }
 
 Value shift_right(Builder *b, Value x, int bits) {
-  return bits ? apply(b, "arith.shrui", x, like(b, x, bits)) : x;
+  return bits ? apply(b, "arith.shrui", x, constant_like(b, x, bits)) : x;
 }
 
 Value product(Builder *b, const Value *values, int from, int to) {
@@ -153,7 +153,7 @@ Value product(Builder *b, const Value *values, int from, int to) {
   return result;
 }
 
-Value compare(Builder *b, Value x, Comparison comparison, Value y) {
+Value compare_values(Builder *b, Value x, Comparison comparison, Value y) {
   Pair k = {0, 0};
   if ((mlirValueEqual(x, y) && !lanes_of(type_of(x))) || are_known(x, y, &k)) {
     bool outcomes[] = {k.x == k.y,

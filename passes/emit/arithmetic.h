@@ -6,33 +6,27 @@
 
 enum { MOST_LANES = 256 };
 
-Value add(Builder *b, Value x, Value y);
-Value subtract(Builder *b, Value x, Value y);
-Value multiply(Builder *b, Value x, Value y);
-// These three are unsigned.
-Value quotient(Builder *b, Value x, Value y);
-Value modulo(Builder *b, Value x, Value y);
-Value quotient_up(Builder *b, Value x, Value y);
-Value minimum(Builder *b, Value x, Value y);
-Value maximum(Builder *b, Value x, Value y);
-Value both(Builder *b, Value x, Value y);
-Value either(Builder *b, Value x, Value y);
-Value negation(Builder *b, Value x);
-Value shift_left(Builder *b, Value x, int bits);
-Value shift_right(Builder *b, Value x, int bits);
-
-static inline Value plus(Builder *b, Value x, int64_t y) { return add(b, x, like(b, x, y)); }
-static inline Value times(Builder *b, Value x, int64_t y) { return multiply(b, x, like(b, x, y)); }
-static inline Value over(Builder *b, Value x, int64_t y) { return quotient(b, x, like(b, x, y)); }
-static inline Value masked(Builder *b, Value x, int64_t y) { return both(b, x, like(b, x, y)); }
-Value product(Builder *b, const Value *values, int from, int to);
-
 // Numbered as arith.cmpi's predicates. BELOW is unsigned, so it also excludes negative numbers.
 typedef enum { EQUAL, UNEQUAL, LESS, AT_MOST, GREATER, AT_LEAST, BELOW } Comparison;
-Value compare(Builder *b, Value x, Comparison comparison, Value y);
-static inline Value is(Builder *b, Value x, Comparison comparison, int64_t y) {
-  return compare(b, x, comparison, like(b, x, y));
-}
+
+// In these, `y` is a Value or a C integer. Division and its remainder are unsigned.
+#define add(b, x, y) BINARY(add_values, b, x, y)
+#define subtract(b, x, y) BINARY(subtract_values, b, x, y)
+#define multiply(b, x, y) BINARY(multiply_values, b, x, y)
+#define divide(b, x, y) BINARY(divide_values, b, x, y)
+#define divide_up(b, x, y) BINARY(divide_values_up, b, x, y)
+#define modulo(b, x, y) BINARY(modulo_values, b, x, y)
+#define minimum(b, x, y) BINARY(minimum_of_values, b, x, y)
+#define maximum(b, x, y) BINARY(maximum_of_values, b, x, y)
+#define bit_and(b, x, y) BINARY(and_values, b, x, y)
+#define bit_or(b, x, y) BINARY(or_values, b, x, y)
+#define compare(b, x, comparison, y)                                                               \
+  _Generic(y, Value: compare_values, default: compare_with_constant)(b, x, comparison, y)
+
+Value logical_not(Builder *b, Value x);
+Value shift_left(Builder *b, Value x, int bits);
+Value shift_right(Builder *b, Value x, int bits);
+Value product(Builder *b, const Value *values, int from, int to);
 Value choose(Builder *b, Value condition, Value if_true, Value if_false);
 
 // An op whose result has its operands' type, such as arith.addf.
@@ -51,3 +45,22 @@ Value lane_numbers(Builder *b, MlirType type);
 Value all_lanes(Builder *b, Value mask);
 // Exchanges lanes 0 and 1, 2 and 3, and so on.
 Value swap_pairs(Builder *b, Value vector);
+
+// What the macros above call.
+
+typedef Value Binary(Builder *b, Value x, Value y);
+Binary add_values, subtract_values, multiply_values, divide_values, divide_values_up, modulo_values,
+    minimum_of_values, maximum_of_values, and_values, or_values;
+Value compare_values(Builder *b, Value x, Comparison comparison, Value y);
+
+#define BINARY(operation, b, x, y)                                                                 \
+  _Generic(y, Value: with_value, default: with_constant)(operation, b, x, y)
+static inline Value with_value(Binary *operation, Builder *b, Value x, Value y) {
+  return operation(b, x, y);
+}
+static inline Value with_constant(Binary *operation, Builder *b, Value x, int64_t y) {
+  return operation(b, x, constant_like(b, x, y));
+}
+static inline Value compare_with_constant(Builder *b, Value x, Comparison comparison, int64_t y) {
+  return compare_values(b, x, comparison, constant_like(b, x, y));
+}

@@ -30,16 +30,19 @@ typedef struct {
   MlirAttribute value;
 } Named;
 
+// An initialiser with more does not compile.
+enum { MAX_LISTED = 6 };
+
 // Null operands, attributes and types are left out.
 typedef struct {
   const char *name;
-  Value operands[6];
+  Value operands[MAX_LISTED];
   const Value *more; // operands that follow those
   intptr_t more_count;
   MlirType type;
   const MlirType *types;
   intptr_t type_count;
-  Named attributes[6];
+  Named attributes[MAX_LISTED];
   int regions; // each starts with one empty block
 } OpSpec;
 
@@ -76,7 +79,7 @@ Value constant(Builder *b, MlirType type, int64_t value);
 Value float_constant(Builder *b, MlirType type, double value);
 static inline Value number(Builder *b, int64_t value) { return constant(b, index_type(b), value); }
 static inline Value truth(Builder *b, bool value) { return constant(b, int_type(b, 1), value); }
-static inline Value like(Builder *b, Value other, int64_t value) {
+static inline Value constant_like(Builder *b, Value other, int64_t value) {
   return constant(b, type_of(other), value);
 }
 

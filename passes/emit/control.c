@@ -2,29 +2,54 @@
 
 static int count_of(const Carried *carried) { return carried ? carried->count : 0; }
 
-static MlirOperation create_carrying(Builder *b, OpSpec spec, const Carried *carried) {
-  MlirType types[MAX_CARRIED];
+static void read_all(const Carried *carried, Value *out_values) {
   for (int i = 0; i < count_of(carried); i++)
-    types[i] = type_of(carried->at[i]);
+    out_values[i] = *carried->variables[i];
+}
+
+// A loop also takes the carried values as its last operands.
+static MlirOperation create_carrying(Builder *b, OpSpec spec, const Carried *carried,
+                                     bool is_loop) {
+  Value values[MAX_CARRIED];
+  MlirType types[MAX_CARRIED];
+  read_all(carried, values);
+  for (int i = 0; i < count_of(carried); i++)
+    types[i] = type_of(values[i]);
   spec.types = types;
   spec.type_count = count_of(carried);
+  spec.more = values;
+  spec.more_count = is_loop ? count_of(carried) : 0;
   return builder_create(b, &spec);
 }
 
-static void enter(Builder *b, MlirOperation op, int region, Carried *arguments) {
+static void enter(Builder *b, MlirOperation op, int region, const Carried *arguments) {
   builder_move_to_end(b, mlirRegionGetFirstBlock(mlirOperationGetRegion(op, region)));
   for (int i = 0; i < count_of(arguments); i++)
-    arguments->at[i] = mlirBlockAddArgument(b->block, type_of(arguments->at[i]), b->location);
+    *arguments->variables[i] =
+        mlirBlockAddArgument(b->block, type_of(*arguments->variables[i]), b->location);
+}
+
+static void terminate(Builder *b, const char *name, Value condition, const Carried *carried) {
+  Value values[MAX_CARRIED];
+  read_all(carried, values);
+  CREATE(b, name, .operands = {condition}, .more = values, .more_count = count_of(carried));
 }
 
 static void yield(Builder *b, const Carried *carried) {
-  CREATE(b, "scf.yield", .more = carried ? carried->at : NULL, .more_count = count_of(carried));
+  terminate(b, "scf.yield", (Value){0}, carried);
 }
 
-static void leave(Builder *b, MlirOperation op, Carried *carried) {
+static void leave(Builder *b, MlirOperation op, const Carried *carried) {
   builder_move_after(b, op);
   for (int i = 0; i < count_of(carried); i++)
-    carried->at[i] = mlirOperationGetResult(op, i);
+    *carried->variables[i] = mlirOperationGetResult(op, i);
+}
+
+// With the values that the variables had before the branch.
+static void enter_else(Builder *b, const Branch *branch) {
+  enter(b, branch->op, 1, NULL);
+  for (int i = 0; i < count_of(branch->carried); i++)
+    *branch->carried->variables[i] = branch->before[i];
 }
 
 Loop loop_begin(Builder *b, Value from, Value to, Value step, Carried *carried) {
@@ -32,9 +57,8 @@ Loop loop_begin(Builder *b, Value from, Value to, Value step, Carried *carried) 
   if (is_known(from, &first) && is_known(to, &end) && is_known(step, &stride) &&
       end - first <= stride)
     return (Loop){.i = end > first ? from : (Value){0}};
-  OpSpec spec = {"scf.for", .operands = {from, to, step}, .more = carried ? carried->at : NULL,
-                 .more_count = count_of(carried), .regions = 1};
-  Loop loop = {.op = create_carrying(b, spec, carried), .carried = carried};
+  OpSpec spec = {.name = "scf.for", .operands = {from, to, step}, .regions = 1};
+  Loop loop = {.op = create_carrying(b, spec, carried, true), .carried = carried};
   loop.i = mlirBlockAddArgument(ir_first_block(loop.op), type_of(from), b->location);
   enter(b, loop.op, 0, carried);
   return loop;
@@ -49,15 +73,14 @@ void loop_end(Builder *b, Loop *loop) {
 }
 
 Loop while_begin(Builder *b, Carried *carried) {
-  OpSpec spec = {"scf.while", .more = carried->at, .more_count = carried->count, .regions = 2};
-  Loop loop = {.op = create_carrying(b, spec, carried), .carried = carried};
+  OpSpec spec = {.name = "scf.while", .regions = 2};
+  Loop loop = {.op = create_carrying(b, spec, carried, true), .carried = carried};
   enter(b, loop.op, 0, carried);
   return loop;
 }
 
 void while_test(Builder *b, Loop *loop, Value condition) {
-  CREATE(b, "scf.condition", .operands = {condition}, .more = loop->carried->at,
-         .more_count = loop->carried->count);
+  terminate(b, "scf.condition", condition, loop->carried);
   enter(b, loop->op, 1, loop->carried);
 }
 
@@ -68,10 +91,9 @@ Branch branch_begin(Builder *b, Value condition, Carried *carried) {
   if (is_known(condition, &known))
     return (Branch){.is_open = known != 0};
   Branch branch = {.is_open = true, .carried = carried};
-  if (carried)
-    branch.before = *carried;
-  branch.op =
-      create_carrying(b, (OpSpec){"scf.if", .operands = {condition}, .regions = 2}, carried);
+  read_all(carried, branch.before);
+  branch.op = create_carrying(b, (OpSpec){.name = "scf.if", .operands = {condition}, .regions = 2},
+                              carried, false);
   enter(b, branch.op, 0, NULL);
   return branch;
 }
@@ -81,9 +103,9 @@ void branch_end(Builder *b, Branch *branch) {
   if (!branch->op.ptr)
     return;
   yield(b, branch->carried);
-  enter(b, branch->op, 1, NULL);
-  if (branch->before.count)
-    yield(b, &branch->before);
+  enter_else(b, branch);
+  if (count_of(branch->carried))
+    yield(b, branch->carried);
   else
     erase_block(b->block);
   leave(b, branch->op, branch->carried);
@@ -106,9 +128,7 @@ void fork_next(Builder *b, Fork *fork) {
     leave(b, branch->op, branch->carried);
     return;
   }
-  enter(b, branch->op, 1, NULL);
-  if (branch->carried)
-    *branch->carried = branch->before;
+  enter_else(b, branch);
 }
 
 Value load(Builder *b, Value memref, Value position, int64_t lanes) {
@@ -126,7 +146,7 @@ Value load_some(Builder *b, Value memref, Value position, int64_t lanes, Value c
   int64_t known;
   if (is_known(count, &known) && (known <= 0 || known >= lanes))
     return known <= 0 ? constant(b, type, 0) : load(b, memref, position, lanes);
-  count = minimum(b, maximum(b, count, number(b, 0)), number(b, lanes));
+  count = minimum(b, maximum(b, count, number(b, 0)), lanes);
   Value mask = compare(b, lane_numbers(b, vector_type(lanes, int_type(b, 8))), LESS,
                        resize(b, count, int_type(b, 8), true));
   return BUILD(b, "vector.maskedload", .type = type,

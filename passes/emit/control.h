@@ -4,14 +4,21 @@
 
 #include "passes/emit/arithmetic.h"
 
-enum { MAX_CARRIED = 20 };
+enum { MAX_CARRIED = 4 };
 
-// A loop's carried values. Inside, these are the current ones: set them to the next before the
-// end. After the end they are the final ones.
+// The caller's variables that a loop or a branch changes. Inside, each holds its current value: set
+// it to the next before the end. After the end it holds the final one.
 typedef struct {
   int count;
-  Value at[MAX_CARRIED];
+  Value *variables[MAX_CARRIED];
 } Carried;
+
+// Takes the variables' addresses. More than MAX_CARRIED do not compile.
+#define CARRY(...)                                                                                 \
+  (&(Carried){.count = COUNT_OF(((Value *[]){__VA_ARGS__})), .variables = {__VA_ARGS__}})
+// The one or two parts of an element.
+#define CARRY_PARTS(parts, values)                                                                 \
+  (&(Carried){.count = (parts), .variables = {&(values)[0], &(values)[1]}})
 
 typedef struct {
   MlirOperation op; // null where the loop is known to run once
@@ -37,7 +44,8 @@ void while_end(Builder *b, Loop *loop);
 typedef struct {
   MlirOperation op; // null where the condition is known
   bool is_open;     // false if the condition is known to be false: emit nothing then
-  Carried *carried, before;
+  Carried *carried;
+  Value before[MAX_CARRIED];
 } Branch;
 
 // The carried values keep what they were if the condition is false.

@@ -24,57 +24,58 @@ static Value widen_float(Builder *b, FloatFormat f, Value stored) {
   Value bits = resize(b, stored, i32, false);
   if (f.bias == F32_BIAS)
     return bits_as(b, shift_left(b, bits, shift), f32);
-  Value magnitude = masked(b, bits, ones(width));
+  Value magnitude = bit_and(b, bits, ones(width));
   Value sign = shift_left(b, shift_right(b, bits, width), 31);
   Value normal =
-      plus(b, shift_left(b, magnitude, shift), (int64_t)(F32_BIAS - f.bias) << F32_MANTISSA);
+      add(b, shift_left(b, magnitude, shift), (int64_t)(F32_BIAS - f.bias) << F32_MANTISSA);
   Value small =
       apply(b, "arith.mulf", convert(b, "arith.sitofp", magnitude, f32),
             float_constant(b, lanes_like(bits, f32), ldexp(1, 1 - f.bias - f.mantissa_bits)));
   Value wide =
-      choose(b, is(b, magnitude, LESS, 1 << f.mantissa_bits), bits_as(b, small, i32), normal);
+      choose(b, compare(b, magnitude, LESS, 1 << f.mantissa_bits), bits_as(b, small, i32), normal);
   if (f.specials == SPECIALS_IEEE)
-    wide = choose(b, is(b, magnitude, AT_LEAST, ones(f.exponent_bits) << f.mantissa_bits),
-                  either(b, normal, like(b, bits, F32_INFINITY)), wide);
+    wide = choose(b, compare(b, magnitude, AT_LEAST, ones(f.exponent_bits) << f.mantissa_bits),
+                  bit_or(b, normal, constant_like(b, bits, F32_INFINITY)), wide);
   else if (f.specials == SPECIALS_NAN_ALL_ONES)
-    wide = choose(b, is(b, magnitude, EQUAL, ones(width)), like(b, bits, F32_NAN), wide);
+    wide =
+        choose(b, compare(b, magnitude, EQUAL, ones(width)), constant_like(b, bits, F32_NAN), wide);
   else if (f.specials == SPECIALS_NAN_NO_MINUS_ZERO)
-    wide = choose(b, is(b, bits, EQUAL, 1 << width), like(b, bits, F32_NAN), wide);
-  return bits_as(b, either(b, sign, wide), f32);
+    wide = choose(b, compare(b, bits, EQUAL, 1 << width), constant_like(b, bits, F32_NAN), wide);
+  return bits_as(b, bit_or(b, sign, wide), f32);
 }
 
 // To nearest, ties to even, as if the format's exponent had no upper end.
 static Value round_magnitude(Builder *b, FloatFormat f, Value magnitude) {
   int shift = F32_MANTISSA - f.mantissa_bits;
   int64_t rebias = (int64_t)(F32_BIAS - f.bias) << F32_MANTISSA;
-  Value is_odd = masked(b, shift_right(b, magnitude, shift), 1);
-  Value normal =
-      shift_right(b, add(b, plus(b, magnitude, ones(shift - 1) - rebias), is_odd), shift);
+  Value is_odd = bit_and(b, shift_right(b, magnitude, shift), 1);
+  Value normal = shift_right(b, add(b, add(b, magnitude, ones(shift - 1) - rebias), is_odd), shift);
   if (rebias == 0)
     return normal;
   // Adding a number whose last place is the smallest subnormal rounds to a multiple of that.
   MlirType f32 = mlirF32TypeGet(b->context);
   int64_t magic = rebias + ((int64_t)(shift + 1) << F32_MANTISSA);
   Value sum = apply(b, "arith.addf", bits_as(b, magnitude, f32),
-                    bits_as(b, like(b, magnitude, magic), f32));
-  Value small = plus(b, bits_as(b, sum, int_type(b, 32)), -magic);
-  return choose(b, is(b, magnitude, LESS, rebias + (1 << F32_MANTISSA)), small, normal);
+                    bits_as(b, constant_like(b, magnitude, magic), f32));
+  Value small = add(b, bits_as(b, sum, int_type(b, 32)), -magic);
+  return choose(b, compare(b, magnitude, LESS, rebias + (1 << F32_MANTISSA)), small, normal);
 }
 
 static Value narrow_float(Builder *b, FloatFormat f, Value sum) {
   int width = f.exponent_bits + f.mantissa_bits;
   int64_t infinity = ones(f.exponent_bits) << f.mantissa_bits;
-  Value bits = bits_as(b, sum, int_type(b, 32)), magnitude = masked(b, bits, INT32_MAX);
+  Value bits = bits_as(b, sum, int_type(b, 32)), magnitude = bit_and(b, bits, INT32_MAX);
   Value sign = shift_left(b, shift_right(b, bits, 31), width);
   Value rounded = round_magnitude(b, f, magnitude);
   if (f.specials == SPECIALS_NAN_NO_MINUS_ZERO)
-    return choose(b, is(b, rounded, GREATER, ones(width)), like(b, bits, 1 << width),
-                  choose(b, is(b, rounded, EQUAL, 0), rounded, either(b, sign, rounded)));
+    return choose(b, compare(b, rounded, GREATER, ones(width)), constant_like(b, bits, 1 << width),
+                  choose(b, compare(b, rounded, EQUAL, 0), rounded, bit_or(b, sign, rounded)));
   bool is_ieee = f.specials == SPECIALS_IEEE;
   return choose(
-      b, is(b, magnitude, GREATER, F32_INFINITY),
-      like(b, bits, is_ieee ? infinity | 1 << (f.mantissa_bits - 1) : ones(width)),
-      either(b, sign, minimum(b, rounded, like(b, bits, is_ieee ? infinity : ones(width)))));
+      b, compare(b, magnitude, GREATER, F32_INFINITY),
+      constant_like(b, bits, is_ieee ? infinity | 1 << (f.mantissa_bits - 1) : ones(width)),
+      bit_or(b, sign,
+             minimum(b, rounded, constant_like(b, bits, is_ieee ? infinity : ones(width)))));
 }
 
 Value number_widen(Builder *b, const Element *element, Value stored) {
@@ -84,14 +85,14 @@ Value number_widen(Builder *b, const Element *element, Value stored) {
   if (spare == 0)
     return stored;
   if (element->kind == ELEMENT_UNSIGNED)
-    return masked(b, stored, ones(element->bits));
-  return apply(b, "arith.shrsi", shift_left(b, stored, spare), like(b, stored, spare));
+    return bit_and(b, stored, ones(element->bits));
+  return apply(b, "arith.shrsi", shift_left(b, stored, spare), constant_like(b, stored, spare));
 }
 
 Value number_narrow(Builder *b, const Element *element, Value sum) {
   if (element_is_narrow_float(element))
     return resize(b, narrow_float(b, element->format, sum), storage_type(b, element), false);
-  return element->bits == 8 * element->part_bytes ? sum : masked(b, sum, ones(element->bits));
+  return element->bits == 8 * element->part_bytes ? sum : bit_and(b, sum, ones(element->bits));
 }
 
 MlirType number_sum_type(Builder *b, const Element *element) {
@@ -109,19 +110,21 @@ typedef struct {
 // By its bits, since a GPU driver may assume that floats are never NaN.
 static FloatParts take_apart(Builder *b, Value x) {
   bool is_f32 = mlirTypeIsAF32(ir_element_type(type_of(x)));
-  Value bits = float_bits(b, x), magnitude = masked(b, bits, is_f32 ? INT32_MAX : INT64_MAX);
+  Value bits = float_bits(b, x), magnitude = bit_and(b, bits, is_f32 ? INT32_MAX : INT64_MAX);
   return (FloatParts){bits, magnitude,
-                      is(b, magnitude, GREATER, is_f32 ? F32_INFINITY : 0x7ffLL << 52)};
+                      compare(b, magnitude, GREATER, is_f32 ? F32_INFINITY : 0x7ffLL << 52)};
 }
 
 static Value truncate_float(Builder *b, Value x) {
   FloatParts parts = take_apart(b, x);
   Value fits =
       compare(b, parts.magnitude, LESS, float_bits(b, float_constant(b, type_of(x), 0x1p63)));
-  Value whole = convert(b, "arith.fptosi", choose(b, fits, x, like(b, x, 0)), int_type(b, 64));
-  Value is_low = either(b, parts.is_nan, is(b, parts.bits, LESS, 0));
-  return choose(b, fits, whole,
-                choose(b, is_low, like(b, whole, INT64_MIN), like(b, whole, INT64_MAX)));
+  Value whole =
+      convert(b, "arith.fptosi", choose(b, fits, x, constant_like(b, x, 0)), int_type(b, 64));
+  Value is_low = bit_or(b, parts.is_nan, compare(b, parts.bits, LESS, 0));
+  return choose(
+      b, fits, whole,
+      choose(b, is_low, constant_like(b, whole, INT64_MIN), constant_like(b, whole, INT64_MAX)));
 }
 
 Value number_as_index(Builder *b, const Element *element, Value stored, MlirType type) {
@@ -130,7 +133,7 @@ Value number_as_index(Builder *b, const Element *element, Value stored, MlirType
     return resize(b, truncate_float(b, value), type, true);
   int bits = mlirTypeIsAIndex(type) ? 64 : (int)mlirIntegerTypeGetWidth(type);
   if (element->kind == ELEMENT_UNSIGNED && element->bits == bits)
-    value = choose(b, is(b, value, LESS, 0), like(b, value, ones(bits - 1)), value);
+    value = choose(b, compare(b, value, LESS, 0), constant_like(b, value, ones(bits - 1)), value);
   if (element->kind == ELEMENT_UNSIGNED && element->part_bytes < 8)
     value = resize(b, value, int_type(b, bits), false);
   return resize(b, value, type, true);
@@ -146,7 +149,8 @@ static Value multiplied(Builder *b, Value x, Value y) {
 
 // An integer in the order of the floats, with -0 below +0.
 static Value order_of(Builder *b, FloatParts x) {
-  return choose(b, is(b, x.bits, LESS, 0), subtract(b, like(b, x.bits, -1), x.magnitude), x.bits);
+  return choose(b, compare(b, x.bits, LESS, 0),
+                subtract(b, constant_like(b, x.bits, -1), x.magnitude), x.bits);
 }
 
 Value number_larger(Builder *b, const Element *element, Value x, Value y) {
@@ -154,7 +158,8 @@ Value number_larger(Builder *b, const Element *element, Value x, Value y) {
     return apply(b, element->kind == ELEMENT_SIGNED ? "arith.maxsi" : "arith.maxui", x, y);
   FloatParts left = take_apart(b, x), right = take_apart(b, y);
   Value is_above = compare(b, order_of(b, left), GREATER, order_of(b, right));
-  return choose(b, either(b, left.is_nan, both(b, is_above, negation(b, right.is_nan))), x, y);
+  return choose(b, bit_or(b, left.is_nan, bit_and(b, is_above, logical_not(b, right.is_nan))), x,
+                y);
 }
 
 Value number_lowest(Builder *b, const Element *element, MlirType type) {
@@ -188,6 +193,6 @@ Value number_weighted(Builder *b, const Element *element, Value x, Value partner
   Value weight[2] = {0};
   for (int i = 0; i < element->parts; i++)
     weight[i] = number_widen(b, element,
-                             load(b, weights, plus(b, times(b, position, element->parts), i), 0));
+                             load(b, weights, add(b, multiply(b, position, element->parts), i), 0));
   return number_times(b, x, partner, is_imaginary, weight[0], weight[1]);
 }

@@ -45,7 +45,7 @@ void native_store(Builder *b, const Element *element, Value native, Value memref
   Value parts[2];
   native_to_parts(b, element, native, parts);
   for (int i = 0; i < element->parts; i++)
-    store(b, parts[i], memref, plus(b, times(b, position, element->parts), i));
+    store(b, parts[i], memref, add(b, multiply(b, position, element->parts), i));
 }
 
 static bool is_widened(const Element *element) {
@@ -86,12 +86,12 @@ static Value round_to_odd(Builder *b, Value wide) {
   MlirType f32 = mlirF32TypeGet(b->context), i32 = int_type(b, 32), i64 = int_type(b, 64);
   Value nearest = convert(b, "arith.truncf", wide, f32);
   Value back = convert(b, "arith.extf", nearest, type_of(wide));
-  Value before = masked(b, convert(b, "arith.bitcast", wide, i64), INT64_MAX);
-  Value after = masked(b, convert(b, "arith.bitcast", back, i64), INT64_MAX);
+  Value before = bit_and(b, convert(b, "arith.bitcast", wide, i64), INT64_MAX);
+  Value after = bit_and(b, convert(b, "arith.bitcast", back, i64), INT64_MAX);
   Value bits = subtract(b, convert(b, "arith.bitcast", nearest, i32),
                         resize(b, compare(b, after, GREATER, before), i32, false));
   return convert(b, "arith.bitcast",
-                 either(b, bits, resize(b, compare(b, after, UNEQUAL, before), i32, false)), f32);
+                 bit_or(b, bits, resize(b, compare(b, after, UNEQUAL, before), i32, false)), f32);
 }
 
 static bool is_signed_division(MlirOperation op) {
@@ -108,9 +108,9 @@ static Value divide_safely(Builder *b, MlirOperation op, Value x, Value y) {
   if (mlirTypeIsAIndex(type_of(x)))
     return as_index(b, divide_safely(b, op, resize(b, x, int_type(b, 64), true),
                                      resize(b, y, int_type(b, 64), true)));
-  Value zero = like(b, x, 0), by_zero = is(b, y, EQUAL, 0);
-  Value negates = is_signed_division(op) ? is(b, y, EQUAL, -1) : truth(b, false);
-  Value safe[] = {x, choose(b, either(b, by_zero, negates), like(b, y, 1), y)};
+  Value zero = constant_like(b, x, 0), by_zero = compare(b, y, EQUAL, 0);
+  Value negates = is_signed_division(op) ? compare(b, y, EQUAL, -1) : truth(b, false);
+  Value safe[] = {x, choose(b, bit_or(b, by_zero, negates), constant_like(b, y, 1), y)};
   Value result = same_op(b, op, safe, type_of(x));
   if (ir_is(op, "arith.remsi"))
     return choose(b, by_zero, x, result);

@@ -7,11 +7,11 @@ DECLARE_EMITTER(copy_units) {
   const Buffer *data = &plan->operands[ROLE_DATA];
   MlirType unit = self->width > 8 ? vector_type(self->width / 4, int_type(b, 32))
                                   : int_type(b, 8 * (int)self->width);
-  Value source = view(b, data->bytes, unit, over(b, buffer_size_in_bytes(b, data), self->width));
+  Value source = view(b, data->bytes, unit, divide(b, buffer_size_in_bytes(b, data), self->width));
   Value target =
-      view(b, result->bytes, unit, over(b, buffer_size_in_bytes(b, result), self->width));
+      view(b, result->bytes, unit, divide(b, buffer_size_in_bytes(b, result), self->width));
   Grid grid = {.rows = plan_slices(b, plan),
-               .columns = over(b, plan_row_bytes(b, plan), self->width)};
+               .columns = divide(b, plan_row_bytes(b, plan), self->width)};
   EMIT_GRID(l, "copy", grid) {
     Located at = locate_numbered_slice(b, plan, grid.row);
     Value to = add(b, multiply(b, grid.row, grid.columns), grid.column);

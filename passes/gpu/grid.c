@@ -6,7 +6,7 @@ Value view_lanes(Builder *b, const Buffer *buffer, int64_t width) {
   if (width == 1)
     return buffer_view(b, buffer);
   return view(b, buffer->bytes, vector_type(width, storage_type(b, &buffer->element)),
-              over(b, times(b, buffer_count(b, buffer), buffer->element.parts), width));
+              divide(b, multiply(b, buffer_count(b, buffer), buffer->element.parts), width));
 }
 
 Value grid_create_flag(Lowering *l) {
@@ -39,12 +39,12 @@ void grid_begin(Lowering *l, const char *name, Grid *grid) {
                                      {"known_block_size",
                                       mlirDenseI32ArrayGet(b->context, COUNT_OF(block), block)}}));
   Value block_number =
-      add(b, times(b, identifier(b, "gpu.block_id", "#gpu<dim y>"), BLOCKS_IN_A_ROW),
+      add(b, multiply(b, identifier(b, "gpu.block_id", "#gpu<dim y>"), BLOCKS_IN_A_ROW),
           identifier(b, "gpu.block_id", "#gpu<dim x>"));
-  Value thread = add(b, times(b, block_number, THREADS_IN_A_BLOCK),
+  Value thread = add(b, multiply(b, block_number, THREADS_IN_A_BLOCK),
                      identifier(b, "gpu.thread_id", "#gpu<dim x>"));
   grid->is_in_range = branch_begin(b, compare(b, thread, LESS, threads), NULL);
-  grid->row = is_exactly(grid->rows, 1) ? number(b, 0) : quotient(b, thread, grid->columns);
+  grid->row = is_exactly(grid->rows, 1) ? number(b, 0) : divide(b, thread, grid->columns);
   grid->column = is_exactly(grid->columns, 1)
                      ? number(b, 0)
                      : subtract(b, thread, multiply(b, grid->row, grid->columns));
@@ -116,10 +116,9 @@ static Value pass_scalar(Lowering *l, const Kernel *kernel, Value outer) {
 static void launch(Builder *b, const Grid *grid, const Captures *arguments) {
   MlirAttribute name = ir_attribute(grid->kernel.function, "sym_name"), nested = reference_to(name);
   Value one = number(b, 1), row = number(b, BLOCKS_IN_A_ROW);
-  Value blocks =
-      quotient_up(b, multiply(b, grid->rows, grid->columns), number(b, THREADS_IN_A_BLOCK));
+  Value blocks = divide_up(b, multiply(b, grid->rows, grid->columns), THREADS_IN_A_BLOCK);
   CREATE(b, "gpu.launch_func",
-         .operands = {minimum(b, blocks, row), quotient_up(b, blocks, row), one,
+         .operands = {minimum(b, blocks, row), divide_up(b, blocks, row), one,
                       number(b, THREADS_IN_A_BLOCK), one, one},
          .more = arguments->outer, .more_count = arguments->count,
          .attributes = {
@@ -148,7 +147,7 @@ void grid_end(Lowering *l, Grid *grid) {
   launch(b, grid, &captures);
   grid->met_bad_index =
       kernel->flag.ptr
-          ? is(b, lowering_call(l, "gather_runtime_take_flag", int_type(b, 32), 0, NULL), UNEQUAL,
-               0)
+          ? compare(b, lowering_call(l, "gather_runtime_take_flag", int_type(b, 32), 0, NULL),
+                    UNEQUAL, 0)
           : truth(b, false);
 }

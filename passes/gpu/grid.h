@@ -1,11 +1,9 @@
 // A GPU kernel: one thread for each row and column. Threads never talk to each other.
 #pragma once
 
+#include "passes/gpu/images.h"
 #include "passes/plan/locate.h"
 #include "passes/plan/strategy.h"
-
-// As lib/runtime/device.h launches them.
-enum { THREADS_IN_A_BLOCK = 256, BLOCKS_IN_A_ROW = 32768 };
 
 // Target's hooks.
 Value grid_create_flag(Lowering *l);

@@ -21,7 +21,8 @@ static void mark_unaliased(MlirOperation kernel_module) {
     Builder b = builder_before(function);
     MlirNamedAttribute noalias = {mlirIdentifierGet(b.context, ir_string("llvm.noalias")),
                                   unit_attribute(&b, true)};
-    MlirAttribute all[5 * MAX_CAPTURES];
+    enum { FIELDS_OF_A_MEMREF = 5 };
+    MlirAttribute all[FIELDS_OF_A_MEMREF * MAX_CAPTURES];
     for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++)
       all[i] = mlirDictionaryAttrGet(
           b.context, !mlirTypeIsAInteger(type_of(mlirBlockGetArgument(body, i))), &noalias);
@@ -45,10 +46,10 @@ static void pack_numbers(MlirOperation function) {
     mlirBlockEraseArgument(body, buffers);
   }
   kernel_set_type(&(Kernel){function}, VOID);
-  mlirOperationSetAttributeByName(
-      function, ir_string("spirv.entry_point_abi"),
-      mlirAttributeParseGet(b.context,
-                            ir_string("#spirv.entry_point_abi<workgroup_size = [256, 1, 1]>")));
+  Text abi = {0};
+  text_append(&abi, "#spirv.entry_point_abi<workgroup_size = [%d, 1, 1]>", THREADS_IN_A_BLOCK);
+  mlirOperationSetAttributeByName(function, ir_string("spirv.entry_point_abi"),
+                                  mlirAttributeParseGet(b.context, ir_string(abi.chars)));
 }
 
 // The conversion would silently widen any other type.
@@ -78,7 +79,7 @@ static void avoid_sign_extensions(MlirOperation root) {
         continue;
       Builder b = builder_before(op);
       Value wide = resize(&b, ir_operand(op, 0), int_type(&b, 64), false);
-      Value sign = like(&b, wide, (int64_t)1 << (from.bits - 1));
+      Value sign = constant_like(&b, wide, (int64_t)1 << (from.bits - 1));
       mlirValueReplaceAllUsesOfWith(
           ir_result(op),
           resize(&b, subtract(&b, apply(&b, "arith.xori", wide, sign), sign), to.type, true));

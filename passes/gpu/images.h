@@ -3,6 +3,9 @@
 
 #include "dialect/ir.h"
 
+// The runtime launches kernels so. lib/compiler asserts that the two agree.
+enum { THREADS_IN_A_BLOCK = 256, BLOCKS_IN_A_ROW = 32768 };
+
 typedef enum { GPU_CUDA, GPU_VULKAN, GPU_ROCM } GpuKind;
 
 // Mesa's lavapipe silently ends a thread's loops after 65,535 turns in all.

@@ -6,12 +6,12 @@ enum { WIDEST_BYTES = 16 };
 
 // Whether the rows of both tensors start at multiples of `bytes`.
 static Value is_aligned(Builder *b, const Plan *plan, const Buffer *result, int64_t bytes) {
-  Value divides = is(b, masked(b, plan_row_bytes(b, plan), bytes - 1), EQUAL, 0);
+  Value divides = compare(b, bit_and(b, plan_row_bytes(b, plan), bytes - 1), EQUAL, 0);
   if (is_exactly(divides, 0) || bytes <= min64(result->element.part_bytes, sizeof(int64_t)))
     return divides;
-  Value addresses = either(b, address_of(b, plan->operands[op_source_role(&plan->op)].bytes),
+  Value addresses = bit_or(b, address_of(b, plan->operands[op_source_role(&plan->op)].bytes),
                            address_of(b, result->bytes));
-  return both(b, divides, is(b, masked(b, addresses, bytes - 1), EQUAL, 0));
+  return bit_and(b, divides, compare(b, bit_and(b, addresses, bytes - 1), EQUAL, 0));
 }
 
 static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
@@ -41,7 +41,7 @@ static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
   int64_t most = l->options->most_loop_turns;
   Strategy single = {truth(b, true), sum_in_order, 1, "a thread for each column of a bag",
                      "that fixes the order of the sums"};
-  Strategy all[] = {{most ? is(b, plan_longest_bag(plan), GREATER, most) : truth(b, false),
+  Strategy all[] = {{most ? compare(b, plan_longest_bag(plan), GREATER, most) : truth(b, false),
                      sum_in_rounds, most, "a launch for each stretch of a bag",
                      "a bag may be longer than the driver lets a loop run"},
                     four_floats(b, plan, result, single),

@@ -97,14 +97,14 @@ static void check_shapes(const Form *f) {
       form_assert(f, compare(b, size, AT_MOST, size_of(f, ROLE_DATA, d)),
                   "rule E2: off the axis indices must fit data");
     if (op->addressing == ADDRESS_ND && d == q - 1)
-      form_assert(f, is(b, size, EQUAL, f->axes.tuple),
+      form_assert(f, compare(b, size, EQUAL, f->axes.tuple),
                   "rule N2: the tuples do not have the length that the types fix");
     if (op_has(op, ROLE_WEIGHTS))
       form_assert(f, compare(b, size, EQUAL, size_of(f, ROLE_WEIGHTS, d)),
                   "rule B3: weights must have the indices' shape");
   }
   if (op_has(op, ROLE_OFFSETS))
-    form_assert(f, is(b, f->sizes[0], AT_LEAST, 0),
+    form_assert(f, compare(b, f->sizes[0], AT_LEAST, 0),
                 "rule B2: offsets must have at least one entry");
   for (int d = 0; op_has(op, ROLE_GRAD) && d < f->rank; d++)
     form_assert(f, compare(b, f->sizes[d], EQUAL, size_of(f, ROLE_GRAD, d)),
@@ -116,7 +116,7 @@ static Generic all_begin(Builder *b, Value tensor) {
 }
 
 static Value all_end(Builder *b, const Generic *all, Value holds) {
-  return build_extract(b, generic_end(b, all, both(b, all->initial, holds)), NULL);
+  return build_extract(b, generic_end(b, all, bit_and(b, all->initial, holds)), NULL);
 }
 
 Value form_bag_start(const Form *f, Value bag) {
@@ -128,10 +128,11 @@ static void check_offsets(const Form *f) {
   Value zero = number(b, 0), count = size_of(f, ROLE_INDICES, 0);
   Generic all = all_begin(b, f->op.operands[ROLE_OFFSETS]);
   Value i = all.coordinates[0], offset = form_index(b, all.input);
-  Value previous = form_bag_start(f, maximum(b, plus(b, i, -1), zero));
+  Value previous = form_bag_start(f, maximum(b, add(b, i, -1), zero));
   Value low = choose(b, compare(b, i, EQUAL, f->sizes[0]), count, maximum(b, previous, zero));
-  Value fits = both(b, compare(b, offset, AT_LEAST, low),
-                    compare(b, offset, AT_MOST, choose(b, is(b, i, EQUAL, 0), zero, count)));
+  Value fits =
+      bit_and(b, compare(b, offset, AT_LEAST, low),
+              compare(b, offset, AT_MOST, choose(b, compare(b, i, EQUAL, 0), zero, count)));
   form_assert(f, all_end(b, &all, fits),
               "offsets must start at 0, never fall, and end at the index count");
 }
@@ -143,13 +144,13 @@ static void check_indices(const Form *f) {
     Generic all = all_begin(b, indices);
     Value s = size_of(f, ROLE_DATA, f->axes.axis);
     for (int t = 1; t < f->axes.tuple; t++)
-      s = choose(b, is(b, all.coordinates[rank_of(indices) - 1], EQUAL, t),
+      s = choose(b, compare(b, all.coordinates[rank_of(indices) - 1], EQUAL, t),
                  size_of(f, ROLE_DATA, f->axes.axis + t), s);
     are_valid = all_end(b, &all, locate_place(b, &f->op, form_index(b, all.input), s).is_valid);
   }
   Value count = product(b, sizes, 0, build_sizes(b, indices, sizes));
-  Value is_needed = both(b, f->has_work, is(b, count, GREATER, 0));
-  form_assert(f, either(b, negation(b, is_needed), are_valid), "an index is out of range");
+  Value is_needed = bit_and(b, f->has_work, compare(b, count, GREATER, 0));
+  form_assert(f, bit_or(b, logical_not(b, is_needed), are_valid), "an index is out of range");
 }
 
 void form_check(Form *f) {
@@ -158,11 +159,11 @@ void form_check(Form *f) {
   f->has_work = f->has_slices = truth(b, true);
   for (int d = 0; d < f->rank; d++) {
     f->sizes[d] = sizes_of_gathered(b, &f->op, f->axes, d);
-    f->has_work = both(b, f->has_work, is(b, f->sizes[d], GREATER, 0));
+    f->has_work = bit_and(b, f->has_work, compare(b, f->sizes[d], GREATER, 0));
   }
   for (int t = 0; t < f->axes.tuple; t++)
     f->has_slices =
-        both(b, f->has_slices, is(b, size_of(f, ROLE_DATA, f->axes.axis + t), GREATER, 0));
+        bit_and(b, f->has_slices, compare(b, size_of(f, ROLE_DATA, f->axes.axis + t), GREATER, 0));
   check_shapes(f);
   if (op_has(&f->op, ROLE_OFFSETS))
     check_offsets(f);
@@ -192,7 +193,7 @@ Value form_locate(const Form *f, const Value *gathered, Value index, Value *out_
     Located at = locate_place(b, op, form_index(b, written), size_of(f, ROLE_DATA, d));
     out_coordinates[d] = at.slice;
     if (op->out_of_range == RANGE_ZERO)
-      is_valid = both(b, is_valid, at.is_valid);
+      is_valid = bit_and(b, is_valid, at.is_valid);
   }
   return is_valid;
 }

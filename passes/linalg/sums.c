@@ -4,46 +4,51 @@
 #include "passes/linalg/form.h"
 
 // An element's parts, as sums keep them.
-static Carried widened(const Form *f, Value native) {
-  Carried sum = {f->original.parts};
+typedef struct {
+  int count;
+  Value at[2];
+} Parts;
+
+static Parts widened(const Form *f, Value native) {
+  Parts sum = {f->original.parts};
   native_to_parts(f->b, &f->original, native, sum.at);
   for (int i = 0; i < sum.count; i++)
     sum.at[i] = number_widen(f->b, &f->original, sum.at[i]);
   return sum;
 }
 
-static Value narrowed(const Form *f, Carried sum) {
+static Value narrowed(const Form *f, Parts sum) {
   for (int i = 0; i < sum.count; i++)
     sum.at[i] = number_narrow(f->b, &f->original, sum.at[i]);
   return native_of_parts(f->b, &f->original, sum.at);
 }
 
-static Carried zeros(const Form *f) {
+static Parts zeros(const Form *f) {
   Value zero = constant(f->b, number_sum_type(f->b, &f->original), 0);
-  return (Carried){f->original.parts, {zero, zero}};
+  return (Parts){f->original.parts, {zero, zero}};
 }
 
-static Carried weighted(const Form *f, Carried term, const Value *position) {
+static Parts weighted(const Form *f, Parts term, const Value *position) {
   if (!op_has(&f->op, ROLE_WEIGHTS))
     return term;
-  Carried weight = widened(f, build_extract(f->b, f->op.operands[ROLE_WEIGHTS], position)),
-          made = term;
+  Parts weight = widened(f, build_extract(f->b, f->op.operands[ROLE_WEIGHTS], position)),
+        made = term;
   for (int i = 0; i < term.count; i++)
     made.at[i] = number_times(f->b, term.at[i], term.at[term.count - 1 - i], truth(f->b, i == 1),
                               weight.at[0], term.count == 2 ? weight.at[1] : (Value){0});
   return made;
 }
 
-static Carried averaged(const Form *f, Carried sum, Value length) {
+static Parts averaged(const Form *f, Parts sum, Value length) {
   for (int i = 0; f->op.reduction == REDUCE_MEAN && i < sum.count; i++)
-    sum.at[i] = number_over(f->b, sum.at[i], maximum(f->b, length, number(f->b, 1)));
+    sum.at[i] = number_over(f->b, sum.at[i], maximum(f->b, length, 1));
   return sum;
 }
 
 static void find_bag(const Form *f, Value bag, Value *out_from, Value *out_to) {
   bool has_offsets = op_has(&f->op, ROLE_OFFSETS);
   *out_from = has_offsets ? form_bag_start(f, bag) : number(f->b, 0);
-  *out_to = has_offsets ? form_bag_start(f, plus(f->b, bag, 1))
+  *out_to = has_offsets ? form_bag_start(f, add(f->b, bag, 1))
                         : build_dim(f->b, f->op.operands[ROLE_INDICES], 1);
 }
 
@@ -57,14 +62,15 @@ void sums_lower_bag(const Form *f, Value *out_results) {
   find_bag(f, each.coordinates[0], &from, &to);
   for (int d = 1; d < f->rank; d++)
     gathered[q + d - 1] = each.coordinates[d];
-  Carried total = zeros(f);
+  Parts total = zeros(f);
   if (is_max)
     total.at[0] = choose(b, compare(b, from, EQUAL, to), total.at[0],
                          number_lowest(b, &f->original, type_of(total.at[0])));
-  EMIT_CARRYING_LOOP(b, i, from, to, number(b, 1), &total) {
+  EMIT_CARRYING_LOOP(b, i, from, to, number(b, 1), CARRY_PARTS(total.count, total.at)) {
     gathered[q - 1] = i.i;
-    Carried term = zeros(f);
-    EMIT_CARRYING_IF(b, form_locate(f, gathered, (Value){0}, source), &term)
+    Parts term = zeros(f);
+    EMIT_CARRYING_IF(b, form_locate(f, gathered, (Value){0}, source),
+                     CARRY_PARTS(term.count, term.at))
       term = widened(f, build_extract(b, f->op.operands[ROLE_DATA], source));
     term = weighted(f, term, gathered);
     for (int part = 0; part < total.count; part++)
@@ -77,15 +83,15 @@ void sums_lower_bag(const Form *f, Value *out_results) {
 // The last bag that starts at or before an index.
 static Value bag_of(const Form *f, Value i) {
   Builder *b = f->b;
-  Carried range = {2, {number(b, 0), f->sizes[0]}};
-  Loop search = while_begin(b, &range);
-  while_test(b, &search, compare(b, plus(b, range.at[0], 1), LESS, range.at[1]));
-  Value middle = shift_right(b, add(b, range.at[0], range.at[1]), 1);
+  Value low = number(b, 0), high = f->sizes[0];
+  Loop search = while_begin(b, CARRY(&low, &high));
+  while_test(b, &search, compare(b, add(b, low, 1), LESS, high));
+  Value middle = shift_right(b, add(b, low, high), 1);
   Value has_begun = compare(b, form_bag_start(f, middle), AT_MOST, i);
-  range.at[0] = choose(b, has_begun, middle, range.at[0]);
-  range.at[1] = choose(b, has_begun, range.at[1], middle);
+  low = choose(b, has_begun, middle, low);
+  high = choose(b, has_begun, high, middle);
   while_end(b, &search);
-  return range.at[0];
+  return low;
 }
 
 void sums_lower_spread(const Form *f, Value *out_results) {
@@ -100,8 +106,8 @@ void sums_lower_spread(const Form *f, Value *out_results) {
   for (int d = 1; d < f->rank; d++)
     source[d] = each.coordinates[q + d - 1];
   find_bag(f, source[0], &from, &to);
-  Carried term = weighted(f, widened(f, build_extract(b, f->op.operands[ROLE_GRAD], source)),
-                          each.coordinates);
+  Parts term = weighted(f, widened(f, build_extract(b, f->op.operands[ROLE_GRAD], source)),
+                        each.coordinates);
   out_results[0] = generic_end(b, &each, narrowed(f, averaged(f, term, subtract(b, to, from))));
 }
 
@@ -120,16 +126,17 @@ static Value filled(Builder *b, int rank, const Value *sizes, Value scalar) {
 // If `renumbering` is not null, row i of data is row renumbering[i] of the result.
 static Value add_slices(const Form *f, int rank, const Value *sizes, Value renumbering) {
   Builder *b = f->b;
-  Carried sums = zeros(f);
+  Parts sums = zeros(f);
   for (int i = 0; i < sums.count; i++)
     sums.at[i] = filled(b, rank, sizes, sums.at[i]);
   Nest nest;
   Value target[MAX_RANK];
-  nest_begin(b, f->rank, f->sizes, &sums, &nest);
-  EMIT_CARRYING_IF(b, form_locate(f, nest.coordinates, (Value){0}, target), &sums) {
+  nest_begin(b, f->rank, f->sizes, CARRY_PARTS(sums.count, sums.at), &nest);
+  EMIT_CARRYING_IF(b, form_locate(f, nest.coordinates, (Value){0}, target),
+                   CARRY_PARTS(sums.count, sums.at)) {
     if (renumbering.ptr)
       target[0] = build_extract(b, renumbering, target);
-    Carried term = widened(f, build_extract(b, f->op.operands[ROLE_GRAD], nest.coordinates));
+    Parts term = widened(f, build_extract(b, f->op.operands[ROLE_GRAD], nest.coordinates));
     for (int i = 0; i < sums.count; i++)
       sums.at[i] = insert(b, number_plus(b, build_extract(b, sums.at[i], target), term.at[i]),
                           sums.at[i], target);
@@ -157,28 +164,28 @@ void sums_lower_sparse_gradient(const Form *f, Value *out_results) {
                                                               one = number(b, 1);
   int rank = build_sizes(b, f->op.operands[ROLE_DATA], sizes),
       q = rank_of(f->op.operands[ROLE_INDICES]);
-  Carried marks = {1, {filled(b, 1, sizes, zero)}};
+  Value marks = filled(b, 1, sizes, zero);
   Nest nest;
   for (int d = 0; d < f->rank; d++)
     extents[d] = d < q ? f->sizes[d] : minimum(b, f->sizes[d], one);
-  nest_begin(b, f->rank, extents, &marks, &nest);
-  EMIT_CARRYING_IF(b, form_locate(f, nest.coordinates, (Value){0}, target), &marks)
-    marks.at[0] = insert(b, one, marks.at[0], target);
+  nest_begin(b, f->rank, extents, CARRY(&marks), &nest);
+  EMIT_CARRYING_IF(b, form_locate(f, nest.coordinates, (Value){0}, target), CARRY(&marks))
+    marks = insert(b, one, marks, target);
   nest_end(b, &nest);
 
-  enum { NUMBERS, ROWS, COUNT };
+  // Each mark becomes its row's number in the result.
   Value most = minimum(b, sizes[0], product(b, f->sizes, 0, q));
-  Carried found = {3, {marks.at[0], build_empty(b, 1, &most, int_type(b, 64)), zero}};
-  EMIT_CARRYING_LOOP(b, row, zero, sizes[0], one, &found)
-    EMIT_CARRYING_IF(b, is(b, build_extract(b, found.at[NUMBERS], &row.i), UNEQUAL, 0), &found) {
-      found.at[NUMBERS] = insert(b, found.at[COUNT], found.at[NUMBERS], &row.i);
-      found.at[ROWS] =
-          insert(b, resize(b, row.i, int_type(b, 64), true), found.at[ROWS], &found.at[COUNT]);
-      found.at[COUNT] = plus(b, found.at[COUNT], 1);
+  Value rows = build_empty(b, 1, &most, int_type(b, 64)), count = zero;
+  Carried *found = CARRY(&marks, &rows, &count);
+  EMIT_CARRYING_LOOP(b, row, zero, sizes[0], one, found)
+    EMIT_CARRYING_IF(b, compare(b, build_extract(b, marks, &row.i), UNEQUAL, 0), found) {
+      marks = insert(b, count, marks, &row.i);
+      rows = insert(b, resize(b, row.i, int_type(b, 64), true), rows, &count);
+      count = add(b, count, 1);
     }
-  sizes[0] = found.at[COUNT];
+  sizes[0] = count;
   Generic each =
       generic_begin(b, (Value){0}, NULL, build_empty(b, 1, sizes, int_type(b, 64)), false);
-  out_results[0] = generic_end(b, &each, build_extract(b, found.at[ROWS], each.coordinates));
-  out_results[1] = add_slices(f, rank, sizes, found.at[NUMBERS]);
+  out_results[0] = generic_end(b, &each, build_extract(b, rows, each.coordinates));
+  out_results[1] = add_slices(f, rank, sizes, marks);
 }

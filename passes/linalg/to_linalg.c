@@ -15,8 +15,8 @@ static Value zero_element(const Form *f, const Value *source) {
   int along = element_quantised_dimension(&f->original);
   for (int64_t i = 0;
        f->original.kind == ELEMENT_QUANTISED && i < element_zero_point_count(&f->original); i++)
-    parts[0] = choose(b, along < 0 ? truth(b, true) : is(b, source[along], EQUAL, i),
-                      like(b, zero, element_zero_point(&f->original, i)), parts[0]);
+    parts[0] = choose(b, along < 0 ? truth(b, true) : compare(b, source[along], EQUAL, i),
+                      constant_like(b, zero, element_zero_point(&f->original, i)), parts[0]);
   return native_of_parts(b, &stored, parts);
 }
 
@@ -34,13 +34,13 @@ static void lower_copy(const Form *f, Value *out_results) {
       generic_begin(b, has_map ? indices : (Value){0}, follows,
                     build_empty(b, f->rank, f->sizes, ir_element_type(type_of(data))), false);
   Value is_valid = form_locate(f, each.coordinates, each.input, source);
-  Carried element = {1, {zero_element(f, source)}};
+  Value element = zero_element(f, source);
   if (is_exactly(f->has_slices, 1))
-    element.at[0] = choose(b, is_valid, build_extract(b, data, source), element.at[0]);
+    element = choose(b, is_valid, build_extract(b, data, source), element);
   else
-    EMIT_CARRYING_IF(b, is_valid, &element)
-      element.at[0] = build_extract(b, data, source);
-  out_results[0] = generic_end(b, &each, element.at[0]);
+    EMIT_CARRYING_IF(b, is_valid, CARRY(&element))
+      element = build_extract(b, data, source);
+  out_results[0] = generic_end(b, &each, element);
 }
 
 static void lower_with_axes(Form *f, Value *out_results) {
@@ -69,16 +69,16 @@ static Value lower_any_axis(Form f, Value axis) {
   Value zeros[MAX_RANK];
   for (int d = 0; d < open.rank; d++)
     zeros[d] = number(b, 0);
-  Carried result = {1, {with_open_sizes(b, build_empty(b, open.rank, zeros, element))}};
-  EMIT_FORK(b, fork, f.axes.axis == r - 1 ? truth(b, true) : is(b, axis, EQUAL, f.axes.axis),
-            &result) {
+  Value result = with_open_sizes(b, build_empty(b, open.rank, zeros, element));
+  EMIT_FORK(b, fork, f.axes.axis == r - 1 ? truth(b, true) : compare(b, axis, EQUAL, f.axes.axis),
+            CARRY(&result)) {
     Form next = f;
     next.axes.axis++;
     if (fork.is_true)
-      lower_with_axes(&f, result.at);
-    result.at[0] = fork.is_true ? with_open_sizes(b, result.at[0]) : lower_any_axis(next, axis);
+      lower_with_axes(&f, &result);
+    result = fork.is_true ? with_open_sizes(b, result) : lower_any_axis(next, axis);
   }
-  return result.at[0];
+  return result;
 }
 
 static Value read_axis(const Form *f) {
@@ -86,12 +86,13 @@ static Value read_axis(const Form *f) {
   Value operand = f->op.operands[ROLE_AXIS], zero = number(b, 0);
   int r = rank_of(f->op.operands[ROLE_DATA]);
   if (rank_of(operand) == 1)
-    form_assert(f, is(b, build_dim(b, operand, 0), EQUAL, 1),
+    form_assert(f, compare(b, build_dim(b, operand, 0), EQUAL, 1),
                 "rule T3: the axis must be one element");
   Value axis = form_index(b, build_extract(b, operand, &zero));
-  axis = choose(b, is(b, axis, LESS, 0), plus(b, axis, r), axis);
-  form_assert(f, both(b, is(b, axis, BELOW, r), is(b, axis, AT_LEAST, f->axes.batch_dims)),
-              "rules G3 and T2: the axis must be a dimension of data after the batch dimensions");
+  axis = choose(b, compare(b, axis, LESS, 0), add(b, axis, r), axis);
+  form_assert(
+      f, bit_and(b, compare(b, axis, BELOW, r), compare(b, axis, AT_LEAST, f->axes.batch_dims)),
+      "rules G3 and T2: the axis must be a dimension of data after the batch dimensions");
   return axis;
 }
 
@@ -109,14 +110,14 @@ static void replace_result(const Form *f, Value old, Value made) {
   Element element = element_of_value(old);
   int along = element_quantised_dimension(&element);
   if (along >= 0)
-    form_assert(f, is(b, build_dim(b, made, along), EQUAL, element_zero_point_count(&element)),
+    form_assert(f, compare(b, build_dim(b, made, along), EQUAL, element_zero_point_count(&element)),
                 "rule Q3: the quantised dimension must have one entry for each scale");
   for (int d = 0; d < declared.rank; d++) {
     Value size = build_dim(b, made, d), fits = truth(b, true);
     if (declared.dims[d].low > 0)
-      fits = is(b, size, AT_LEAST, declared.dims[d].low);
+      fits = compare(b, size, AT_LEAST, declared.dims[d].low);
     if (declared.dims[d].high != UNBOUNDED)
-      fits = both(b, fits, is(b, size, AT_MOST, declared.dims[d].high));
+      fits = bit_and(b, fits, compare(b, size, AT_MOST, declared.dims[d].high));
     form_assert(f, fits, "rule G5: the result does not have the shape that its type says");
   }
   Shape own = type_shape(type_of(made));

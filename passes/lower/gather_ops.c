@@ -18,14 +18,14 @@ static void run(Lowering *l, const Plan *plan, Emitter emit, const Buffer *resul
   Builder *b = l->b;
   EMIT_IF(b, check_all_passed(l)) {
     Value is_needed = plan_has_work(b, plan),
-          can_run = both(b, is_needed, plan_has_slices(b, plan));
-    Carried is_bad = {1, {both(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO))}};
-    EMIT_CARRYING_IF(b, can_run, &is_bad)
-      is_bad.at[0] = emit(l, plan, result);
-    EMIT_IF(b, negation(b, can_run))
+          can_run = bit_and(b, is_needed, plan_has_slices(b, plan));
+    Value is_bad = bit_and(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO));
+    EMIT_CARRYING_IF(b, can_run, CARRY(&is_bad))
+      is_bad = emit(l, plan, result);
+    EMIT_IF(b, logical_not(b, can_run))
       buffer_clear(l, result);
     if (plan->op.out_of_range != RANGE_ZERO)
-      bad_values_report_index(l, plan, is_bad.at[0]);
+      bad_values_report_index(l, plan, is_bad);
   }
 }
 
@@ -56,11 +56,11 @@ static bool write_zero_points(Lowering *l, const Plan *plan, const Buffer *resul
   EMIT_IF(b, check_all_passed(l))
     EMIT_GRID(l, "zero_points", grid) {
       Located at = locate_numbered_slice(b, plan, grid.row);
-      EMIT_IF(b, negation(b, at.is_valid)) {
+      EMIT_IF(b, logical_not(b, at.is_valid)) {
         Value position = add(b, multiply(b, grid.row, plan->row), grid.column);
         Value channel = along < 0
                             ? number(b, 0)
-                            : modulo(b, quotient(b, position, run_length), result->sizes[along]);
+                            : modulo(b, divide(b, position, run_length), result->sizes[along]);
         store(b, load(b, source, channel, 0), target, position);
       }
     }
@@ -93,10 +93,10 @@ static void give_data_a_slice(Lowering *l, Plan *plan) {
   if (is_exactly(has_own, 1))
     return;
   Buffer *data = &plan->operands[ROLE_DATA];
-  Value size = choose(b, either(b, has_own, is(b, plan->count, EQUAL, 0)), zero, plan->row);
+  Value size = choose(b, bit_or(b, has_own, compare(b, plan->count, EQUAL, 0)), zero, plan->row);
   Buffer spare = buffer_create(l, data->element, 1, &size);
   data->bytes = choose(b, has_own, data->bytes, spare.bytes);
-  plan->span = maximum(b, plan->span, number(b, 1));
+  plan->span = maximum(b, plan->span, 1);
 }
 
 static bool lower_bag(Lowering *l, Plan *plan) {
@@ -146,7 +146,7 @@ static bool lower_spread(Lowering *l, Plan *plan) {
       }
       if (plan->op.reduction == REDUCE_MEAN)
         value = number_over(
-            b, value, subtract(b, locate_bag(b, plan, plus(b, bag, 1)), locate_bag(b, plan, bag)));
+            b, value, subtract(b, locate_bag(b, plan, add(b, bag, 1)), locate_bag(b, plan, bag)));
       store(b, number_narrow(b, element, value), target,
             add(b, multiply(b, grid.row, grid.columns), grid.column));
     }
@@ -175,8 +175,8 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   run(l, plan, emit_keys, &keys);
   l->shapes_need_data = true;
   Value has_keys =
-      both(b, check_all_passed(l), both(b, plan_has_work(b, plan), plan_has_slices(b, plan)));
-  Value count = choose(b, has_keys, plan->count, number(b, 0)), entries = plus(b, count, 1);
+      bit_and(b, check_all_passed(l), bit_and(b, plan_has_work(b, plan), plan_has_slices(b, plan)));
+  Value count = choose(b, has_keys, plan->count, number(b, 0)), entries = add(b, count, 1);
   Buffer order = buffer_create_on_host(l, i64, 1, &count);
   Buffer starts = buffer_create_on_host(l, i64, 1, &entries);
   Value host_keys = buffer_host_view(l, &keys);
@@ -191,7 +191,7 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   buffer_publish(l, &starts);
   Plan sum;
   plan_create_sum(b, &plan->operands[ROLE_GRAD], plan->row, &order, &starts, n, &sum);
-  EMIT_IF(b, both(b, both(b, has_keys, check_all_passed(l)), is(b, n, GREATER, 0))) {
+  EMIT_IF(b, bit_and(b, bit_and(b, has_keys, check_all_passed(l)), compare(b, n, GREATER, 0))) {
     HOOK(l, "upload", VOID, address_of(b, rows.bytes), address_of(b, host_keys),
          buffer_size_in_bytes(b, &rows));
     l->target->bag(l, &sum, &values);

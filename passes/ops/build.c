@@ -3,6 +3,8 @@
 #include "dialect/shim.h"
 #include "dialect/verify.h"
 
+_Static_assert((int)ROLE_COUNT <= MAX_LISTED, "each role has a place in an OpSpec");
+
 MlirOperation build_gather(Builder *b, const GatherOp *op, const MlirType *result_types) {
   OpSpec spec = {op_name(op), .types = result_types, .type_count = op_result_count(op)};
   for (int role = 0; role < ROLE_COUNT; role++)

@@ -1,15 +1,16 @@
 #include "passes/ops/index_rule.h"
 
 Value locate_wrapped(Builder *b, const GatherOp *op, Value index, Value size) {
-  return op->wrap_negative ? choose(b, is(b, index, LESS, 0), add(b, index, size), index) : index;
+  return op->wrap_negative ? choose(b, compare(b, index, LESS, 0), add(b, index, size), index)
+                           : index;
 }
 
 Located locate_place(Builder *b, const GatherOp *op, Value index, Value size) {
   index = locate_wrapped(b, op, index, size);
   if (op->out_of_range == RANGE_CLAMP)
-    index = minimum(b, maximum(b, index, like(b, index, 0)), plus(b, size, -1));
+    index = minimum(b, maximum(b, index, constant_like(b, index, 0)), add(b, size, -1));
   if (op->out_of_range == RANGE_CLAMP || op->out_of_range == RANGE_UNCHECKED)
     return (Located){index, truth(b, true), index};
   Value is_valid = compare(b, index, BELOW, size);
-  return (Located){choose(b, is_valid, index, like(b, index, 0)), is_valid, index};
+  return (Located){choose(b, is_valid, index, constant_like(b, index, 0)), is_valid, index};
 }

@@ -14,9 +14,11 @@ static Value size_for_any_axis(Builder *b, const GatherOp *op, int dimension) {
   Value written = as_index(b, build_extract(b, axis, &zero)), size = {0};
   for (int a = batch_dims; a < r; a++) {
     Value candidate = sizes_of_gathered(b, op, (Axes){batch_dims, a, 1}, dimension);
-    size = size.ptr ? choose(b, either(b, is(b, written, EQUAL, a), is(b, written, EQUAL, a - r)),
-                             candidate, size)
-                    : candidate;
+    size =
+        size.ptr
+            ? choose(b, bit_or(b, compare(b, written, EQUAL, a), compare(b, written, EQUAL, a - r)),
+                     candidate, size)
+            : candidate;
   }
   return size;
 }

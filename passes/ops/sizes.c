@@ -24,7 +24,7 @@ Value sizes_of_gathered(Builder *b, const GatherOp *op, Axes axes, int dimension
   if (dimension >= axes.axis + added)
     return build_dim(b, data, dimension - added + axes.tuple);
   if (op_has(op, ROLE_OFFSETS))
-    return plus(b, build_dim(b, op->operands[ROLE_OFFSETS], 0), -1);
+    return add(b, build_dim(b, op->operands[ROLE_OFFSETS], 0), -1);
   return build_dim(b, indices, axes.batch_dims + dimension - axes.axis);
 }
 

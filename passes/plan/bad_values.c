@@ -24,7 +24,7 @@ static void report_index(Lowering *l, const Plan *plan, Value position, Value st
   Message message = message_begin(l);
   message_add(&message, "indices");
   for (int d = 0; d < indices->rank; d++) {
-    Value coordinate = quotient(b, position, product(b, indices->sizes, d + 1, indices->rank));
+    Value coordinate = divide(b, position, product(b, indices->sizes, d + 1, indices->rank));
     message_add(&message, "%s%d%s", d ? "," : "[",
                 d ? modulo(b, coordinate, indices->sizes[d]) : coordinate,
                 d == indices->rank - 1 ? "]" : "");
@@ -39,7 +39,7 @@ static void report_index(Lowering *l, const Plan *plan, Value position, Value st
 
 // Only the first failure counts, so this one shows only if the searches before it found nothing.
 void bad_values_fail_if_unfound(Lowering *l, Value met_bad_value) {
-  CHECK(l, negation(l->b, met_bad_value),
+  CHECK(l, logical_not(l->b, met_bad_value),
         "a kernel met a bad index or offset that is no longer there");
 }
 
@@ -55,12 +55,12 @@ void bad_values_find_index(Lowering *l, const Plan *plan, Value met_bad_index) {
     EMIT_LOOP(b, each, number(b, 0), buffer_count(b, indices), 1) {
       Value size = plan->sizes[0], stored = load(b, values, each.i, 0);
       for (int t = 1; t < plan->tuple; t++)
-        size = choose(b, is(b, modulo(b, each.i, number(b, plan->tuple)), EQUAL, t), plan->sizes[t],
-                      size);
+        size =
+            choose(b, compare(b, modulo(b, each.i, plan->tuple), EQUAL, t), plan->sizes[t], size);
       Value index = number_as_index(b, &indices->element, stored, index_type(b));
       Value is_bad = plan->op.out_of_range == RANGE_CLAMP
-                         ? is(b, size, EQUAL, 0)
-                         : negation(b, locate_place(b, &strict, index, size).is_valid);
+                         ? compare(b, size, EQUAL, 0)
+                         : logical_not(b, locate_place(b, &strict, index, size).is_valid);
       EMIT_IF(b, is_bad)
         report_index(l, plan, each.i, stored, size);
     }
@@ -75,10 +75,10 @@ void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index)
 
 static Value is_bad_offset(Builder *b, const Plan *plan, Value i) {
   Value offset = locate_bag(b, plan, i), zero = number(b, 0);
-  Value previous = locate_bag(b, plan, maximum(b, plus(b, i, -1), zero));
+  Value previous = locate_bag(b, plan, maximum(b, add(b, i, -1), zero));
   Value low = choose(b, compare(b, i, EQUAL, plan->bags), plan->count, maximum(b, previous, zero));
-  Value high = choose(b, is(b, i, EQUAL, 0), zero, plan->count);
-  return either(b, compare(b, offset, LESS, low), compare(b, offset, GREATER, high));
+  Value high = choose(b, compare(b, i, EQUAL, 0), zero, plan->count);
+  return bit_or(b, compare(b, offset, LESS, low), compare(b, offset, GREATER, high));
 }
 
 void bad_values_check_offsets(Lowering *l, const Plan *plan) {

@@ -6,7 +6,7 @@
 
 Line locate_line(Builder *b, const Plan *plan, Value line) {
   Value batch =
-      mlirValueEqual(plan->lines, plan->outer) ? number(b, 0) : quotient(b, line, plan->outer);
+      mlirValueEqual(plan->lines, plan->outer) ? number(b, 0) : divide(b, line, plan->outer);
   Line found = {.first_tuple = multiply(b, batch, plan->count)};
   if (plan->op.addressing != ADDRESS_ELEMENTS) {
     found.first_slice = multiply(b, line, plan->span);
@@ -14,7 +14,7 @@ Line locate_line(Builder *b, const Plan *plan, Value line) {
   }
   found.first_slice = number(b, 0);
   for (int d = plan->digit_count - 1; d >= 0; d--) {
-    Value rest = d ? quotient(b, line, plan->digit_extents[d]) : number(b, 0);
+    Value rest = d ? divide(b, line, plan->digit_extents[d]) : number(b, 0);
     Value digit = subtract(b, line, multiply(b, rest, plan->digit_extents[d]));
     found.first_slice = add(b, found.first_slice, multiply(b, digit, plan->digit_strides[d]));
     line = rest;
@@ -23,7 +23,7 @@ Line locate_line(Builder *b, const Plan *plan, Value line) {
 }
 
 static Value read_index(Builder *b, const Plan *plan, Value tuple, int t) {
-  Value stored = load(b, plan->views[ROLE_INDICES], plus(b, times(b, tuple, plan->tuple), t), 0);
+  Value stored = load(b, plan->views[ROLE_INDICES], add(b, multiply(b, tuple, plan->tuple), t), 0);
   return number_as_index(b, &plan->operands[ROLE_INDICES].element, stored, index_type(b));
 }
 
@@ -35,13 +35,13 @@ Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j) {
     Located place = locate_place(b, &plan->op, read_index(b, plan, tuple, t), plan->sizes[t]);
     found.slice = add(b, found.slice, multiply(b, place.slice, plan->strides[t]));
     found.if_valid = add(b, found.if_valid, multiply(b, place.if_valid, plan->strides[t]));
-    found.is_valid = both(b, found.is_valid, place.is_valid);
+    found.is_valid = bit_and(b, found.is_valid, place.is_valid);
   }
   return found;
 }
 
 Located locate_numbered_slice(Builder *b, const Plan *plan, Value slice) {
-  Value line_number = is_exactly(plan->lines, 1) ? number(b, 0) : quotient(b, slice, plan->count);
+  Value line_number = is_exactly(plan->lines, 1) ? number(b, 0) : divide(b, slice, plan->count);
   Line line = locate_line(b, plan, line_number);
   return locate_slice(b, plan, &line, subtract(b, slice, multiply(b, line_number, plan->count)));
 }
@@ -52,18 +52,18 @@ void locate_several_roughly(Builder *b, const Plan *plan, const Line *line, Valu
   Value first_slice = line->first_slice;
   if (!is_exactly(plan->lines, 1)) {
     Value is_past = compare(b, j, AT_LEAST, plan->count);
-    Value is_shared = both(b, is_past, is(b, plan->outer, GREATER, 1));
+    Value is_shared = bit_and(b, is_past, compare(b, plan->outer, GREATER, 1));
     if (is_exactly(plan->step, 0))
       first_slice = choose(b, is_past, add(b, first_slice, plan->span), first_slice);
     j = choose(b, is_shared, subtract(b, j, plan->count), j);
   }
-  Value tuples = over(b, buffer_count(b, &plan->operands[ROLE_INDICES]), plan->tuple);
-  Value first = minimum(b, add(b, line->first_tuple, j), plus(b, tuples, -count));
+  Value tuples = divide(b, buffer_count(b, &plan->operands[ROLE_INDICES]), plan->tuple);
+  Value first = minimum(b, add(b, line->first_tuple, j), add(b, tuples, -count));
   for (int i = 0; i < count; i++) {
-    out_slices[i] = add(b, first_slice, multiply(b, plus(b, j, i), plan->step));
+    out_slices[i] = add(b, first_slice, multiply(b, add(b, j, i), plan->step));
     for (int t = 0; t < plan->tuple; t++) {
       Value place =
-          locate_wrapped(b, &plan->op, read_index(b, plan, plus(b, first, i), t), plan->sizes[t]);
+          locate_wrapped(b, &plan->op, read_index(b, plan, add(b, first, i), t), plan->sizes[t]);
       out_slices[i] = add(b, out_slices[i], multiply(b, place, plan->strides[t]));
     }
   }
@@ -77,12 +77,13 @@ Value locate_roughly(Builder *b, const Plan *plan, const Line *line, Value j) {
 
 void locate_report(Lowering *l, const Plan *plan, Value is_valid) {
   if (plan->op.out_of_range == RANGE_ERROR)
-    kernel_report(l, negation(l->b, all_lanes(l->b, is_valid)));
+    kernel_report(l, logical_not(l->b, all_lanes(l->b, is_valid)));
 }
 
 Value locate_or_zero(Builder *b, const Plan *plan, Value is_valid, Value value) {
-  return plan->op.out_of_range == RANGE_ZERO ? choose(b, is_valid, value, like(b, value, 0))
-                                             : value;
+  return plan->op.out_of_range == RANGE_ZERO
+             ? choose(b, is_valid, value, constant_like(b, value, 0))
+             : value;
 }
 
 Value locate_bag(Builder *b, const Plan *plan, Value bag) {
@@ -94,22 +95,22 @@ Value locate_bag(Builder *b, const Plan *plan, Value bag) {
 
 Value locate_sorted(Builder *b, Value memref, const Element *element, Value from, Value to,
                     Value key) {
-  Carried range = {2, {from, to}};
-  Loop search = while_begin(b, &range);
-  while_test(b, &search, compare(b, range.at[0], LESS, range.at[1]));
-  Value middle = shift_right(b, add(b, range.at[0], range.at[1]), 1);
+  Carried *range = CARRY(&from, &to);
+  Loop search = while_begin(b, range);
+  while_test(b, &search, compare(b, from, LESS, to));
+  Value middle = shift_right(b, add(b, from, to), 1);
   Value entry = number_as_index(b, element, load(b, memref, middle, 0), index_type(b));
   Value is_before = compare(b, entry, LESS, key);
-  range.at[0] = choose(b, is_before, plus(b, middle, 1), range.at[0]);
-  range.at[1] = choose(b, is_before, range.at[1], middle);
+  from = choose(b, is_before, add(b, middle, 1), from);
+  to = choose(b, is_before, to, middle);
   while_end(b, &search);
-  return range.at[0];
+  return from;
 }
 
 Value locate_bag_of(Builder *b, const Plan *plan, Value position) {
   if (!plan->views[ROLE_OFFSETS].ptr)
-    return quotient(b, position, plan->operands[ROLE_INDICES].sizes[1]);
+    return divide(b, position, plan->operands[ROLE_INDICES].sizes[1]);
   Value next = locate_sorted(b, plan->views[ROLE_OFFSETS], &plan->operands[ROLE_OFFSETS].element,
-                             number(b, 0), plan->bags, plus(b, position, 1));
-  return plus(b, next, -1);
+                             number(b, 0), plan->bags, add(b, position, 1));
+  return add(b, next, -1);
 }

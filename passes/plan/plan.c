@@ -31,7 +31,7 @@ static bool find_tuple(Lowering *l, Plan *plan, const OpShapes *shapes, int *out
       return FAIL(&l->error, "the length of the index tuples decides the result's rank, so either "
                              "the last dimension of indices must be static or the result ranked");
     k = gathered == UNRANKED ? indices->last_size.low : indices->rank - 1 + most - gathered;
-    CHECK(l, is(l->b, *last, EQUAL, k),
+    CHECK(l, compare(l->b, *last, EQUAL, k),
           "rule N2: the function was compiled for tuples of %d indices, but they have %d",
           number(l->b, k), *last);
     *last = number(l->b, k);
@@ -68,7 +68,7 @@ static Value read_axis(Lowering *l, const Plan *plan, int batch_dims) {
   Builder *b = l->b;
   const Buffer *operand = &plan->operands[ROLE_AXIS];
   int r = plan->operands[ROLE_DATA].rank;
-  CHECK(l, is(b, buffer_count(b, operand), EQUAL, 1),
+  CHECK(l, compare(b, buffer_count(b, operand), EQUAL, 1),
         "rule T3: the axis must be one element of rank 0 or 1, but has shape [%d]",
         buffer_count(b, operand));
   Tensor known;
@@ -76,13 +76,13 @@ static Value read_axis(Lowering *l, const Plan *plan, int batch_dims) {
                       ? number(b, number_index_at(&known, 0))
                       : number_as_index(b, &operand->element, buffer_read(l, operand, number(b, 0)),
                                         index_type(b));
-  Value axis = choose(b, is(b, written, LESS, 0), plus(b, written, r), written);
-  Value exists = is(b, axis, BELOW, r), follows_batch = is(b, axis, AT_LEAST, batch_dims);
+  Value axis = choose(b, compare(b, written, LESS, 0), add(b, written, r), written);
+  Value exists = compare(b, axis, BELOW, r), follows_batch = compare(b, axis, AT_LEAST, batch_dims);
   CHECK(l, exists, "rule G3: axis %d is not in [%d, %d)", written, number(b, -r), number(b, r));
   if (batch_dims > 0)
     CHECK(l, follows_batch, "rule T2: batch_dims %d must not exceed axis %d", number(b, batch_dims),
           axis);
-  return choose(b, both(b, exists, follows_batch), axis, number(b, batch_dims));
+  return choose(b, bit_and(b, exists, follows_batch), axis, number(b, batch_dims));
 }
 
 // Of two sizes checked to be equal, a constant is the better one to compute with.
@@ -110,9 +110,9 @@ static void plan_take(Builder *b, Plan *plan, int batch_dims, Value axis) {
   plan->outer = plan->row = plan->sizes[0] = one;
   for (int d = batch_dims; d < data->rank; d++) {
     Value size = data->sizes[d];
-    plan->outer = multiply(b, plan->outer, choose(b, is(b, axis, GREATER, d), size, one));
-    plan->sizes[0] = choose(b, is(b, axis, EQUAL, d), size, plan->sizes[0]);
-    plan->row = multiply(b, plan->row, choose(b, is(b, axis, LESS, d), size, one));
+    plan->outer = multiply(b, plan->outer, choose(b, compare(b, axis, GREATER, d), size, one));
+    plan->sizes[0] = choose(b, compare(b, axis, EQUAL, d), size, plan->sizes[0]);
+    plan->row = multiply(b, plan->row, choose(b, compare(b, axis, LESS, d), size, one));
   }
   plan->lines = multiply(b, product(b, data->sizes, 0, batch_dims), plan->outer);
   plan->count = product(b, indices->sizes, batch_dims, indices->rank);
@@ -127,7 +127,7 @@ static void plan_take(Builder *b, Plan *plan, int batch_dims, Value axis) {
       Value if_axis = d < a           ? data->sizes[d]
                       : d < a + added ? indices->sizes[batch_dims + d - a]
                                       : data->sizes[d - added + 1];
-      size = a == batch_dims ? if_axis : choose(b, is(b, axis, EQUAL, a), if_axis, size);
+      size = a == batch_dims ? if_axis : choose(b, compare(b, axis, EQUAL, a), if_axis, size);
     }
     plan->gathered.sizes[d] = size;
   }
@@ -183,9 +183,9 @@ static void plan_bags(Lowering *l, Plan *plan) {
   plan->bags = indices->sizes[0];
   if (op_has(&plan->op, ROLE_OFFSETS)) {
     Value entries = plan->operands[ROLE_OFFSETS].sizes[0];
-    CHECK(l, is(b, entries, GREATER, 0),
+    CHECK(l, compare(b, entries, GREATER, 0),
           "rule B2: offsets must be a vector of at least one entry, but have shape [0]");
-    plan->bags = plus(b, entries, -1);
+    plan->bags = add(b, entries, -1);
   }
   plan->gathered.rank = data->rank;
   for (int d = 0; d < data->rank; d++)
@@ -245,7 +245,7 @@ bool plan_create(Lowering *l, Plan *out_plan) {
 
 void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *indices,
                      const Buffer *offsets, Value bags, Plan *out_plan) {
-  Value one = number(b, 1), rows = quotient(b, buffer_count(b, data), maximum(b, row, one));
+  Value one = number(b, 1), rows = divide(b, buffer_count(b, data), maximum(b, row, one));
   *out_plan = (Plan){
       .op = {.action = ACTION_BAG, .out_of_range = RANGE_UNCHECKED},
       .operands = {[ROLE_DATA] = *data, [ROLE_INDICES] = *indices, [ROLE_OFFSETS] = *offsets},

@@ -41,16 +41,17 @@ static inline Value plan_slices(Builder *b, const Plan *plan) {
   return multiply(b, plan->lines, plan->count);
 }
 static inline Value plan_row_bytes(Builder *b, const Plan *plan) {
-  return times(b, plan->row, plan->gathered.element.bytes);
+  return multiply(b, plan->row, plan->gathered.element.bytes);
 }
 static inline Value plan_row_parts(Builder *b, const Plan *plan) {
-  return times(b, plan->row, plan->gathered.element.parts);
+  return multiply(b, plan->row, plan->gathered.element.parts);
 }
 static inline Value plan_has_work(Builder *b, const Plan *plan) {
-  return both(b, is(b, plan_slices(b, plan), GREATER, 0), is(b, plan->row, GREATER, 0));
+  return bit_and(b, compare(b, plan_slices(b, plan), GREATER, 0),
+                 compare(b, plan->row, GREATER, 0));
 }
 static inline Value plan_has_slices(Builder *b, const Plan *plan) {
-  return is(b, plan->span, GREATER, 0);
+  return compare(b, plan->span, GREATER, 0);
 }
 static inline Value plan_longest_bag(const Plan *plan) {
   return plan->views[ROLE_OFFSETS].ptr ? plan->count : plan->operands[ROLE_INDICES].sizes[1];

@@ -15,16 +15,15 @@ static Value run_from(Lowering *l, const Plan *plan, const Buffer *result,
                       const Strategy *strategies, int count, bool is_certain) {
   Builder *b = l->b;
   Value applies = count == 1 ? truth(b, true) : strategies->applies;
-  Carried met_bad_index = {1, {truth(b, false)}};
-  EMIT_FORK(b, fork, applies, &met_bad_index) {
+  Value met_bad_index = truth(b, false);
+  EMIT_FORK(b, fork, applies, CARRY(&met_bad_index)) {
     is_certain &= !fork.branch.op.ptr;
     if (fork.is_true && l->options->explains)
       explain(l, strategies, is_certain);
-    met_bad_index.at[0] = fork.is_true
-                              ? strategies->emit(l, plan, result, strategies)
-                              : run_from(l, plan, result, strategies + 1, count - 1, is_certain);
+    met_bad_index = fork.is_true ? strategies->emit(l, plan, result, strategies)
+                                 : run_from(l, plan, result, strategies + 1, count - 1, is_certain);
   }
-  return plan->op.out_of_range == RANGE_ERROR ? met_bad_index.at[0] : truth(b, false);
+  return plan->op.out_of_range == RANGE_ERROR ? met_bad_index : truth(b, false);
 }
 
 Value strategy_run(Lowering *l, const Plan *plan, const Buffer *result, const Strategy *strategies,

@@ -28,8 +28,8 @@ Value terms_combine(Builder *b, const Plan *plan, Value total, Value term) {
 
 Value terms_finish(Builder *b, const Plan *plan, Value total, Value count) {
   if (plan->op.reduction == REDUCE_MEAN)
-    total = number_over(b, total, maximum(b, count, number(b, 1)));
+    total = number_over(b, total, maximum(b, count, 1));
   if (plan->op.reduction == REDUCE_MAX)
-    total = choose(b, is(b, count, EQUAL, 0), like(b, total, 0), total);
+    total = choose(b, compare(b, count, EQUAL, 0), constant_like(b, total, 0), total);
   return number_narrow(b, &plan->gathered.element, total);
 }

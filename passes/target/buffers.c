@@ -130,7 +130,7 @@ Value buffer_count(Builder *b, const Buffer *buffer) {
 }
 
 Value buffer_size_in_bytes(Builder *b, const Buffer *buffer) {
-  return times(b, buffer_count(b, buffer), buffer->element.bytes);
+  return multiply(b, buffer_count(b, buffer), buffer->element.bytes);
 }
 
 void buffer_clear(Lowering *l, const Buffer *buffer) {
@@ -141,7 +141,7 @@ void buffer_clear(Lowering *l, const Buffer *buffer) {
 
 static Value view_parts(Builder *b, const Buffer *buffer, Value bytes) {
   return view(b, bytes, storage_type(b, &buffer->element),
-              times(b, buffer_count(b, buffer), buffer->element.parts));
+              multiply(b, buffer_count(b, buffer), buffer->element.parts));
 }
 
 Value buffer_view(Builder *b, const Buffer *buffer) { return view_parts(b, buffer, buffer->bytes); }
@@ -169,8 +169,8 @@ Value buffer_read(Lowering *l, const Buffer *buffer, Value part_position) {
     Value copy = download(l, buffer, multiply(b, part_position, size), size);
     return load(b, view(b, copy, type, number(b, 1)), number(b, 0), 0);
   }
-  Carried part = {1, {constant(b, type, 0)}};
-  EMIT_CARRYING_IF(b, check_all_passed(l), &part)
-    part.at[0] = load(b, buffer_host_view(l, buffer), part_position, 0);
-  return part.at[0];
+  Value part = constant(b, type, 0);
+  EMIT_CARRYING_IF(b, check_all_passed(l), CARRY(&part))
+    part = load(b, buffer_host_view(l, buffer), part_position, 0);
+  return part;
 }

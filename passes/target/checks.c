@@ -53,7 +53,7 @@ void check_fail(Lowering *l, const Message *message) {
 }
 
 void check_message(Lowering *l, Value condition, const Message *message) {
-  EMIT_IF(l->b, negation(l->b, condition))
+  EMIT_IF(l->b, logical_not(l->b, condition))
     check_fail(l, message);
 }
 
@@ -61,7 +61,7 @@ void check_same_sizes(Lowering *l, const char *format, int rank, const Value *fi
                       const Value *second) {
   Value same = truth(l->b, true);
   for (int d = 0; d < rank; d++)
-    same = both(l->b, same, compare(l->b, first[d], EQUAL, second[d]));
+    same = bit_and(l->b, same, compare(l->b, first[d], EQUAL, second[d]));
   Message message = message_begin(l);
   for (const Value *sizes = first; *format; format++) {
     if (*format != '%') {
@@ -86,10 +86,11 @@ bool check_shape(Lowering *l, const char *subject, int rank, Value *sizes, const
   for (int d = 0; d < rank; d++) {
     Interval dim = declared->dims[d];
     if (interval_is_exact(dim))
-      fits = both(b, fits, is(b, sizes[d], EQUAL, dim.low));
+      fits = bit_and(b, fits, compare(b, sizes[d], EQUAL, dim.low));
     else if (dim.low > 0 || dim.high != UNBOUNDED)
-      fits = both(b, fits,
-                  both(b, is(b, sizes[d], AT_LEAST, dim.low), is(b, sizes[d], AT_MOST, dim.high)));
+      fits = bit_and(b, fits,
+                     bit_and(b, compare(b, sizes[d], AT_LEAST, dim.low),
+                             compare(b, sizes[d], AT_MOST, dim.high)));
   }
   Message message = message_begin(l);
   message_add(&message, "%s has shape ", subject);
@@ -108,22 +109,23 @@ static Value product_fits(Builder *b, Value x, Value y) {
   if (is_known(x, &left) && is_known(y, &right))
     return truth(b, !__builtin_mul_overflow(left, right, &unused));
   if (is_known(x, &left))
-    return is(b, y, AT_MOST, INT64_MAX / max64(left, 1));
+    return compare(b, y, AT_MOST, INT64_MAX / max64(left, 1));
   if (is_known(y, &right))
-    return is(b, x, AT_MOST, INT64_MAX / max64(right, 1));
+    return compare(b, x, AT_MOST, INT64_MAX / max64(right, 1));
   MlirType halves[] = {index_type(b), index_type(b)};
   MlirOperation wide =
       CREATE(b, "arith.mului_extended", .operands = {x, y}, .types = halves, .type_count = 2);
-  return both(b, is(b, ir_result(wide), AT_LEAST, 0),
-              is(b, mlirOperationGetResult(wide, 1), EQUAL, 0));
+  return bit_and(b, compare(b, ir_result(wide), AT_LEAST, 0),
+                 compare(b, mlirOperationGetResult(wide, 1), EQUAL, 0));
 }
 
 Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element_bytes) {
   Builder *b = l->b;
   Value nonzero = number(b, element_bytes), fits = truth(b, true);
   for (int d = 0; d < rank; d++) {
-    Value factor = maximum(b, sizes[d], number(b, 1));
-    fits = both(b, fits, both(b, is(b, sizes[d], AT_LEAST, 0), product_fits(b, nonzero, factor)));
+    Value factor = maximum(b, sizes[d], 1);
+    fits = bit_and(b, fits,
+                   bit_and(b, compare(b, sizes[d], AT_LEAST, 0), product_fits(b, nonzero, factor)));
     nonzero = multiply(b, nonzero, factor);
   }
   Message message = message_begin(l);
@@ -131,11 +133,12 @@ Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element
   message_add_sizes(&message, rank, sizes);
   message_add(&message, " overflows or is negative");
   check_message(l, fits, &message);
-  return times(b, product(b, sizes, 0, rank), element_bytes);
+  return multiply(b, product(b, sizes, 0, rank), element_bytes);
 }
 
 Value check_all_passed(Lowering *l) {
   if (l->is_entry)
     return truth(l->b, true);
-  return is(l->b, lowering_call(l, "gather_runtime_ok", int_type(l->b, 32), 0, NULL), UNEQUAL, 0);
+  return compare(l->b, lowering_call(l, "gather_runtime_ok", int_type(l->b, 32), 0, NULL), UNEQUAL,
+                 0);
 }

@@ -53,8 +53,7 @@ Value lowering_call(Lowering *l, const char *name, MlirType result, int count,
   Builder *b = l->b;
   MlirAttribute symbol = string_attribute(b, name);
   if (!table_find(&l->symbols, symbol.ptr)) {
-    enum { MOST_PARAMETERS = 8 };
-    MlirType parameters[MOST_PARAMETERS];
+    MlirType parameters[MAX_HOOK_ARGUMENTS];
     for (int i = 0; i < count; i++)
       parameters[i] = type_of(arguments[i]);
     MlirType type = mlirFunctionTypeGet(b->context, count, parameters, result.ptr != NULL, &result);

@@ -49,12 +49,13 @@ void *lowering_record(Lowering *l, Table *table, const void *key);
 MlirAttribute lowering_new_symbol(Lowering *l, const char *stem);
 // Builds at the module's level, before the current function.
 Builder lowering_module_builder(Lowering *l);
+enum { MAX_HOOK_ARGUMENTS = 4 }; // HOOK with more does not compile
 // Calls a function of lib/runtime/hooks.h, declaring it on first use. `result` may be null.
 Value lowering_call(Lowering *l, const char *name, MlirType result, int count,
                     const Value *arguments);
 #define HOOK(l, name, result, ...)                                                                 \
   lowering_call(l, "gather_runtime_" name, result, COUNT_OF(((Value[]){__VA_ARGS__})),             \
-                (Value[]){__VA_ARGS__})
+                (Value[MAX_HOOK_ARGUMENTS]){__VA_ARGS__})
 #define VOID ((MlirType){0})
 // The address of a constant, NUL-terminated copy of the bytes.
 Value lowering_string(Lowering *l, MlirStringRef text);

@@ -165,7 +165,7 @@ Value values_read(Lowering *l, const Buffer *buffer, Value position) {
   Builder *b = l->b;
   Value parts[2] = {0};
   for (int i = 0; i < buffer->element.parts; i++)
-    parts[i] = buffer_read(l, buffer, plus(b, times(b, position, buffer->element.parts), i));
+    parts[i] = buffer_read(l, buffer, add(b, multiply(b, position, buffer->element.parts), i));
   return native_of_parts(b, &buffer->element, parts);
 }
 

@@ -44,7 +44,7 @@ Value walk_row_start(Builder *b, const Walk *walk, int access) {
   const Access *through = &walk->accesses[access];
   Value position = through->offset, rest = walk->grid.row;
   for (int d = walk->row_rank - 1; d >= 0; d--) {
-    Value outer = d ? quotient(b, rest, walk->sizes[d]) : number(b, 0);
+    Value outer = d ? divide(b, rest, walk->sizes[d]) : number(b, 0);
     Value coordinate = subtract(b, rest, multiply(b, outer, walk->sizes[d]));
     position = add(b, position, multiply(b, coordinate, through->strides[d]));
     rest = outer;
@@ -62,7 +62,7 @@ Value walk_position(Builder *b, const Walk *walk, int access) {
 
 static Value view_words(Builder *b, const Buffer *buffer, int word_bytes) {
   return view(b, buffer->bytes, int_type(b, 8 * word_bytes),
-              over(b, buffer_size_in_bytes(b, buffer), word_bytes));
+              divide(b, buffer_size_in_bytes(b, buffer), word_bytes));
 }
 
 void walk_move(Lowering *l, int rank, const Value *sizes, const Buffer *to, const Access *to_access,
@@ -76,9 +76,9 @@ void walk_move(Lowering *l, int rank, const Value *sizes, const Buffer *to, cons
   // An element of several words adds a dimension.
   for (int i = 0; words > 1 && i < walk.count; i++) {
     Access *access = &walk.accesses[i];
-    access->offset = times(b, access->offset, words);
+    access->offset = multiply(b, access->offset, words);
     for (int d = 0; d < rank; d++)
-      access->strides[d] = times(b, access->strides[d], words);
+      access->strides[d] = multiply(b, access->strides[d], words);
     access->strides[rank] = number(b, 1);
   }
   if (words > 1)

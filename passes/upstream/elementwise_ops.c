@@ -41,8 +41,8 @@ static bool find_extents(Lowering *l, Structured *op, Value *out_extents) {
       int loop = structured_loop_of(op, i, d);
       Value size = operand.sizes[d];
       if (loop == FIRST_ONLY)
-        CHECK(l, is(l->b, size, GREATER, 0), "dimension %d of operand %d is empty", number(l->b, d),
-              number(l->b, i));
+        CHECK(l, compare(l->b, size, GREATER, 0), "dimension %d of operand %d is empty",
+              number(l->b, d), number(l->b, i));
       else if (loop >= 0 && out_extents[loop].ptr)
         CHECK(l, compare(l->b, size, EQUAL, out_extents[loop]),
               "dimension %d of operand %d is %d, but must be %d", number(l->b, d), number(l->b, i),
@@ -114,7 +114,7 @@ static Value load_scalar(Lowering *l, const Elementwise *e, const Walk *walk, in
     fusion_load(l, e->fused_at[which], walk, which, parts);
   for (int i = 0; !e->fused_at[which] && i < element->parts; i++)
     parts[i] =
-        load(b, memref, plus(b, times(b, walk_position(b, walk, which), element->parts), i), 0);
+        load(b, memref, add(b, multiply(b, walk_position(b, walk, which), element->parts), i), 0);
   return scalar_of_parts(b, element, parts);
 }
 

@@ -97,10 +97,10 @@ static void prefetch_next_row(Builder *b, const Fused *fused, const Line *line, 
   enum { AHEAD_BYTES = 2048, FARTHEST = 32 };
   const Plan *plan = &fused->plan;
   Value bytes = plan_row_bytes(b, plan), parts = plan_row_parts(b, plan);
-  Value ahead = minimum(b, quotient_up(b, number(b, AHEAD_BYTES), bytes), number(b, FARTHEST));
+  Value ahead = minimum(b, divide_up(b, number(b, AHEAD_BYTES), bytes), FARTHEST);
   Value start = multiply(b, locate_roughly(b, plan, line, add(b, j, ahead)), parts);
   int part_bytes = plan->gathered.element.part_bytes;
-  EMIT_LOOP(b, part, number(b, 0), minimum(b, parts, number(b, AHEAD_BYTES / part_bytes)),
+  EMIT_LOOP(b, part, number(b, 0), minimum(b, parts, AHEAD_BYTES / part_bytes),
             max64(CACHE_LINE / part_bytes, 1))
     prefetch(b, fused->data, add(b, start, part.i), PREFETCH_FAR);
 }
@@ -111,26 +111,24 @@ void fusion_load(Lowering *l, const Fused *fused, const Walk *walk, int access, 
   const Element *element = &plan->gathered.element;
   if (l->target->grid_move_to_row)
     l->target->grid_move_to_row(b, &walk->grid);
-  Value start = walk_row_start(b, walk, access), slice = quotient(b, start, plan->row);
-  Value line_number = is_exactly(plan->lines, 1) ? number(b, 0) : quotient(b, slice, plan->count);
+  Value start = walk_row_start(b, walk, access), slice = divide(b, start, plan->row);
+  Value line_number = is_exactly(plan->lines, 1) ? number(b, 0) : divide(b, slice, plan->count);
   Value j = subtract(b, slice, multiply(b, line_number, plan->count));
   Line line = locate_line(b, plan, line_number);
   Located at = locate_slice(b, plan, &line, j);
-  Value is_valid = both(b, at.is_valid, plan_has_slices(b, plan));
+  Value is_valid = bit_and(b, at.is_valid, plan_has_slices(b, plan));
   locate_report(l, plan, is_valid);
   if (l->target->grid_move_to_row && walk->row_rank == fused->first_row_dimension)
     prefetch_next_row(b, fused, &line, j);
   Value shift = multiply(b, subtract(b, at.slice, slice), plan->row);
   *b = in_column;
-  Value position = times(b, add(b, walk_position(b, walk, access), shift), element->parts);
+  Value position = multiply(b, add(b, walk_position(b, walk, access), shift), element->parts);
   Value zero = constant(b, storage_type(b, element), 0);
-  Carried parts = {element->parts, {zero, zero}};
-  EMIT_CARRYING_IF(b, plan_has_slices(b, plan), &parts)
-    for (int i = 0; i < parts.count; i++)
-      parts.at[i] =
-          locate_or_zero(b, plan, is_valid, load(b, fused->data, plus(b, position, i), 0));
-  for (int i = 0; i < parts.count; i++)
-    out_parts[i] = parts.at[i];
+  out_parts[0] = out_parts[1] = zero;
+  EMIT_CARRYING_IF(b, plan_has_slices(b, plan), CARRY_PARTS(element->parts, out_parts))
+    for (int i = 0; i < element->parts; i++)
+      out_parts[i] =
+          locate_or_zero(b, plan, is_valid, load(b, fused->data, add(b, position, i), 0));
 }
 
 static void find_bad_index(Lowering *l, const Fused *fused, Value met_bad_index) {
@@ -140,9 +138,9 @@ static void find_bad_index(Lowering *l, const Fused *fused, Value met_bad_index)
     return;
   MlirLocation reader = b->location;
   b->location = fused->location;
-  Value has_nowhere = both(b, plan_has_work(b, plan), negation(b, plan_has_slices(b, plan)));
+  Value has_nowhere = bit_and(b, plan_has_work(b, plan), logical_not(b, plan_has_slices(b, plan)));
   bad_values_find_index(l, plan,
-                        plan->op.out_of_range == RANGE_ERROR ? either(b, met_bad_index, has_nowhere)
+                        plan->op.out_of_range == RANGE_ERROR ? bit_or(b, met_bad_index, has_nowhere)
                                                              : has_nowhere);
   b->location = reader;
 }

@@ -142,10 +142,10 @@ static bool lower_dim(Lowering *l) {
   if (!values_get_shape(l, ir_operand(l->op, 0), &source))
     return false;
   Value which = ir_operand(l->op, 1), size = number(b, 0);
-  CHECK(l, is(b, which, BELOW, source.rank), "dimension %d is not in [0, %d)", which,
+  CHECK(l, compare(b, which, BELOW, source.rank), "dimension %d is not in [0, %d)", which,
         number(b, source.rank));
   for (int d = 0; d < source.rank; d++)
-    size = choose(b, is(b, which, EQUAL, d), source.sizes[d], size);
+    size = choose(b, compare(b, which, EQUAL, d), source.sizes[d], size);
   return give_scalar(l, size);
 }
 
@@ -213,15 +213,15 @@ static int read_slice(Lowering *l, const Buffer *large, Value *out_sizes, Access
     Value offset = mixed_value(b, slice.offsets[d]), size = mixed_value(b, slice.sizes[d]);
     Value stride = mixed_value(b, slice.strides[d]), limit = large->sizes[d];
     // By division, since the last position might overflow.
-    Value goes_back = is(b, stride, LESS, 0);
-    Value room = choose(b, goes_back, offset, subtract(b, plus(b, limit, -1), offset));
+    Value goes_back = compare(b, stride, LESS, 0);
+    Value room = choose(b, goes_back, offset, subtract(b, add(b, limit, -1), offset));
     Value length = choose(b, goes_back, subtract(b, number(b, 0), stride), stride);
-    Value steps = quotient(b, room, choose(b, is(b, stride, EQUAL, 0), one, length));
+    Value steps = divide(b, room, choose(b, compare(b, stride, EQUAL, 0), one, length));
     Value ends_inside =
-        either(b, is(b, stride, EQUAL, 0), compare(b, plus(b, size, -1), AT_MOST, steps));
-    Value fits =
-        both(b, is(b, size, GREATER, 0), both(b, compare(b, offset, BELOW, limit), ends_inside));
-    CHECK(l, either(b, is(b, size, EQUAL, 0), fits),
+        bit_or(b, compare(b, stride, EQUAL, 0), compare(b, add(b, size, -1), AT_MOST, steps));
+    Value fits = bit_and(b, compare(b, size, GREATER, 0),
+                         bit_and(b, compare(b, offset, BELOW, limit), ends_inside));
+    CHECK(l, bit_or(b, compare(b, size, EQUAL, 0), fits),
           "a slice of %d from %d in steps of %d does not fit dimension %d of size %d", size, offset,
           stride, number(b, d), limit);
     out_access->offset = add(b, out_access->offset, multiply(b, offset, whole.strides[d]));
@@ -278,7 +278,7 @@ static bool lower_concat(Lowering *l) {
               "dimension %d is %d in one operand but %d in another", number(b, d), whole.sizes[d],
               part.sizes[d]);
     whole.sizes[along] = add(b, whole.sizes[along], part.sizes[along]);
-    CHECK(l, is(b, whole.sizes[along], AT_LEAST, 0), "the size of the result overflows");
+    CHECK(l, compare(b, whole.sizes[along], AT_LEAST, 0), "the size of the result overflows");
   }
   if (!values_create_result(l, 0, whole.rank, whole.sizes, &whole))
     return false;
