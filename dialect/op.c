@@ -2,27 +2,6 @@
 
 #include "dialect/shim.h"
 
-typedef struct {
-  const char *name;
-  Addressing addressing;
-  Action action;
-  bool axis_is_operand;
-} OpKind;
-
-static const OpKind KINDS[] = {
-    {"gather.take", ADDRESS_TAKE, ACTION_COPY, false},
-    {"gather.dynamic_take", ADDRESS_TAKE, ACTION_COPY, true},
-    {"gather.elements", ADDRESS_ELEMENTS, ACTION_COPY, false},
-    {"gather.nd", ADDRESS_ND, ACTION_COPY, false},
-    {"gather.bag", ADDRESS_TAKE, ACTION_BAG, false},
-    {"gather.take_grad", ADDRESS_TAKE, ACTION_GRADIENT, false},
-    {"gather.dynamic_take_grad", ADDRESS_TAKE, ACTION_GRADIENT, true},
-    {"gather.elements_grad", ADDRESS_ELEMENTS, ACTION_GRADIENT, false},
-    {"gather.nd_grad", ADDRESS_ND, ACTION_GRADIENT, false},
-    {"gather.bag_spread", ADDRESS_TAKE, ACTION_SPREAD, false},
-    {"gather.sparse_grad", ADDRESS_TAKE, ACTION_SPARSE_GRADIENT, false},
-};
-
 // An op, or the parts of one.
 typedef struct {
   MlirOperation operation;
@@ -43,17 +22,15 @@ static int64_t integer_or_zero(const Source *source, const char *name) {
 }
 
 bool op_of_name(MlirStringRef name, GatherOp *out_op, bool *out_has_role) {
-  for (const OpKind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++) {
-    if (!mlirStringRefEqual(name, ir_string(kind->name)))
-      continue;
-    *out_op = (GatherOp){kind->addressing, kind->action};
-    out_has_role[ROLE_GRAD] = kind->action != ACTION_COPY && kind->action != ACTION_BAG;
-    out_has_role[ROLE_DATA] = out_has_role[ROLE_INDICES] = true;
-    out_has_role[ROLE_AXIS] = kind->axis_is_operand;
-    out_has_role[ROLE_OFFSETS] = out_has_role[ROLE_WEIGHTS] = false;
-    return true;
-  }
-  return false;
+  const OpKind *kind = op_kind_find(name);
+  if (!kind)
+    return false;
+  *out_op = (GatherOp){.kind = kind};
+  out_has_role[ROLE_GRAD] = kind->parts & HAS_GRAD;
+  out_has_role[ROLE_DATA] = out_has_role[ROLE_INDICES] = true;
+  out_has_role[ROLE_AXIS] = kind->parts & HAS_AXIS_OPERAND;
+  out_has_role[ROLE_OFFSETS] = out_has_role[ROLE_WEIGHTS] = false;
+  return true;
 }
 
 static bool decode(MlirStringRef name, const Source *source, GatherOp *op) {
@@ -95,24 +72,10 @@ bool op_decode_parts(MlirStringRef name, intptr_t operand_count, const MlirValue
   return decode(name, &source, out_op);
 }
 
-const char *op_name(const GatherOp *op) {
-  for (int i = 0; i < COUNT_OF(KINDS); i++)
-    if (KINDS[i].addressing == op->addressing && KINDS[i].action == op->action &&
-        KINDS[i].axis_is_operand == op_has(op, ROLE_AXIS))
-      return KINDS[i].name;
-  return NULL;
-}
-
-static bool is_fixed_to_rows(const GatherOp *op) {
-  return op_has_bags(op) || op->action == ACTION_SPARSE_GRADIENT;
-}
-
-bool op_takes_axis_attribute(const GatherOp *op) {
-  return !is_fixed_to_rows(op) && op->addressing != ADDRESS_ND && !op_has(op, ROLE_AXIS);
-}
-
-bool op_takes_batch_dims(const GatherOp *op) {
-  return !is_fixed_to_rows(op) && op->addressing != ADDRESS_ELEMENTS;
+void op_fix_axis(GatherOp *op, int64_t axis) {
+  op->kind = op_kind(op->kind->with_constant_axis);
+  op->axis = axis;
+  op->operands[ROLE_AXIS].ptr = NULL;
 }
 
 const char *role_name(Role role) {

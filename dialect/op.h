@@ -2,40 +2,14 @@
 #pragma once
 
 #include "dialect/ir.h"
-
-// How indices address data. A gradient shares its forward op's addressing.
-typedef enum { ADDRESS_TAKE, ADDRESS_ELEMENTS, ADDRESS_ND } Addressing;
-
-// What happens at the addressed places.
-typedef enum {
-  ACTION_COPY,
-  ACTION_BAG,
-  ACTION_GRADIENT,
-  ACTION_SPARSE_GRADIENT,
-  ACTION_SPREAD,
-  ACTION_COUNT
-} Action;
+#include "dialect/op_table.h"
 
 // These two are numbered as in GatherOps.td.
 typedef enum { RANGE_ERROR, RANGE_ZERO, RANGE_CLAMP, RANGE_UNCHECKED } OutOfRange;
 typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX } Reduction;
 
-// In operand order.
-typedef enum {
-  ROLE_GRAD,
-  ROLE_DATA,
-  ROLE_INDICES,
-  ROLE_AXIS,
-  ROLE_OFFSETS,
-  ROLE_WEIGHTS,
-  ROLE_COUNT
-} Role;
-
-enum { MAX_RESULTS = 2 };
-
 typedef struct {
-  Addressing addressing;
-  Action action;
+  const OpKind *kind;
   int64_t axis, batch_dims; // as written, so perhaps negative
   bool wrap_negative;
   OutOfRange out_of_range;
@@ -52,25 +26,30 @@ bool op_decode_parts(MlirStringRef name, intptr_t operand_count, const MlirValue
 // The op of that name with its default clauses, and which operands it has beside the optional ones.
 bool op_of_name(MlirStringRef name, GatherOp *out_op, bool *out_has_role);
 
-// The op that has this addressing, action and presence of an axis operand.
-const char *op_name(const GatherOp *op);
-bool op_takes_axis_attribute(const GatherOp *op);
-bool op_takes_batch_dims(const GatherOp *op);
+// Makes an op with an axis operand the one with that attribute.
+void op_fix_axis(GatherOp *op, int64_t axis);
 const char *role_name(Role role);
 
 static inline bool op_has(const GatherOp *op, Role role) { return op->operands[role].ptr != NULL; }
+static inline bool op_is(const GatherOp *op, const char *name) { return op->kind == op_kind(name); }
+static inline bool op_copies(const GatherOp *op) { return op->kind->action == ACTION_COPY; }
+static inline bool op_takes_axis_attribute(const GatherOp *op) {
+  return op->kind->parts & HAS_AXIS;
+}
+static inline bool op_takes_batch_dims(const GatherOp *op) {
+  return op->kind->parts & HAS_BATCH_DIMS;
+}
+static inline bool op_has_tuples(const GatherOp *op) { return op->kind->addressing->has_tuples; }
 static inline int op_result_count(const GatherOp *op) {
-  return op->action == ACTION_SPARSE_GRADIENT ? 2 : 1;
+  return op->kind->action == ACTION_SPARSE_GRADIENT ? 2 : 1;
 }
 // The operand whose elements reach the result. A gradient reads only data's shape.
 static inline Role op_source_role(const GatherOp *op) {
   return op_has(op, ROLE_GRAD) ? ROLE_GRAD : ROLE_DATA;
 }
-static inline bool op_has_bags(const GatherOp *op) {
-  return op->action == ACTION_BAG || op->action == ACTION_SPREAD;
-}
+static inline bool op_has_bags(const GatherOp *op) { return op->kind->parts & HAS_BAGS; }
 static inline bool op_reads_elements(const GatherOp *op, Role role) {
   if (role == ROLE_INDICES)
-    return op->action != ACTION_SPREAD;
+    return op->kind->action != ACTION_SPREAD;
   return op_has(op, role) && (role != ROLE_DATA || !op_has(op, ROLE_GRAD));
 }

@@ -2,22 +2,12 @@
 
 #include "dialect/types.h"
 
-#include <inttypes.h>
-
-// One choice for all that the types leave open and that decides which dimension goes where.
-typedef struct {
-  int r, q; // the ranks of data and indices
-  int64_t axis, k;
-} Choice;
-
-// The rules applied to one choice. Each narrows these shapes, or fails.
+// The rule of one choice, applied to intervals. Each step narrows these shapes, or fails.
 typedef struct {
   const GatherOp *op;
   const OpShapes *given;
-  Choice choice;
-  int b;
-  Shape data, indices, results[MAX_RESULTS];
-  int rules_passed; // when no choice is valid, the one that got furthest gives the message
+  ShapeRule rule;
+  Shape tensors[TENSOR_COUNT], results[MAX_RESULTS];
   Error *error;
 } Trial;
 
@@ -25,125 +15,63 @@ typedef struct {
   do {                                                                                             \
     if (!(condition))                                                                              \
       return FAIL((trial)->error, __VA_ARGS__);                                                    \
-    (trial)->rules_passed++;                                                                       \
+    (trial)->rule.checks_passed++;                                                                 \
   } while (0)
 
-static bool check_axis(Trial *t) {
-  int r = t->choice.r;
-  REQUIRE(t, r >= 1, "rule G2: data must have rank 1 or more, but has rank 0");
-  REQUIRE(t, -r <= t->choice.axis && t->choice.axis < r,
-          "rule G3: axis %" PRId64 " is not in [%d, %d)", t->choice.axis, -r, r);
-  if (t->choice.axis < 0)
-    t->choice.axis += r;
-  return true;
+static Interval shifted(Interval interval, int by) {
+  return (Interval){interval.low > UNBOUNDED - max64(by, 0) ? UNBOUNDED : interval.low + by,
+                    interval.high >= UNBOUNDED - max64(by, 0) ? UNBOUNDED : interval.high + by};
 }
 
-static bool check_take_ranks(Trial *t) {
-  int q = t->choice.q;
-  int64_t b = t->op->batch_dims;
-  if (!check_axis(t))
-    return false;
-  REQUIRE(t, -q <= b && b <= q, "rule T1: batch_dims %" PRId64 " is not in [%d, %d]", b, -q, q);
-  t->b = (int)(b < 0 ? b + q : b);
-  REQUIRE(t, t->b <= t->choice.axis, "rule T2: batch_dims %d must not exceed axis %" PRId64, t->b,
-          t->choice.axis);
-  if (op_has_bags(t->op))
+Interval rules_interval(const Shape *operands, Size size) {
+  return size.of == OF_NOTHING ? interval_exactly(size.plus)
+                               : shifted(operands[size.of].dims[size.dimension], size.plus);
+}
+
+static bool narrow(Trial *t, Size size, Interval allowed) {
+  Interval constant = interval_exactly(0);
+  return interval_meet(size.of == OF_NOTHING ? &constant
+                                             : &t->tensors[size.of].dims[size.dimension],
+                       shifted(allowed, -size.plus));
+}
+
+static void evaluate(const Trial *t, const Sizes *sizes, Shape *out_shape) {
+  out_shape->rank = sizes->rank;
+  for (int d = 0; d < sizes->rank; d++)
+    out_shape->dims[d] = sizes->at[d].of == OF_ROWS_READ ? (Interval){0, UNBOUNDED}
+                                                         : rules_interval(t->tensors, sizes->at[d]);
+}
+
+static bool apply_bounds(Trial *t) {
+  for (const Bound *bound = t->rule.bounds; bound < t->rule.bounds + t->rule.bound_count; bound++) {
+    Interval left = rules_interval(t->tensors, bound->left),
+             right = rules_interval(t->tensors, bound->right);
     REQUIRE(
-        t, q == (op_has(t->op, ROLE_OFFSETS) ? 1 : 2),
-        "rule B1: indices must have rank 2, or rank 1 with offsets, but have rank %d %s offsets", q,
-        op_has(t->op, ROLE_OFFSETS) ? "with" : "without");
-  return true;
-}
-
-static bool check_elements_ranks(Trial *t) {
-  REQUIRE(t, t->choice.q == t->choice.r,
-          "rule E1: indices must have data's rank %d, but have rank %d", t->choice.r, t->choice.q);
-  return check_axis(t);
-}
-
-static bool check_nd_ranks(Trial *t) {
-  int64_t b = t->op->batch_dims;
-  REQUIRE(t, 0 <= b && b < t->choice.q, "rule N1: batch_dims %" PRId64 " is not in [0, %d)", b,
-          t->choice.q);
-  t->b = (int)b;
-  t->choice.axis = b;
-  REQUIRE(t, t->choice.k <= t->choice.r - b,
-          "rule N2: tuples of %" PRId64 " indices do not fit data of rank %d with batch_dims %d",
-          t->choice.k, t->choice.r, t->b);
-  return true;
-}
-
-// The rank of the gathered tensor: a copy's result, or a gradient's %grad.
-static int gathered_rank(const Trial *t) {
-  const Choice *c = &t->choice;
-  if (op_has_bags(t->op))
-    return c->r;
-  switch (t->op->addressing) {
-  case ADDRESS_TAKE:
-    return c->r - 1 + c->q - t->b;
-  case ADDRESS_ND:
-    return c->q - 1 + c->r - t->b - (int)c->k;
-  default:
-    return c->q;
+        t,
+        narrow(t, bound->left, bound->may_be_less ? (Interval){0, right.high} : right) &&
+            narrow(t, bound->right, bound->may_be_less ? (Interval){left.low, UNBOUNDED} : left),
+        "%s",
+        shape_rule_message(bound->message, bound->left.dimension, interval_text(left).chars,
+                           interval_text(right).chars)
+            .chars);
   }
-}
-
-static bool relate_operands(Trial *t) {
-  Interval *data = t->data.dims, *indices = t->indices.dims;
-  for (int d = 0; d < t->b; d++) {
-    REQUIRE(t, interval_meet(&data[d], indices[d]),
-            "rule G4: batch dimension %d is %s in data but %s in indices", d,
-            interval_text(data[d]).chars, interval_text(indices[d]).chars);
-    indices[d] = data[d];
-  }
-  if (t->op->addressing == ADDRESS_ELEMENTS)
-    for (int d = 0; d < t->choice.r; d++)
-      REQUIRE(t, d == t->choice.axis || interval_meet(&indices[d], (Interval){0, data[d].high}),
-              "rule E2: off the axis indices must fit data, but dimension %d is %s in indices and "
-              "%s in data",
-              d, interval_text(indices[d]).chars, interval_text(data[d]).chars);
-  const Shape *weights = &t->given->operands[ROLE_WEIGHTS];
-  if (op_has(t->op, ROLE_WEIGHTS))
-    REQUIRE(t, shape_meet(&t->indices, weights),
-            "rule B3: weights must have the indices' shape %s, but have %s",
-            shape_text(&t->indices).chars, shape_text(weights).chars);
   return true;
 }
 
-static bool count_bags(Trial *t, Interval *out_bags) {
-  *out_bags = t->indices.dims[0];
-  if (!op_has(t->op, ROLE_OFFSETS))
-    return true;
-  Shape offsets = {.rank = 1, .dims = {{1, UNBOUNDED}}};
-  const Shape *given = &t->given->operands[ROLE_OFFSETS];
-  REQUIRE(t, shape_meet(&offsets, given),
-          "rule B2: offsets must be a vector of at least one entry, but have shape %s",
-          shape_text(given).chars);
-  Interval entries = offsets.dims[0];
-  *out_bags = (Interval){entries.low - 1, entries.high == UNBOUNDED ? UNBOUNDED : entries.high - 1};
-  return true;
-}
-
-// Points each dimension of the gathered tensor at the operand dimension that it equals.
-static int find_sources(Trial *t, Interval *bags, Interval **out_sources) {
-  const Choice *c = &t->choice;
-  int rank = 0;
-  if (t->op->addressing == ADDRESS_ELEMENTS) {
-    for (int d = 0; d < c->q; d++)
-      out_sources[rank++] = &t->indices.dims[d];
-    return rank;
+// What a match shows of the gathered tensor holds for the operands that its sizes come from.
+static bool apply_matches(Trial *t) {
+  Shape *gathered = &t->tensors[OF_GATHERED];
+  for (const Match *match = t->rule.matches; match < t->rule.matches + t->rule.match_count;
+       match++) {
+    Shape *left = &t->tensors[match->left], *right = &t->tensors[match->right];
+    evaluate(t, &t->rule.gathered, gathered);
+    REQUIRE(t, shape_meet(left, right), "%s",
+            shape_rule_message(match->message, 0, shape_text(left).chars, shape_text(right).chars)
+                .chars);
+    for (int d = 0; d < gathered->rank; d++)
+      narrow(t, t->rule.gathered.at[d], gathered->dims[d]);
   }
-  bool is_nd = t->op->addressing == ADDRESS_ND;
-  for (int d = 0; d < c->axis; d++)
-    out_sources[rank++] = &t->data.dims[d];
-  if (op_has_bags(t->op))
-    out_sources[rank++] = bags;
-  else
-    for (int d = t->b; d < c->q - is_nd; d++)
-      out_sources[rank++] = &t->indices.dims[d];
-  for (int64_t d = c->axis + (is_nd ? c->k : 1); d < c->r; d++)
-    out_sources[rank++] = &t->data.dims[d];
-  return rank;
+  return true;
 }
 
 static bool match_result(Trial *t, int which, Shape inferred) {
@@ -155,21 +83,24 @@ static bool match_result(Trial *t, int which, Shape inferred) {
   return true;
 }
 
-static bool match_sparse_results(Trial *t, const Shape *gathered) {
+// Both results have a row for each distinct row that is read.
+static bool match_sparse_results(Trial *t) {
+  const Shape *gathered = &t->tensors[OF_GATHERED], *indices = &t->tensors[ROLE_INDICES];
+  int64_t most_rows = t->tensors[ROLE_DATA].dims[0].high;
   bool reads_a_row =
       shape_product(gathered, 0, gathered->rank).low > 0 && t->op->out_of_range != RANGE_ZERO;
-  Interval n = {0,
-                min64(shape_product(&t->indices, 0, t->indices.rank).high, t->data.dims[0].high)};
+  Interval n = {0, min64(shape_product(indices, 0, indices->rank).high, most_rows)};
   if (shape_product(gathered, 0, gathered->rank).high == 0)
     n.high = 0;
   n.low = min64(reads_a_row, n.high);
   // With no row to read an index must fail, and no declared count may hide that error.
-  for (int i = 0; reads_a_row && t->data.dims[0].high == 0 && i < MAX_RESULTS; i++)
+  for (int i = 0; reads_a_row && most_rows == 0 && i < MAX_RESULTS; i++)
     if (t->given->results[i].rank > 0)
       n = interval_exactly(max64(n.low, t->given->results[i].dims[0].low));
   if (!match_result(t, 0, (Shape){.rank = 1, .dims = {n}}))
     return false;
-  Shape values = t->data;
+  Shape values;
+  evaluate(t, &t->rule.results[1], &values);
   values.dims[0] = t->results[0].dims[0];
   if (!match_result(t, 1, values))
     return false;
@@ -177,67 +108,45 @@ static bool match_sparse_results(Trial *t, const Shape *gathered) {
   return true;
 }
 
-static bool match_spread_result(Trial *t, const Shape *gathered) {
-  Shape rows = t->indices;
-  if (!op_has(t->op, ROLE_OFFSETS))
-    rows.dims[0] = gathered->dims[0];
-  int rank = rows.rank + t->data.rank - 1;
-  REQUIRE(t, rank <= MAX_RANK, "rule G1: rank %d is past the limit of %d", rank, MAX_RANK);
-  for (int d = 1; d < t->data.rank; d++)
-    rows.dims[rows.rank++] = t->data.dims[d];
-  return match_result(t, 0, rows);
+static int gathered_rank(const GatherOp *op, const OpShapes *shapes) {
+  return op_has(op, ROLE_GRAD) ? shapes->operands[ROLE_GRAD].rank : shapes->results[0].rank;
 }
 
-// A gradient's result is data's shape, narrowed by what %grad shows of it.
-static bool match_gradient(Trial *t, Shape *gathered, Interval **sources) {
-  const Shape *grad = &t->given->operands[ROLE_GRAD];
-  REQUIRE(t, shape_meet(gathered, grad),
-          "rule D1: grad must have the forward result's shape %s, but has %s",
-          shape_text(gathered).chars, shape_text(grad).chars);
-  for (int d = 0; d < gathered->rank; d++)
-    *sources[d] = gathered->dims[d];
-  if (t->op->addressing == ADDRESS_ELEMENTS)
-    for (int d = 0; d < t->choice.r; d++)
-      if (d != t->choice.axis)
-        t->data.dims[d].low = max64(t->data.dims[d].low, t->indices.dims[d].low);
-  if (t->op->action == ACTION_SPREAD)
-    return match_spread_result(t, gathered);
-  return t->op->action == ACTION_GRADIENT ? match_result(t, 0, t->data)
-                                          : match_sparse_results(t, gathered);
-}
-
-static Shape with_rank(const Shape *shape, int rank) {
-  return shape->rank == UNRANKED ? shape_of_rank(rank) : *shape;
-}
-
-static bool run_trial(Trial *t, Choice choice) {
-  static bool (*const CHECK_RANKS[])(Trial *) = {[ADDRESS_TAKE] = check_take_ranks,
-                                                 [ADDRESS_ELEMENTS] = check_elements_ranks,
-                                                 [ADDRESS_ND] = check_nd_ranks};
-  t->choice = choice;
-  t->b = t->rules_passed = 0;
-  if (!CHECK_RANKS[t->op->addressing](t))
+static bool run_trial(Trial *t, const Choice *choice) {
+  const ShapeRule *rule = &t->rule;
+  if (!op_kind_state_rule(t->op->kind, choice, &t->rule, t->error))
     return false;
-  int rank = gathered_rank(t);
-  REQUIRE(t, rank <= MAX_RANK, "rule G1: rank %d is past the limit of %d", rank, MAX_RANK);
 
   // Most choices for an unranked operand end here, before any shape is copied.
-  bool is_gradient = op_has(t->op, ROLE_GRAD);
-  int wanted = is_gradient ? t->given->operands[ROLE_GRAD].rank : t->given->results[0].rank;
-  if (wanted == UNRANKED || wanted == rank)
-    t->rules_passed += 2 * MAX_RANK;
+  int wanted = gathered_rank(t->op, t->given);
+  if (wanted == UNRANKED || wanted == rule->gathered.rank)
+    t->rule.checks_passed += 2 * MAX_RANK;
   else if (!t->error)
     return false;
 
-  t->data = with_rank(&t->given->operands[ROLE_DATA], choice.r);
-  t->indices = with_rank(&t->given->operands[ROLE_INDICES], choice.q);
-  Interval bags, *sources[MAX_RANK];
-  if (!relate_operands(t) || (op_has_bags(t->op) && !count_bags(t, &bags)))
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    const Shape *given = &t->given->operands[role];
+    if (op_has(t->op, role))
+      t->tensors[role] = given->rank == UNRANKED ? shape_of_rank(rule->choice.ranks[role]) : *given;
+  }
+  // The bounds pass on what the matches have narrowed.
+  if (!apply_bounds(t) || (rule->match_count && !(apply_matches(t) && apply_bounds(t))))
     return false;
-  Shape gathered = {.rank = find_sources(t, &bags, sources)};
-  for (int d = 0; d < gathered.rank; d++)
-    gathered.dims[d] = *sources[d];
-  return is_gradient ? match_gradient(t, &gathered, sources) : match_result(t, 0, gathered);
+  evaluate(t, &rule->gathered, &t->tensors[OF_GATHERED]);
+  if (op_result_count(t->op) > 1)
+    return match_sparse_results(t);
+  Shape result;
+  evaluate(t, &rule->results[0], &result);
+  return match_result(t, 0, result);
+}
+
+static Choice choice_of(const GatherOp *op, const OpShapes *shapes) {
+  Choice choice = {.batch_dims = op->batch_dims,
+                   .axis = op_has(op, ROLE_AXIS) ? shapes->axis : op->axis,
+                   .tuple = 1};
+  for (int role = 0; role < ROLE_COUNT; role++)
+    choice.ranks[role] = op_has(op, role) ? shapes->operands[role].rank : ABSENT;
+  return choice;
 }
 
 static Interval possible_ranks(const Shape *shape) {
@@ -251,7 +160,7 @@ static Interval possible_axes(const GatherOp *op, const OpShapes *shapes, int r)
 }
 
 static Interval possible_tuples(const GatherOp *op, const Shape *indices, int r) {
-  if (op->addressing != ADDRESS_ND || indices->rank == 0)
+  if (!op_has_tuples(op) || indices->rank == 0)
     return interval_exactly(1);
   Interval k = indices->rank == UNRANKED ? (Interval){0, r} : indices->dims[indices->rank - 1];
   return (Interval){k.low, max64(k.low, min64(k.high, r))};
@@ -266,12 +175,12 @@ typedef struct {
 } Search;
 
 // False once no further choice can widen the hull.
-static bool consider(Search *search, Choice choice) {
+static bool consider(Search *search, const Choice *choice) {
   Trial *trial = &search->trial;
   if (!run_trial(trial, choice)) {
-    if (trial->rules_passed > search->closest_passed) {
-      search->closest_passed = trial->rules_passed;
-      search->closest = choice;
+    if (trial->rule.checks_passed > search->closest_passed) {
+      search->closest_passed = trial->rule.checks_passed;
+      search->closest = *choice;
     }
     return true;
   }
@@ -289,13 +198,19 @@ static bool consider(Search *search, Choice choice) {
 static void search_choices(Search *search, const GatherOp *op, const OpShapes *shapes) {
   const Shape *indices = &shapes->operands[ROLE_INDICES];
   Interval rs = possible_ranks(&shapes->operands[ROLE_DATA]), qs = possible_ranks(indices);
+  Choice choice = choice_of(op, shapes);
   for (int r = (int)rs.low; r <= rs.high; r++) {
     Interval axes = possible_axes(op, shapes, r), ks = possible_tuples(op, indices, r);
     for (int q = (int)qs.low; q <= qs.high; q++)
       for (int64_t a = 0; a <= axes.high - axes.low; a++)
-        for (int64_t k = 0; k <= ks.high - ks.low; k++)
-          if (!consider(search, (Choice){r, q, axes.low + a, ks.low + k}))
+        for (int64_t k = 0; k <= ks.high - ks.low; k++) {
+          choice.ranks[ROLE_DATA] = r;
+          choice.ranks[ROLE_INDICES] = q;
+          choice.axis = axes.low + a;
+          choice.tuple = ks.low + k;
+          if (!consider(search, &choice))
             return;
+        }
   }
 }
 
@@ -310,11 +225,16 @@ static bool check_axis_operand(const Shape *axis, Error *error) {
 bool rules_infer(const GatherOp *op, OpShapes *shapes, Error *error) {
   if (op_has(op, ROLE_AXIS) && !check_axis_operand(&shapes->operands[ROLE_AXIS], error))
     return false;
-  Search search = {.trial = {.op = op, .given = shapes}, .closest_passed = -1};
+  Search search; // not zeroed, since it is large and the verifier comes here often
+  search.trial.op = op;
+  search.trial.given = shapes;
+  search.trial.error = NULL;
+  search.found = false;
+  search.closest_passed = -1;
   search_choices(&search, op, shapes);
   if (!search.found) {
     search.trial.error = error;
-    run_trial(&search.trial, search.closest);
+    run_trial(&search.trial, &search.closest);
     return false;
   }
   for (int i = 0; i < op_result_count(op); i++)
@@ -322,19 +242,46 @@ bool rules_infer(const GatherOp *op, OpShapes *shapes, Error *error) {
   return true;
 }
 
-bool rules_axes(const GatherOp *op, const OpShapes *shapes, Axes *out_axes) {
+static bool resolve(const GatherOp *op, const OpShapes *shapes, bool uses_rank,
+                    ShapeRule *out_rule) {
   const Shape *indices = &shapes->operands[ROLE_INDICES];
-  int r = shapes->operands[ROLE_DATA].rank, q = indices->rank;
-  if (r == UNRANKED || q == UNRANKED)
+  Choice choice = choice_of(op, shapes);
+  int r = choice.ranks[ROLE_DATA];
+  if (r == UNRANKED || indices->rank == UNRANKED ||
+      (op_has(op, ROLE_AXIS) && !shapes->axis_is_known))
     return false;
-  int b = (int)(op->batch_dims < 0 ? op->batch_dims + q : op->batch_dims);
-  if (op->addressing == ADDRESS_ND) {
-    *out_axes = (Axes){b, b, (int)indices->dims[q - 1].low};
-    return interval_is_exact(indices->dims[q - 1]);
+  Interval tuples = possible_tuples(op, indices, r);
+  bool is_open = op_has_tuples(op) && indices->rank > 0 &&
+                 !interval_is_exact(indices->dims[indices->rank - 1]);
+  for (int64_t k = 0; (uses_rank || !is_open) && k <= tuples.high - tuples.low; k++) {
+    choice.tuple = tuples.low + k;
+    if (op_kind_state_rule(op->kind, &choice, out_rule, NULL) &&
+        (!is_open || out_rule->gathered.rank == gathered_rank(op, shapes)))
+      return true;
   }
-  int64_t axis = op_has(op, ROLE_AXIS) ? shapes->axis : op->axis;
-  *out_axes = (Axes){b, (int)(axis < 0 ? axis + r : axis), 1};
-  return !op_has(op, ROLE_AXIS) || shapes->axis_is_known;
+  return false;
+}
+
+bool rules_resolve(const GatherOp *op, const OpShapes *shapes, ShapeRule *out_rule) {
+  return resolve(op, shapes, false, out_rule);
+}
+
+bool rules_resolve_by_rank(const GatherOp *op, const OpShapes *shapes, ShapeRule *out_rule) {
+  return resolve(op, shapes, true, out_rule);
+}
+
+bool rules_resolve_axis(const GatherOp *op, const OpShapes *shapes, int axis, ShapeRule *out_rule) {
+  OpShapes chosen = *shapes;
+  chosen.axis_is_known = true;
+  chosen.axis = axis;
+  return rules_resolve(op, &chosen, out_rule);
+}
+
+bool rules_resolve_first_axis(const GatherOp *op, const OpShapes *shapes, ShapeRule *out_rule) {
+  for (int axis = 0; axis < shapes->operands[ROLE_DATA].rank; axis++)
+    if (rules_resolve_axis(op, shapes, axis, out_rule))
+      return true;
+  return false;
 }
 
 void rules_read_operands(const GatherOp *op, OpShapes *out_shapes) {

@@ -1,4 +1,4 @@
-// The shape rules, on partial shapes. The verifier, inference and the reference all use these.
+// Applies an op's shape rule to partial shapes, for the verifier, inference and the reference.
 #pragma once
 
 #include "dialect/op.h"
@@ -21,12 +21,15 @@ void rules_read_types(MlirOperation operation, const GatherOp *op, OpShapes *out
 // Fails, naming a rule, if there are none. `error` may be null.
 bool rules_infer(const GatherOp *op, OpShapes *shapes, Error *error);
 
-// An op's clauses once its ranks are known, counted from the front. The indices address data
-// dimensions [axis, axis + tuple).
-typedef struct {
-  int batch_dims, axis, tuple;
-} Axes;
+// The rule of the one choice that the shapes leave. False if the ranks, the axis or the length of a
+// tuple are open, or are not allowed. It does not compare sizes.
+bool rules_resolve(const GatherOp *op, const OpShapes *shapes, ShapeRule *out_rule);
+// The same, where the rank of the gathered tensor may also fix the length of a tuple.
+bool rules_resolve_by_rank(const GatherOp *op, const OpShapes *shapes, ShapeRule *out_rule);
+// The same for one value of a run-time axis.
+bool rules_resolve_axis(const GatherOp *op, const OpShapes *shapes, int axis, ShapeRule *out_rule);
+// The same for the lowest value that is allowed. Every higher dimension of data is allowed too.
+bool rules_resolve_first_axis(const GatherOp *op, const OpShapes *shapes, ShapeRule *out_rule);
 
-// False if the ranks, the axis or the length of a tuple are open. The shapes must have passed
-// rules_infer.
-bool rules_axes(const GatherOp *op, const OpShapes *shapes, Axes *out_axes);
+// A size of an operand, or a constant.
+Interval rules_interval(const Shape *operands, Size size);

@@ -38,7 +38,7 @@ static bool check_summed_type(const GatherOp *op, const Element *element, Error 
   if (op->reduction == REDUCE_MAX && element->parts != 1)
     return FAIL(error, "rule B5: max takes no complex numbers, but data holds %s",
                 ir_type_text(element->type).chars);
-  if (op->reduction == REDUCE_MAX && op->action == ACTION_SPREAD)
+  if (op->reduction == REDUCE_MAX && op->kind->action == ACTION_SPREAD)
     return FAIL(error, "rule B8: only sum and mean can be spread, not max");
   if (!op_has(op, ROLE_WEIGHTS))
     return true;
@@ -57,21 +57,20 @@ static bool move_quantised_dimension(const GatherOp *op, const OpShapes *shapes,
                                      const Element *element, MlirType *out_type, Error *error) {
   int from = element_quantised_dimension(element);
   const Shape *data = &shapes->operands[ROLE_DATA];
-  Axes axes;
-  if (!rules_axes(op, shapes, &axes) || from >= data->rank)
+  ShapeRule rule;
+  if (!rules_resolve(op, shapes, &rule) || from >= data->rank)
     return FAIL(error,
                 "rule Q1: a type quantised along dimension %d needs data with that dimension, "
                 "ranked indices, and a static axis or tuple length",
                 from);
-  if (axes.axis <= from && from < axes.axis + axes.tuple)
+  int to = rule.data_places[from];
+  if (to == NO_PLACE)
     return FAIL(error, "rule Q2: cannot gather along the quantised dimension %d", from);
   int64_t channels = element_zero_point_count(element);
-  const Shape *kept = op->addressing == ADDRESS_ELEMENTS ? &shapes->operands[ROLE_INDICES] : data;
-  Interval size = kept->dims[from];
+  Interval size = rules_interval(shapes->operands, rule.taken.at[to]);
   if (!interval_meet(&size, interval_exactly(channels)))
     return FAIL(error, "rule Q3: the type has %" PRId64 " scales, but dimension %d is %s", channels,
                 from, interval_text(size).chars);
-  int to = from < axes.axis ? from : from + shapes->results[0].rank - data->rank;
   *out_type = element_along_dimension(element, to);
   return out_type->ptr || FAIL_FOR_MEMORY(error);
 }
@@ -81,12 +80,12 @@ bool verify_elements(const GatherOp *op, const OpShapes *shapes, MlirType *out_e
   Element source = element_of_value(op->operands[op_source_role(op)]);
   if (!check_index_types(op, error))
     return false;
-  if (op->action != ACTION_COPY && !check_summed_type(op, &source, error))
+  if (!op_copies(op) && !check_summed_type(op, &source, error))
     return false;
   if (mlirTypeIsAUniformQuantizedSubChannelType(source.type))
     return FAIL(error, "rule Q4: sub-channel quantised types are not supported");
   out_elements[0] = out_elements[1] = source.type;
-  if (op->action == ACTION_SPARSE_GRADIENT)
+  if (op->kind->action == ACTION_SPARSE_GRADIENT)
     out_elements[0] = mlirIntegerTypeGet(mlirTypeGetContext(source.type), 64);
   return element_quantised_dimension(&source) < 0 ||
          move_quantised_dimension(op, shapes, &source, &out_elements[0], error);
@@ -186,16 +185,16 @@ static bool is_within(const Shape *inner, const Shape *outer) {
 bool verify_shapes_are_proven(const GatherOp *op, const OpShapes *shapes) {
   OpShapes open = *shapes;
   open.results[0].rank = open.results[1].rank = UNRANKED;
-  Axes axes;
-  if (op_has(op, ROLE_OFFSETS) || !rules_infer(op, &open, NULL) || !rules_axes(op, &open, &axes))
+  ShapeRule rule;
+  if (op_has(op, ROLE_OFFSETS) || !rules_infer(op, &open, NULL) || !rules_resolve(op, &open, &rule))
     return false;
+  for (const Bound *bound = rule.bounds; bound < rule.bounds + rule.bound_count; bound++) {
+    Interval left = rules_interval(open.operands, bound->left),
+             right = rules_interval(open.operands, bound->right);
+    if (left.high > right.low || (!bound->may_be_less && right.high > left.low))
+      return false;
+  }
   const Shape *data = &open.operands[ROLE_DATA], *indices = &open.operands[ROLE_INDICES];
-  for (int d = 0; d < axes.batch_dims; d++)
-    if (!interval_is_exact(data->dims[d]) || !interval_is_exact(indices->dims[d]))
-      return false;
-  for (int d = 0; op->addressing == ADDRESS_ELEMENTS && d < data->rank; d++)
-    if (d != axes.axis && indices->dims[d].high > data->dims[d].low)
-      return false;
   // Each further operand must equal something, which only static shapes can show.
   for (int role = 0; role < ROLE_COUNT; role++)
     if (role != ROLE_DATA && role != ROLE_INDICES && op_has(op, role) &&
@@ -214,12 +213,13 @@ bool verify_shapes_are_proven(const GatherOp *op, const OpShapes *shapes) {
 bool verify_op_cannot_fail(MlirOperation operation) {
   GatherOp op;
   OpShapes shapes;
-  Axes axes;
+  ShapeRule rule;
   if (!op_decode(operation, &op))
     return false;
   rules_read_types(operation, &op, &shapes);
-  if (!verify_shapes_are_proven(&op, &shapes) || !rules_axes(&op, &shapes, &axes))
+  if (!verify_shapes_are_proven(&op, &shapes) || !rules_resolve(&op, &shapes, &rule))
     return false;
+  Axes axes = rule.axes;
   Interval slices = shape_product(&shapes.operands[ROLE_DATA], axes.axis, axes.axis + axes.tuple);
   return op.out_of_range == RANGE_ZERO || (op.out_of_range == RANGE_CLAMP && slices.low > 0);
 }

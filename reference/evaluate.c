@@ -204,7 +204,11 @@ bool evaluation_prepare(Evaluation *e, Error *error) {
   if (!rules_infer(e->op, &shapes, error) || !verify_elements(e->op, &shapes, elements, error))
     return false;
   memcpy(e->results, shapes.results, count * sizeof(Shape));
-  return rules_axes(e->op, &shapes, &e->axes) || FAIL(error, "the operands' shapes are not known");
+  ShapeRule rule;
+  if (!rules_resolve(e->op, &shapes, &rule))
+    return FAIL(error, "the operands' shapes are not known");
+  e->axes = rule.axes;
+  return true;
 }
 
 bool evaluation_check_indices(const Evaluation *e, Error *error) {
@@ -225,7 +229,7 @@ bool evaluation_run(const Evaluation *e, Tensor *out_results, Error *error) {
   if (!check_offsets(e, error) || !slices_create(e, &slices, error))
     return false;
   Tensor results[MAX_RESULTS] = {0};
-  bool ok = EVALUATORS[e->op->action](e, &slices, results, error);
+  bool ok = EVALUATORS[e->op->kind->action](e, &slices, results, error);
   slices_destroy(&slices);
   for (int i = 0; i < op_result_count(e->op); i++) {
     if (!ok)

@@ -24,7 +24,7 @@ static bool is_computed(MlirValue value, Table *seen) {
       table_find(seen, value.ptr) || !table_add(seen, value.ptr))
     return false;
   if (op_decode(producer, &op))
-    return op.action != ACTION_COPY || is_computed(op.operands[ROLE_DATA], seen);
+    return !op_copies(&op) || is_computed(op.operands[ROLE_DATA], seen);
   if (ir_is(producer, "func.call")) {
     MlirOperation end = mlirBlockGetTerminator(ir_first_block(ir_callee(producer)));
     return is_computed(ir_operand(end, mlirOpResultGetResultNumber(value)), seen) ||
@@ -85,7 +85,7 @@ static double roundoff(const Element *element) {
 void rounding_observe(void *context, Evaluation *e) {
   Rounding *rounding = context;
   Tensor *source = &e->operands[op_source_role(e->op)];
-  if (e->op->action == ACTION_COPY || source->element.kind != ELEMENT_FLOAT)
+  if (op_copies(e->op) || source->element.kind != ELEMENT_FLOAT)
     return;
   Element sum = number_sum_element(&source->element);
   double terms = (double)most_terms(e);

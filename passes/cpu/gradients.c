@@ -115,7 +115,7 @@ static void add_to_range(Gradient *g, const Buffer *result) {
     else
       HOOK(g->l, "clear", VOID, add(b, address_of(b, g->sums), start), bytes);
   }
-  bool is_regular = plan->op.addressing != ADDRESS_ELEMENTS && !is_exactly(plan->lines, 1);
+  bool is_regular = plan->digit_count == 0 && !is_exactly(plan->lines, 1);
   EMIT_LOOP(b, line, is_regular ? divide(b, g->begin, plan->span) : number(b, 0),
             is_regular ? divide_up(b, g->end, plan->span) : plan->lines, 1)
     add_line(g, line.i);

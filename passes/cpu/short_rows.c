@@ -145,7 +145,7 @@ static void prefetch_for_block(const ShortCopy *c, Value j, int block, Value dis
   EMIT_IF(b, c->prefetches_next_line)
     sweep_next_line(c, multiply(b, j, sweep_bytes), multiply(b, sweep_bytes, block));
   const Buffer *indices = &plan->operands[ROLE_INDICES];
-  int64_t tuple_bytes = (int64_t)plan->tuple * indices->element.bytes;
+  int64_t tuple_bytes = (int64_t)plan->axes.tuple * indices->element.bytes;
   EMIT_IF(b, c->prefetches_indices)
     stream_prefetch(b, indices->bytes, multiply(b, add(b, c->line.first_tuple, j), tuple_bytes),
                     number(b, block * tuple_bytes));

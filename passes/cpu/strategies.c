@@ -26,7 +26,7 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   const Processor *cpu = &l->options->processor;
   Value row = plan_row_bytes(b, plan);
-  Value fills_vectors = bit_and(b, truth(b, cpu->has_avx512 && plan->tuple == 1),
+  Value fills_vectors = bit_and(b, truth(b, cpu->has_avx512 && plan->axes.tuple == 1),
                                 bit_and(b, compare(b, plan->count, AT_LEAST, GATHER_LANES),
                                         compare(b, plan->span, LESS, INT32_MAX)));
   Value fits_registers = bit_and(

@@ -15,13 +15,13 @@ static bool wants_sparse(const Tape *tape, const GatherOp *op) {
 }
 
 static bool add_sparse(Tape *tape, GatherOp op) {
-  if (op.addressing != ADDRESS_TAKE || op_has(&op, ROLE_AXIS))
+  if (!op.kind->sparse_adjoint)
     return FAIL(&tape->error, "has no sparse gradient: only a take or a bag on axis 0 has one");
   int rank = rank_of(op.operands[ROLE_DATA]);
   if (op.axis != 0 && (rank == UNRANKED || op.axis != -rank))
     return FAIL(&tape->error, "has no sparse gradient on axis %" PRId64 ": only axis 0 has one",
                 op.axis);
-  op.action = ACTION_SPARSE_GRADIENT;
+  op.kind = op_kind(op.kind->sparse_adjoint);
   op.axis = op.batch_dims = 0;
   MlirOperation made = build_gather_inferred(&tape->b, &op, &tape->error);
   if (made.ptr)
@@ -43,8 +43,9 @@ static bool spread(Tape *tape, GatherOp *op) {
   if (op_has(op, ROLE_WEIGHTS) && tape_varies(tape, op->operands[ROLE_WEIGHTS]))
     return FAIL(&tape->error,
                 "has weights that depend on a data argument, and weights have no gradient");
-  op->action = ACTION_SPREAD;
-  MlirOperation made = build_gather_inferred(&tape->b, op, &tape->error);
+  GatherOp each_row = *op;
+  each_row.kind = op_kind("gather.bag_spread");
+  MlirOperation made = build_gather_inferred(&tape->b, &each_row, &tape->error);
   if (!made.ptr)
     return false;
   op->operands[ROLE_GRAD] = ir_result(made);
@@ -54,21 +55,21 @@ static bool spread(Tape *tape, GatherOp *op) {
 }
 
 static bool pass_gather(Tape *tape, GatherOp op, Value gradient) {
-  if (op.action == ACTION_GRADIENT) {
+  if (!op.kind->adjoint)
+    return FAIL(&tape->error, "has no gradient");
+  if (op_has(&op, ROLE_GRAD)) {
     Value target = op.operands[ROLE_GRAD];
-    op.action = ACTION_COPY;
+    op.kind = op_kind(op.kind->adjoint);
     op.operands[ROLE_GRAD].ptr = NULL;
     op.operands[ROLE_DATA] = gradient;
     return add_op(tape, target, &op);
   }
-  if (op_has(&op, ROLE_GRAD))
-    return FAIL(&tape->error, "has no gradient");
   op.operands[ROLE_GRAD] = gradient;
-  if (op.action == ACTION_BAG && !spread(tape, &op))
+  if (op_has_bags(&op) && !spread(tape, &op))
     return false;
   if (wants_sparse(tape, &op))
     return add_sparse(tape, op);
-  op.action = ACTION_GRADIENT;
+  op.kind = op_kind(op.kind->adjoint);
   return add_op(tape, op.operands[ROLE_DATA], &op);
 }
 

@@ -27,15 +27,15 @@ static Value concatenate(Builder *b, Value first, Value second) {
                .attributes = {{"dim", i64_attribute(b, 0)}});
 }
 
-static MlirOperation sum_rows(Tape *tape, Action action, Value data, Value rows, Value values) {
-  GatherOp op = {.action = action,
+static MlirOperation sum_rows(Tape *tape, const char *name, Value data, Value rows, Value values) {
+  GatherOp op = {.kind = op_kind(name),
                  .out_of_range = RANGE_UNCHECKED,
                  .operands = {[ROLE_GRAD] = values, [ROLE_DATA] = data, [ROLE_INDICES] = rows}};
   return build_gather_inferred(&tape->b, &op, NULL);
 }
 
 Value tape_densify(Tape *tape, Value data, Value rows, Value values) {
-  return ir_result(sum_rows(tape, ACTION_GRADIENT, data, rows, values));
+  return ir_result(sum_rows(tape, "gather.take_grad", data, rows, values));
 }
 
 // Sparse parts cannot be joined without a rank, and are of use only to the caller.
@@ -49,7 +49,7 @@ void tape_add_sparse(Tape *tape, Value value, Value rows, Value values) {
   }
   if (adjoint->rows.ptr) {
     MlirOperation joined =
-        sum_rows(tape, ACTION_SPARSE_GRADIENT, value, concatenate(&tape->b, adjoint->rows, rows),
+        sum_rows(tape, "gather.sparse_grad", value, concatenate(&tape->b, adjoint->rows, rows),
                  concatenate(&tape->b, adjoint->values, values));
     rows = ir_result(joined);
     values = mlirOperationGetResult(joined, 1);

@@ -170,6 +170,13 @@ Value compare_values(Builder *b, Value x, Comparison comparison, Value y) {
                .attributes = {{"predicate", i64_attribute(b, comparison)}});
 }
 
+Value all_equal(Builder *b, int count, const Value *first, const Value *second) {
+  Value same = truth(b, true);
+  for (int i = 0; i < count; i++)
+    same = bit_and(b, same, compare(b, first[i], EQUAL, second[i]));
+  return same;
+}
+
 Value choose(Builder *b, Value condition, Value if_true, Value if_false) {
   if_true = broadcast(b, if_true, lanes_of(type_of(condition)));
   match_lanes(b, &if_true, &if_false);

@@ -27,6 +27,7 @@ Value logical_not(Builder *b, Value x);
 Value shift_left(Builder *b, Value x, int bits);
 Value shift_right(Builder *b, Value x, int bits);
 Value product(Builder *b, const Value *values, int from, int to);
+Value all_equal(Builder *b, int count, const Value *first, const Value *second);
 Value choose(Builder *b, Value condition, Value if_true, Value if_false);
 
 // An op whose result has its operands' type, such as arith.addf.

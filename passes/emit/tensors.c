@@ -31,6 +31,15 @@ int build_sizes(Builder *b, Value tensor, Value *out_sizes) {
   return rank;
 }
 
+Shape shape_of_values(int rank, const Value *sizes) {
+  Shape shape = shape_of_rank(rank);
+  int64_t size;
+  for (int d = 0; d < rank; d++)
+    if (is_known(sizes[d], &size))
+      shape.dims[d] = interval_exactly(size);
+  return shape;
+}
+
 // Splits values as upstream's ops hold them: an attribute, and operands for its dynamic entries.
 static int split(int count, const Value *values, int64_t *out_static, Value *out_dynamic) {
   int dynamic = 0;

@@ -22,6 +22,8 @@ Value build_dim(Builder *b, Value tensor, int dimension);
 // All the sizes of a ranked tensor. Gives the rank.
 int build_sizes(Builder *b, Value tensor, Value *out_sizes);
 
+Shape shape_of_values(int rank, const Value *sizes);
+
 // In these, a size that is a constant becomes a static dimension.
 MlirType type_of_sizes(int rank, const Value *sizes, MlirType element);
 Value build_empty(Builder *b, int rank, const Value *sizes, MlirType element);

@@ -111,7 +111,7 @@ static Value read_entry(Builder *b, Value holder, int64_t position) {
 static bool find_in_open_vector(const Fold *f, Interval length, Entry *entries, Shape *out_shape) {
   Shape declared = value_shape(ir_result(f->operation));
   *out_shape = tensor_shape(&f->indices);
-  if (f->op.addressing == ADDRESS_ND || op_has(&f->op, ROLE_AXIS) || f->op.axis != 0 ||
+  if (!(op_is(&f->op, "gather.take") || op_is(&f->op, "gather.elements")) || f->op.axis != 0 ||
       f->op.batch_dims != 0 || tensor_count(&f->indices) > MOST_ENTRIES ||
       !shape_meet(out_shape, &declared))
     return false;
@@ -155,7 +155,7 @@ static Value build_list(Builder *b, const Value *values, int64_t count, MlirType
 
 bool fold_known_entries(Fold *f) {
   Value data = f->op.operands[ROLE_DATA], values[MOST_ENTRIES];
-  if (f->op.action != ACTION_COPY || !f->has_constant_indices || !lists_entries(data))
+  if (!op_copies(&f->op) || !f->has_constant_indices || !lists_entries(data))
     return false;
   Fold refined = *f;
   Shape *shape = &refined.shapes.operands[ROLE_DATA], result;

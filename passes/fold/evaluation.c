@@ -49,22 +49,28 @@ static bool is_uniform(const Tensor *tensor) {
   return count > 0 && memcmp(tensor->data, tensor->data + bytes, (count - 1) * bytes) == 0;
 }
 
+// But for a dimension that runs together with one of the other operand's.
+static void shrink_splat(Tensor *operand, const int *places, const int *others, int other_count) {
+  for (int d = 0; operand->layout == LAYOUT_SPLAT && d < operand->rank; d++)
+    if (places[d] != NO_PLACE && !places_include(others, other_count, places[d]))
+      operand->sizes[d] = min64(operand->sizes[d], 1);
+}
+
 // A copy repeats itself along the dimensions of a splat, so one entry of each stands for all.
 static bool fold_repetition(Fold *f, const Evaluation *whole) {
   Evaluation e = *whole;
   Tensor *data = &e.operands[ROLE_DATA], *indices = &e.operands[ROLE_INDICES], result;
-  if (f->op.action != ACTION_COPY || data->element.kind == ELEMENT_QUANTISED)
+  if (!op_copies(&f->op) || data->element.kind == ELEMENT_QUANTISED)
     return false;
-  bool is_elements = f->op.addressing == ADDRESS_ELEMENTS,
-       both_repeat = data->layout == indices->layout;
-  for (int d = 0;
-       indices->layout == LAYOUT_SPLAT && d < indices->rank - (f->op.addressing == ADDRESS_ND); d++)
-    if (both_repeat || (is_elements ? d == e.axes.axis : d >= e.axes.batch_dims))
-      indices->sizes[d] = min64(indices->sizes[d], 1);
-  for (int d = 0; data->layout == LAYOUT_SPLAT && !is_elements && d < data->rank; d++)
-    if ((both_repeat || d >= e.axes.batch_dims) &&
-        (d < e.axes.axis || d >= e.axes.axis + e.axes.tuple))
-      data->sizes[d] = min64(data->sizes[d], 1);
+  ShapeRule rule;
+  OpShapes shapes = f->shapes;
+  shapes.operands[ROLE_DATA] = tensor_shape(data);
+  shapes.operands[ROLE_INDICES] = tensor_shape(indices);
+  if (!rules_resolve(&f->op, &shapes, &rule))
+    return false;
+  bool both_repeat = data->layout == indices->layout;
+  shrink_splat(indices, rule.index_places, rule.data_places, both_repeat ? 0 : data->rank);
+  shrink_splat(data, rule.data_places, rule.index_places, both_repeat ? 0 : indices->rank);
   e.declared[0] = shape_of_rank(UNRANKED);
   if (!evaluation_prepare(&e, NULL) || !is_affordable(f, cost_of(&e)) ||
       !evaluation_run(&e, &result, NULL))
@@ -142,10 +148,10 @@ bool fold_uniform_source(Fold *f) {
   if (ir_is(ir_producer(source), "tensor.splat"))
     scalar = ir_operand(ir_producer(source), 0);
   if ((!is_constant && !scalar.ptr) || !f->shapes_are_proven || op_has(op, ROLE_WEIGHTS) ||
-      op->action == ACTION_SPARSE_GRADIENT || !fold_no_index_can_fail(f))
+      op->kind->action == ACTION_SPARSE_GRADIENT || !fold_no_index_can_fail(f))
     return false;
   bool gives_zeros =
-      op->action != ACTION_COPY || (op->out_of_range == RANGE_ZERO && !fold_indices_are_valid(f));
+      !op_copies(op) || (op->out_of_range == RANGE_ZERO && !fold_indices_are_valid(f));
   OpShapes shapes = f->shapes;
   if ((gives_zeros && !(is_constant && is_zero(&splat))) || !rules_infer(op, &shapes, NULL))
     return false;
@@ -163,7 +169,7 @@ bool fold_uniform_source(Fold *f) {
     return false;
   Value sizes[MAX_RANK];
   for (int d = 0; d < shape->rank; d++)
-    sizes[d] = sizes_of_result(&f->b, op, f->axes, 0, d);
+    sizes[d] = sizes_of_operands(&f->b, op, &f->rule, f->rule.results[0].at[d]);
   f->results[0] = build_splat(&f->b, shape->rank, sizes, scalar);
   return true;
 }

@@ -10,23 +10,23 @@ bool fold_begin(MlirOperation operation, const FoldOptions *options, Fold *f) {
   f->operation = operation;
   f->b = builder_before(operation);
   sizes_read(operation, &f->op, false, &f->shapes);
-  f->has_axes =
-      rules_axes(&f->op, &f->shapes, &f->axes) && sizes_find_axes(&f->op, &f->shapes, &f->axes);
-  f->shapes_are_proven = f->has_axes && verify_shapes_are_proven(&f->op, &f->shapes);
+  OpShapes narrowed = f->shapes;
+  f->has_rule = rules_resolve(&f->op, &f->shapes, &f->rule) && rules_infer(&f->op, &narrowed, NULL);
+  f->shapes_are_proven = f->has_rule && verify_shapes_are_proven(&f->op, &f->shapes);
   f->has_constant_indices = tensor_of_value(f->op.operands[ROLE_INDICES], &f->indices);
   return true;
 }
 
 bool fold_indices_are_valid(const Fold *f) {
-  if (!f->has_axes || !f->has_constant_indices)
+  if (!f->has_rule || !f->has_constant_indices)
     return false;
   GatherOp strict = f->op;
   strict.out_of_range = RANGE_ERROR;
   int64_t count = tensor_count(&f->indices), place;
   if (f->indices.layout == LAYOUT_SPLAT)
-    count = min64(count, f->axes.tuple);
+    count = min64(count, f->rule.axes.tuple);
   for (int64_t i = 0; i < count; i++) {
-    Interval s = f->shapes.operands[ROLE_DATA].dims[f->axes.axis + i % f->axes.tuple];
+    Interval s = f->shapes.operands[ROLE_DATA].dims[f->rule.axes.axis + i % f->rule.axes.tuple];
     if (!interval_is_exact(s) || !index_rule_apply(&strict, &f->indices, i, s.low, &place, NULL))
       return false;
   }
@@ -36,8 +36,9 @@ bool fold_indices_are_valid(const Fold *f) {
 bool fold_no_index_can_fail(const Fold *f) {
   if (f->op.out_of_range == RANGE_ZERO || fold_indices_are_valid(f))
     return true;
-  return f->has_axes && f->op.out_of_range == RANGE_CLAMP &&
-         shape_product(&f->shapes.operands[ROLE_DATA], f->axes.axis, f->axes.axis + f->axes.tuple)
+  return f->has_rule && f->op.out_of_range == RANGE_CLAMP &&
+         shape_product(&f->shapes.operands[ROLE_DATA], f->rule.axes.axis,
+                       f->rule.axes.axis + f->rule.axes.tuple)
                  .low > 0;
 }
 

@@ -12,8 +12,8 @@ typedef struct {
   GatherOp op;
   Builder b;
   OpShapes shapes; // without the operands' bounds, which never remove a check
-  bool has_axes;
-  Axes axes;
+  bool has_rule;
+  ShapeRule rule;
   bool shapes_are_proven;
   bool has_constant_indices;
   Tensor indices;

@@ -49,7 +49,7 @@ static void report_what_is_left(MlirOperation operation, const FoldOptions *opti
                    (!op_has(&f.op, ROLE_OFFSETS) || e.operands[ROLE_OFFSETS].data);
   if (f.has_constant_indices && f.indices.layout == LAYOUT_SPLAT && !op_has(&f.op, ROLE_OFFSETS)) {
     can_check = true;
-    for (int d = 0; d < f.indices.rank - (f.op.addressing == ADDRESS_ND); d++)
+    for (int d = 0; d < f.indices.rank - op_has_tuples(&f.op); d++)
       e.operands[ROLE_INDICES].sizes[d] = min64(f.indices.sizes[d], 1);
   }
   if (can_check && !evaluation_check_indices(&e, &error)) {

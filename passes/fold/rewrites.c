@@ -14,8 +14,7 @@ static bool replace_with(Fold *f, const GatherOp *op) {
 }
 
 static bool is_plain_take(const Fold *f) {
-  return f->op.action == ACTION_COPY && f->op.addressing == ADDRESS_TAKE && f->shapes_are_proven &&
-         f->axes.batch_dims == 0 && !op_has(&f->op, ROLE_AXIS);
+  return op_is(&f->op, "gather.take") && f->shapes_are_proven && f->rule.axes.batch_dims == 0;
 }
 
 bool fold_normalise_axes(Fold *f) {
@@ -24,10 +23,8 @@ bool fold_normalise_axes(Fold *f) {
   Tensor axis;
   bool has_constant_axis =
       f->shapes.axis_is_known && tensor_of_value(op.operands[ROLE_AXIS], &axis) && axis.rank <= 1;
-  if (has_constant_axis) {
-    op.axis = f->shapes.axis;
-    op.operands[ROLE_AXIS].ptr = NULL;
-  }
+  if (has_constant_axis)
+    op_fix_axis(&op, f->shapes.axis);
   if (op.axis < 0 && op.axis >= -r)
     op.axis += r;
   if (op.batch_dims < 0 && q != UNRANKED)
@@ -37,7 +34,7 @@ bool fold_normalise_axes(Fold *f) {
 }
 
 static bool find_even_step(const Fold *f, int64_t *out_first, int64_t *out_step) {
-  Interval s = f->shapes.operands[ROLE_DATA].dims[f->axes.axis];
+  Interval s = f->shapes.operands[ROLE_DATA].dims[f->rule.axes.axis];
   int64_t count = tensor_count(&f->indices), place;
   *out_step = 1;
   for (int64_t i = 0; i < count; i++) {
@@ -62,17 +59,18 @@ bool fold_into_slice(Fold *f) {
   if (!is_plain_take(f) || !f->has_constant_indices || element_quantised_dimension(&element) >= 0 ||
       !find_even_step(f, &first, &step))
     return false;
-  int axis = f->axes.axis, rank = sizes_gathered_rank(&f->op, f->axes);
+  int axis = f->rule.axes.axis, rank = f->rule.gathered.rank;
   int64_t count = tensor_count(&f->indices);
   bool is_whole = count == f->shapes.operands[ROLE_DATA].dims[axis].low;
   f->results[0] = data;
   if (is_whole && f->indices.rank == 1)
     return true;
   Window window = window_of_whole(b, data);
-  for (int d = 0; d < rank; d++)
-    sizes[d] = d < axis                     ? window.sizes[d]
-               : d < axis + f->indices.rank ? number(b, f->indices.sizes[d - axis])
-                                            : window.sizes[d - f->indices.rank + 1];
+  for (int d = 0; d < rank; d++) {
+    Size size = f->rule.gathered.at[d];
+    sizes[d] = size.of == ROLE_DATA ? window.sizes[size.dimension]
+                                    : number(b, f->indices.sizes[size.dimension]);
+  }
   window.offsets[axis] = number(b, first);
   window.sizes[axis] = number(b, count);
   window.strides[axis] = number(b, step);
@@ -90,7 +88,7 @@ bool fold_identity(Fold *f) {
   Evaluation e = {0};
   Slices slices;
   Shape data = f->shapes.operands[ROLE_DATA];
-  if (f->op.action != ACTION_COPY || is_plain_take(f) || !f->has_constant_indices ||
+  if (!op_copies(&f->op) || is_plain_take(f) || !f->has_constant_indices ||
       f->indices.layout == LAYOUT_SPLAT || !fold_prepare_evaluation(f, &e) ||
       !shape_meet(&data, &e.results[0]) || !slices_create(&e, &slices, NULL))
     return false;
@@ -104,12 +102,12 @@ bool fold_identity(Fold *f) {
 
 // An error would name a position in the reshaped indices.
 bool fold_nd_into_take(Fold *f) {
-  if (f->op.addressing != ADDRESS_ND || !f->has_axes || f->axes.tuple != 1 ||
+  if (!f->op.kind->without_tuples || !f->has_rule || f->rule.axes.tuple != 1 ||
       !fold_no_index_can_fail(f))
     return false;
   GatherOp take = f->op;
   Value sizes[MAX_RANK], *indices = &take.operands[ROLE_INDICES];
-  take.addressing = ADDRESS_TAKE;
+  take.kind = op_kind(f->op.kind->without_tuples);
   take.axis = take.batch_dims;
   if (f->has_constant_indices && tensor_count(&f->indices) > 0) {
     Tensor flat = tensor_borrow(&f->indices);
@@ -133,7 +131,7 @@ bool fold_composition(Fold *f) {
       (f->op.out_of_range == RANGE_ZERO && !fold_indices_are_valid(f)))
     return false;
   const Shape *between = &f->shapes.operands[ROLE_DATA], *i = &inner.shapes.operands[ROLE_INDICES];
-  int first = inner.axes.axis, along = f->axes.axis - first;
+  int first = inner.rule.axes.axis, along = f->rule.axes.axis - first;
   if (along < 0 || along >= i->rank)
     return false;
   GatherOp of_indices = f->op, of_data = inner.op;

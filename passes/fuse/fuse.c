@@ -34,7 +34,7 @@ static bool only_adds(MlirOperation reduce) {
 // A reduction of narrow floats rounds at each step, and a bag only once.
 static bool is_fusable(MlirOperation reduce, MlirOperation take, GatherOp *out_op) {
   OpShapes shapes;
-  Axes axes;
+  ShapeRule rule;
   if (!ir_is(take, "gather.take") || !op_decode(take, out_op) || !ir_has_one_use(ir_result(take)) ||
       !only_adds(reduce) || !is_all_zeros(ir_operand(reduce, 1)))
     return false;
@@ -43,7 +43,7 @@ static bool is_fusable(MlirOperation reduce, MlirOperation take, GatherOp *out_o
   MlirAttribute summed = ir_attribute(reduce, "dimensions");
   intptr_t count = mlirDenseArrayGetNumElements(summed);
   return element_is_summable(&element) && !element_is_narrow_float(&element) &&
-         rules_axes(out_op, &shapes, &axes) && axes.axis == 0 && count > 0 &&
+         rules_resolve(out_op, &shapes, &rule) && rule.axes.axis == 0 && count > 0 &&
          mlirDenseI64ArrayGetElement(summed, count - 1) < shapes.operands[ROLE_INDICES].rank &&
          verify_shapes_are_proven(out_op, &shapes);
 }
@@ -72,7 +72,7 @@ static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
     bags = build_reshape(b, bags, 2,
                          (Value[]){product(b, sizes, 0, kept), product(b, sizes, kept, q)});
   mark_rearrangements(b, indices, bags);
-  op.action = ACTION_BAG;
+  op.kind = op_kind("gather.bag");
   op.axis = op.batch_dims = 0; // they may have counted back from a rank that has changed
   op.operands[ROLE_INDICES] = bags;
   Value sums = ir_result(build_gather_inferred(b, &op, NULL));
@@ -94,16 +94,17 @@ static void ask_operands(MlirOperation dim) {
   MlirOperation take = ir_producer(ir_operand(dim, 0));
   GatherOp op;
   OpShapes shapes;
-  Axes axes;
+  ShapeRule rule;
   int64_t d;
   if (!ir_is(take, "gather.take") || !op_decode(take, &op) || !is_known(ir_operand(dim, 1), &d))
     return;
   sizes_read(take, &op, false, &shapes);
-  if (!rules_axes(&op, &shapes, &axes) || !verify_shapes_are_proven(&op, &shapes) || d < 0 ||
-      d >= sizes_gathered_rank(&op, axes))
+  if (!rules_resolve(&op, &shapes, &rule) || !verify_shapes_are_proven(&op, &shapes) || d < 0 ||
+      d >= rule.gathered.rank)
     return;
   Builder b = builder_before(dim);
-  mlirValueReplaceAllUsesOfWith(ir_result(dim), sizes_of_result(&b, &op, axes, 0, (int)d));
+  mlirValueReplaceAllUsesOfWith(ir_result(dim),
+                                sizes_of_operands(&b, &op, &rule, rule.gathered.at[d]));
   mlirOperationDestroy(dim);
 }
 

@@ -116,29 +116,45 @@ static bool tosa(Import *import) {
          FAIL(&import->error, "values must be [N, K, C] and indices [N, W]");
 }
 
-#define GRADIENT .action = ACTION_GRADIENT
-#define WRAPS .wrap_negative = true
+#define WRAPS .defaults.wrap_negative = true
 
 // clang-format off
 static const Framework FRAMEWORKS[] = {
-  {"caffe2.Gather",              "di",  "DATA",    "INDICES", 32 + 64,      {0},                   "axis", caffe2_gather},
-  {"caffe2.BatchGatherGradient", "dig", "DATA",    "INDICES", 32 + 64,      {GRADIENT, .axis = 1}, "axis", match_outer},
-  {"caffe2.SparseToDense",       "igd", "data",    "indices", 32 + 64,      {GRADIENT}},
-  {"tf.Gather",                  "di",  "params",  "indices", 32 + 64,      {0},          NULL,            tensorflow},
-  {"tf.GatherV2",                "dia", "params",  "indices", 16 + 32 + 64, {0},          "batch_dims", tensorflow},
-  {"tf.GatherNd",                "di",  "params",  "indices", 16 + 32 + 64, {ADDRESS_ND}, NULL,            tensorflow},
-  {"paddle.gather",              "di",  "x",       "index",   32 + 64,      {WRAPS},           "axis", paddle},
-  {"paddle.gather_grad",         "dig", "x",       "index",   32 + 64,      {GRADIENT, WRAPS}, "axis", paddle},
-  {"ngraph.Gather",              "di",  "params",  "indices", 32 + 64,      {WRAPS}, "axis"},
-  {"ngraph.Gather",              "dia", "params",  "indices", 32 + 64,      {WRAPS}},
-  {"openvino.Gather",            "dia", "data",    "indices", ANY_INTEGER,  {WRAPS, .out_of_range = RANGE_ZERO}, "batch_dims"},
-  {"bigdl.Gather",               "di",  "input",   "indices", ANY_NUMBER,   {0}, NULL, bigdl},
-  {"onnx.Gather",                "di",  "data",    "indices", 32 + 64,      {WRAPS},                   "axis"},
-  {"onnx.GatherElements",        "di",  "data",    "indices", 32 + 64,      {ADDRESS_ELEMENTS, WRAPS}, "axis"},
-  {"onnx.GatherND",              "di",  "data",    "indices", 64,           {ADDRESS_ND, WRAPS},       "batch_dims"},
-  {"tosa.gather",                "di",  "values",  "indices", 32 + 64,      {.axis = 1, .batch_dims = 1}, NULL, tosa},
-  {"tensor.gather",              "di",  "source",  "indices", ANY_INTEGER,  {0}, NULL, import_tensor_gather},
-  {"stablehlo.gather",           "di",  "operand", "start_indices", ANY_INTEGER, {.out_of_range = RANGE_CLAMP}, NULL, import_stablehlo_gather},
+  {"caffe2.Gather",              "gather.take",         "di",  "DATA",    "INDICES", 32 + 64,
+   .attribute = "axis", .adjust = caffe2_gather},
+  {"caffe2.BatchGatherGradient", "gather.take_grad",    "dig", "DATA",    "INDICES", 32 + 64,
+   .defaults.axis = 1, .attribute = "axis", .adjust = match_outer},
+  {"caffe2.SparseToDense",       "gather.take_grad",    "igd", "data",    "indices", 32 + 64},
+  {"tf.Gather",                  "gather.take",         "di",  "params",  "indices", 32 + 64,
+   .adjust = tensorflow},
+  {"tf.GatherV2",                "gather.dynamic_take", "dia", "params",  "indices", 16 + 32 + 64,
+   .attribute = "batch_dims", .adjust = tensorflow},
+  {"tf.GatherNd",                "gather.nd",           "di",  "params",  "indices", 16 + 32 + 64,
+   .adjust = tensorflow},
+  {"paddle.gather",              "gather.take",         "di",  "x",       "index",   32 + 64,
+   WRAPS, .attribute = "axis", .adjust = paddle},
+  {"paddle.gather_grad",         "gather.take_grad",    "dig", "x",       "index",   32 + 64,
+   WRAPS, .attribute = "axis", .adjust = paddle},
+  {"ngraph.Gather",              "gather.take",         "di",  "params",  "indices", 32 + 64,
+   WRAPS, .attribute = "axis"},
+  {"ngraph.Gather",              "gather.dynamic_take", "dia", "params",  "indices", 32 + 64,
+   WRAPS},
+  {"openvino.Gather",            "gather.dynamic_take", "dia", "data",    "indices", ANY_INTEGER,
+   WRAPS, .defaults.out_of_range = RANGE_ZERO, .attribute = "batch_dims"},
+  {"bigdl.Gather",               "gather.take",         "di",  "input",   "indices", ANY_NUMBER,
+   .adjust = bigdl},
+  {"onnx.Gather",                "gather.take",         "di",  "data",    "indices", 32 + 64,
+   WRAPS, .attribute = "axis"},
+  {"onnx.GatherElements",        "gather.elements",     "di",  "data",    "indices", 32 + 64,
+   WRAPS, .attribute = "axis"},
+  {"onnx.GatherND",              "gather.nd",           "di",  "data",    "indices", 64,
+   WRAPS, .attribute = "batch_dims"},
+  {"tosa.gather",                "gather.take",         "di",  "values",  "indices", 32 + 64,
+   .defaults = {.axis = 1, .batch_dims = 1}, .adjust = tosa},
+  {"tensor.gather",              "gather.take",         "di",  "source",  "indices", ANY_INTEGER,
+   .adjust = import_tensor_gather},
+  {"stablehlo.gather",           "gather.take",         "di",  "operand", "start_indices", ANY_INTEGER,
+   .defaults.out_of_range = RANGE_CLAMP, .adjust = import_stablehlo_gather},
 };
 // clang-format on
 

@@ -20,6 +20,7 @@ typedef struct {
 
 struct Framework {
   const char *name;
+  const char *op;       // ours
   const char *operands; // a letter for each: grad, data, indices, axis
   const char *data_name, *indices_name;
   int index_widths; // the sum of the signed widths that it accepts, or one of the values below

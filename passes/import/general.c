@@ -72,7 +72,7 @@ static Orders choose_op(GatherOp *op, const GeneralGather *g) {
   Orders orders = {0};
   bool is_single = g->addressed.count == 1;
   if (is_single && !batches_lead(g) && whole.count == 0 && free.count == 1) {
-    op->addressing = ADDRESS_ELEMENTS;
+    op->kind = op_kind("gather.elements");
     op->axis = g->addressed.at[0];
     for (int d = 0; d < r; d++) {
       dims_add(&orders.data, d);
@@ -101,7 +101,7 @@ static Orders choose_op(GatherOp *op, const GeneralGather *g) {
     dims_add(&orders.result, whole.at[i]);
   }
   if (!is_single) {
-    op->addressing = ADDRESS_ND;
+    op->kind = op_kind("gather.nd");
     dims_add(&orders.indices, INDEX_LABEL + g->tuple_dimension);
   }
   return orders;

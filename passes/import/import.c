@@ -74,10 +74,8 @@ static bool read_clauses(Import *import) {
   Tensor axis;
   if (op_has(op, ROLE_AXIS) && tensor_of_value(op->operands[ROLE_AXIS], &axis) && axis.rank <= 1 &&
       tensor_count(&axis) == 1 && element_is_integer(&axis.element) &&
-      element_is_summable(&axis.element)) {
-    op->axis = number_index_at(&axis, 0);
-    op->operands[ROLE_AXIS].ptr = NULL;
-  }
+      element_is_summable(&axis.element))
+    op_fix_axis(op, number_index_at(&axis, 0));
   return true;
 }
 
@@ -105,7 +103,12 @@ static bool build_result(Import *import) {
 
 static bool import_op(MlirOperation source, const Framework *framework,
                       const ImportOptions *options) {
-  Import import = {framework, options, source, builder_before(source), framework->defaults};
+  Import import = {.framework = framework,
+                   .options = options,
+                   .source = source,
+                   .b = builder_before(source),
+                   .op = framework->defaults};
+  import.op.kind = op_kind(framework->op);
   MlirOperation earlier = shim_previous_op(source);
   if (!read_operands(&import) || !read_clauses(&import) ||
       (framework->adjust && !framework->adjust(&import)) ||

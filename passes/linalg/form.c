@@ -84,31 +84,37 @@ static Value size_of(const Form *f, Role role, int dimension) {
   return build_dim(f->b, f->op.operands[role], dimension);
 }
 
-static void check_shapes(const Form *f) {
-  Builder *b = f->b;
-  const GatherOp *op = &f->op;
-  int q = rank_of(op->operands[ROLE_INDICES]);
-  for (int d = 0; d < q; d++) {
-    Value size = size_of(f, ROLE_INDICES, d);
-    if (d < f->axes.batch_dims)
-      form_assert(f, compare(b, size, EQUAL, size_of(f, ROLE_DATA, d)),
-                  "rule G4: a batch dimension differs in data and indices");
-    if (op->addressing == ADDRESS_ELEMENTS && d != f->axes.axis)
-      form_assert(f, compare(b, size, AT_MOST, size_of(f, ROLE_DATA, d)),
-                  "rule E2: off the axis indices must fit data");
-    if (op->addressing == ADDRESS_ND && d == q - 1)
-      form_assert(f, compare(b, size, EQUAL, f->axes.tuple),
-                  "rule N2: the tuples do not have the length that the types fix");
-    if (op_has(op, ROLE_WEIGHTS))
-      form_assert(f, compare(b, size, EQUAL, size_of(f, ROLE_WEIGHTS, d)),
-                  "rule B3: weights must have the indices' shape");
+// An assertion's message is fixed, so it shows only the sizes that are known now.
+static Text side_text(int count, const Value *sizes) {
+  Shape shape = shape_of_values(count == UNRANKED ? 1 : count, sizes);
+  return count == UNRANKED ? interval_text(shape.dims[0]) : shape_text(&shape);
+}
+
+static void require(void *form, Value holds, const char *message, int count, const Value *left,
+                    const Value *right) {
+  form_assert(
+      form, holds,
+      shape_rule_message(message, 0, side_text(count, left).chars, side_text(count, right).chars)
+          .chars);
+}
+
+static void apply_rule(Form *f) {
+  Value sizes[ROLE_COUNT][MAX_RANK];
+  Sizing sizing = {.b = f->b,
+                   .rule = &f->rule,
+                   .sizes[OF_GATHERED] = f->sizes,
+                   .require = require,
+                   .context = f};
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    sizing.sizes[role] = sizes[role];
+    if (op_has(&f->op, role))
+      build_sizes(f->b, f->op.operands[role], sizes[role]);
   }
-  if (op_has(op, ROLE_OFFSETS))
-    form_assert(f, compare(b, f->sizes[0], AT_LEAST, 0),
-                "rule B2: offsets must have at least one entry");
-  for (int d = 0; op_has(op, ROLE_GRAD) && d < f->rank; d++)
-    form_assert(f, compare(b, f->sizes[d], EQUAL, size_of(f, ROLE_GRAD, d)),
-                "rule D1: grad must have the forward result's shape");
+  sizing_check_bounds(&sizing);
+  f->rank = sizing_evaluate(&sizing, &f->rule.gathered, f->sizes);
+  sizing_check_matches(&sizing);
+  f->result_rank =
+      sizing_evaluate(&sizing, &f->rule.results[op_result_count(&f->op) - 1], f->result_sizes);
 }
 
 static Generic all_begin(Builder *b, Value tensor) {
@@ -142,10 +148,10 @@ static void check_indices(const Form *f) {
   Value indices = f->op.operands[ROLE_INDICES], sizes[MAX_RANK], are_valid = f->has_slices;
   if (f->op.out_of_range == RANGE_ERROR) {
     Generic all = all_begin(b, indices);
-    Value s = size_of(f, ROLE_DATA, f->axes.axis);
-    for (int t = 1; t < f->axes.tuple; t++)
+    Value s = size_of(f, ROLE_DATA, f->rule.axes.axis);
+    for (int t = 1; t < f->rule.axes.tuple; t++)
       s = choose(b, compare(b, all.coordinates[rank_of(indices) - 1], EQUAL, t),
-                 size_of(f, ROLE_DATA, f->axes.axis + t), s);
+                 size_of(f, ROLE_DATA, f->rule.axes.axis + t), s);
     are_valid = all_end(b, &all, locate_place(b, &f->op, form_index(b, all.input), s).is_valid);
   }
   Value count = product(b, sizes, 0, build_sizes(b, indices, sizes));
@@ -155,40 +161,33 @@ static void check_indices(const Form *f) {
 
 void form_check(Form *f) {
   Builder *b = f->b;
-  f->rank = sizes_gathered_rank(&f->op, f->axes);
+  apply_rule(f);
   f->has_work = f->has_slices = truth(b, true);
-  for (int d = 0; d < f->rank; d++) {
-    f->sizes[d] = sizes_of_gathered(b, &f->op, f->axes, d);
+  for (int d = 0; d < f->rank; d++)
     f->has_work = bit_and(b, f->has_work, compare(b, f->sizes[d], GREATER, 0));
-  }
-  for (int t = 0; t < f->axes.tuple; t++)
-    f->has_slices =
-        bit_and(b, f->has_slices, compare(b, size_of(f, ROLE_DATA, f->axes.axis + t), GREATER, 0));
-  check_shapes(f);
+  for (int t = 0; t < f->rule.axes.tuple; t++)
+    f->has_slices = bit_and(b, f->has_slices,
+                            compare(b, size_of(f, ROLE_DATA, f->rule.axes.axis + t), GREATER, 0));
   if (op_has(&f->op, ROLE_OFFSETS))
     check_offsets(f);
-  if (op_reads_elements(&f->op, ROLE_INDICES) && f->axes.tuple > 0 &&
+  if (op_reads_elements(&f->op, ROLE_INDICES) && f->rule.axes.tuple > 0 &&
       f->op.out_of_range != RANGE_ZERO)
     check_indices(f);
 }
 
-Value form_locate(const Form *f, const Value *gathered, Value index, Value *out_coordinates) {
+Value form_locate(const Form *f, const Value *taken, Value index, Value *out_coordinates) {
   Builder *b = f->b;
   const GatherOp *op = &f->op;
-  Axes axes = f->axes;
+  const ShapeRule *rule = &f->rule;
   Value indices = op->operands[ROLE_INDICES], position[MAX_RANK], is_valid = truth(b, true);
-  bool is_elements = op->addressing == ADDRESS_ELEMENTS, is_nd = op->addressing == ADDRESS_ND;
-  int q = rank_of(indices), added = is_elements ? 1 : q - axes.batch_dims - is_nd;
-  for (int d = 0; d < q - is_nd; d++)
-    position[d] =
-        gathered[is_elements || d < axes.batch_dims ? d : axes.axis + d - axes.batch_dims];
   for (int d = 0; d < rank_of(op->operands[ROLE_DATA]); d++) {
-    if (d < axes.axis || d >= axes.axis + axes.tuple) {
-      out_coordinates[d] = gathered[d < axes.axis ? d : d - axes.tuple + added];
+    if (rule->data_places[d] != NO_PLACE) {
+      out_coordinates[d] = taken[rule->data_places[d]];
       continue;
     }
-    if (is_nd)
-      position[q - 1] = number(b, d - axes.axis);
+    for (int i = 0; i < rank_of(indices); i++)
+      position[i] = rule->index_places[i] == NO_PLACE ? number(b, d - rule->axes.axis)
+                                                      : taken[rule->index_places[i]];
     Value written = index.ptr ? index : build_extract(b, indices, position);
     Located at = locate_place(b, op, form_index(b, written), size_of(f, ROLE_DATA, d));
     out_coordinates[d] = at.slice;

@@ -8,9 +8,10 @@ typedef struct {
   Builder *b;
   GatherOp op; // a quantised operand is here as its storage
   Element original;
-  Axes axes;
-  int rank;
-  Value sizes[MAX_RANK]; // of the gathered tensor
+  ShapeRule rule;
+  int rank, result_rank;
+  Value sizes[MAX_RANK];        // of the gathered tensor
+  Value result_sizes[MAX_RANK]; // of the last result
   Value has_work, has_slices;
 } Form;
 
@@ -41,9 +42,9 @@ void form_assert(const Form *f, Value condition, const char *message);
 // Asserts the shape rules, the offsets and the index rule, and fills the rest of the form.
 void form_check(Form *f);
 Value form_index(Builder *b, Value native);
-// Where in data an element of the gathered tensor comes from. Gives whether it comes from anywhere.
+// Where in data an element of the taken tensor comes from. Gives whether it comes from anywhere.
 // `index` is the index that was read for it, or null.
-Value form_locate(const Form *f, const Value *gathered, Value index, Value *out_coordinates);
+Value form_locate(const Form *f, const Value *taken, Value index, Value *out_coordinates);
 Value form_bag_start(const Form *f, Value bag);
 
 // Each gives the results, in types that follow from the operands'.

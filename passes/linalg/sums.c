@@ -58,21 +58,20 @@ void sums_lower_bag(const Form *f, Value *out_results) {
   int q = rank_of(f->op.operands[ROLE_INDICES]);
   Generic each = generic_begin(b, (Value){0}, NULL,
                                build_empty(b, f->rank, f->sizes, f->original.type), false);
-  Value from, to, gathered[MAX_RANK + 1] = {each.coordinates[0]}, source[MAX_RANK];
+  Value from, to, taken[MAX_RANK + 1] = {each.coordinates[0]}, source[MAX_RANK];
   find_bag(f, each.coordinates[0], &from, &to);
   for (int d = 1; d < f->rank; d++)
-    gathered[q + d - 1] = each.coordinates[d];
+    taken[q + d - 1] = each.coordinates[d];
   Parts total = zeros(f);
   if (is_max)
     total.at[0] = choose(b, compare(b, from, EQUAL, to), total.at[0],
                          number_lowest(b, &f->original, type_of(total.at[0])));
   EMIT_CARRYING_LOOP(b, i, from, to, number(b, 1), CARRY_PARTS(total.count, total.at)) {
-    gathered[q - 1] = i.i;
+    taken[q - 1] = i.i;
     Parts term = zeros(f);
-    EMIT_CARRYING_IF(b, form_locate(f, gathered, (Value){0}, source),
-                     CARRY_PARTS(term.count, term.at))
+    EMIT_CARRYING_IF(b, form_locate(f, taken, (Value){0}, source), CARRY_PARTS(term.count, term.at))
       term = widened(f, build_extract(b, f->op.operands[ROLE_DATA], source));
-    term = weighted(f, term, gathered);
+    term = weighted(f, term, taken);
     for (int part = 0; part < total.count; part++)
       total.at[part] = is_max ? number_larger(b, &f->original, total.at[part], term.at[part])
                               : number_plus(b, total.at[part], term.at[part]);
@@ -96,12 +95,11 @@ static Value bag_of(const Form *f, Value i) {
 
 void sums_lower_spread(const Form *f, Value *out_results) {
   Builder *b = f->b;
-  int q = rank_of(f->op.operands[ROLE_INDICES]), rank = q + f->rank - 1;
-  Value sizes[MAX_RANK], source[MAX_RANK], from, to;
-  for (int d = 0; d < rank; d++)
-    sizes[d] = sizes_of_result(b, &f->op, f->axes, 0, d);
+  int q = rank_of(f->op.operands[ROLE_INDICES]);
+  Value source[MAX_RANK], from, to;
   Generic each =
-      generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, f->original.type), false);
+      generic_begin(b, (Value){0}, NULL,
+                    build_empty(b, f->result_rank, f->result_sizes, f->original.type), false);
   source[0] = q == 1 ? bag_of(f, each.coordinates[0]) : each.coordinates[0];
   for (int d = 1; d < f->rank; d++)
     source[d] = each.coordinates[q + d - 1];
@@ -152,9 +150,7 @@ static Value add_slices(const Form *f, int rank, const Value *sizes, Value renum
 }
 
 void sums_lower_gradient(const Form *f, Value *out_results) {
-  Value sizes[MAX_RANK];
-  out_results[0] =
-      add_slices(f, build_sizes(f->b, f->op.operands[ROLE_DATA], sizes), sizes, (Value){0});
+  out_results[0] = add_slices(f, f->result_rank, f->result_sizes, (Value){0});
 }
 
 // Upstream has no sort, so this marks the rows of the table, and takes one word for each.

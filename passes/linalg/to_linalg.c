@@ -24,14 +24,9 @@ static Value zero_element(const Form *f, const Value *source) {
 static void lower_copy(const Form *f, Value *out_results) {
   Builder *b = f->b;
   Value data = f->op.operands[ROLE_DATA], indices = f->op.operands[ROLE_INDICES], source[MAX_RANK];
-  int follows[MAX_RANK];
-  for (int d = 0; d < rank_of(indices); d++)
-    follows[d] = f->op.addressing == ADDRESS_ELEMENTS || d < f->axes.batch_dims
-                     ? d
-                     : f->axes.axis + d - f->axes.batch_dims;
-  bool has_map = f->op.addressing != ADDRESS_ND && f->axes.batch_dims == 0;
+  bool has_map = !op_has_tuples(&f->op) && f->rule.axes.batch_dims == 0;
   Generic each =
-      generic_begin(b, has_map ? indices : (Value){0}, follows,
+      generic_begin(b, has_map ? indices : (Value){0}, f->rule.index_places,
                     build_empty(b, f->rank, f->sizes, ir_element_type(type_of(data))), false);
   Value is_valid = form_locate(f, each.coordinates, each.input, source);
   Value element = zero_element(f, source);
@@ -52,7 +47,7 @@ static void lower_with_axes(Form *f, Value *out_results) {
       [ACTION_SPREAD] = sums_lower_spread,
   };
   form_check(f);
-  BY_ACTION[f->op.action](f, out_results);
+  BY_ACTION[f->op.kind->action](f, out_results);
 }
 
 static Value with_open_sizes(Builder *b, Value tensor) {
@@ -60,23 +55,22 @@ static Value with_open_sizes(Builder *b, Value tensor) {
   return build_cast(b, tensor, type_of_shape(&open, ir_element_type(type_of(tensor))));
 }
 
-// One branch for each axis from f->axes.axis on.
-static Value lower_any_axis(Form f, Value axis) {
+// One branch for each axis from f->rule.axes.axis on.
+static Value lower_any_axis(Form f, const OpShapes *shapes, Value axis) {
   Builder *b = f.b;
-  int r = rank_of(f.op.operands[ROLE_DATA]);
-  Shape open = shape_of_rank(f.op.action == ACTION_COPY ? sizes_gathered_rank(&f.op, f.axes) : r);
+  Form next = f;
+  bool is_last = !rules_resolve_axis(&f.op, shapes, f.rule.axes.axis + 1, &next.rule);
+  Shape open = shape_of_rank(f.rule.results[0].rank);
   MlirType element = ir_element_type(type_of(f.op.operands[op_source_role(&f.op)]));
   Value zeros[MAX_RANK];
   for (int d = 0; d < open.rank; d++)
     zeros[d] = number(b, 0);
   Value result = with_open_sizes(b, build_empty(b, open.rank, zeros, element));
-  EMIT_FORK(b, fork, f.axes.axis == r - 1 ? truth(b, true) : compare(b, axis, EQUAL, f.axes.axis),
+  EMIT_FORK(b, fork, is_last ? truth(b, true) : compare(b, axis, EQUAL, f.rule.axes.axis),
             CARRY(&result)) {
-    Form next = f;
-    next.axes.axis++;
     if (fork.is_true)
       lower_with_axes(&f, &result);
-    result = fork.is_true ? with_open_sizes(b, result) : lower_any_axis(next, axis);
+    result = fork.is_true ? with_open_sizes(b, result) : lower_any_axis(next, shapes, axis);
   }
   return result;
 }
@@ -91,7 +85,8 @@ static Value read_axis(const Form *f) {
   Value axis = form_index(b, build_extract(b, operand, &zero));
   axis = choose(b, compare(b, axis, LESS, 0), add(b, axis, r), axis);
   form_assert(
-      f, bit_and(b, compare(b, axis, BELOW, r), compare(b, axis, AT_LEAST, f->axes.batch_dims)),
+      f,
+      bit_and(b, compare(b, axis, BELOW, r), compare(b, axis, AT_LEAST, f->rule.axes.batch_dims)),
       "rules G3 and T2: the axis must be a dimension of data after the batch dimensions");
   return axis;
 }
@@ -154,19 +149,17 @@ static bool lower(MlirOperation operation, const GatherOp *op, Error *error) {
   OpShapes narrowed = shapes;
   if (!rules_infer(&f.op, &narrowed, error))
     return false;
-  bool has_axes = sizes_find_axes(&f.op, &shapes, &f.axes);
-  if (!has_axes && !op_has(op, ROLE_AXIS))
+  bool has_axes = rules_resolve_by_rank(&f.op, &shapes, &f.rule);
+  if (!has_axes && !(op_has(op, ROLE_AXIS) && rules_resolve_first_axis(&f.op, &shapes, &f.rule)))
     return FAIL(error, "needs a static length of its tuples, or a ranked result");
   if (f.original.kind == ELEMENT_QUANTISED)
     f.op.operands[ROLE_DATA] = with_element(&b, f.op.operands[ROLE_DATA],
                                             mlirQuantizedTypeGetStorageType(f.original.type));
   Value results[MAX_RESULTS];
-  if (has_axes) {
+  if (has_axes)
     lower_with_axes(&f, results);
-  } else {
-    f.axes.axis = f.axes.batch_dims;
-    results[0] = lower_any_axis(f, read_axis(&f));
-  }
+  else
+    results[0] = lower_any_axis(f, &shapes, read_axis(&f));
   for (int i = 0; i < op_result_count(op); i++)
     replace_result(&f, mlirOperationGetResult(operation, i), results[i]);
   mlirOperationDestroy(operation);

@@ -3,6 +3,7 @@
 #include "dialect/types.h"
 #include "passes/emit/numbers.h"
 #include "passes/plan/bad_values.h"
+#include "passes/plan/create.h"
 #include "passes/plan/locate.h"
 #include "passes/target/buffers.h"
 #include "passes/target/checks.h"
@@ -27,6 +28,11 @@ static void run(Lowering *l, const Plan *plan, Emitter emit, const Buffer *resul
     if (plan->op.out_of_range != RANGE_ZERO)
       bad_values_report_index(l, plan, is_bad);
   }
+}
+
+static bool create_result(Lowering *l, const Plan *plan, Buffer *out_result) {
+  return values_create_result(l, op_result_count(&plan->op) - 1, plan->result_rank,
+                              plan->result_sizes, out_result);
 }
 
 static bool zero_points(Lowering *l, const Element *element, Buffer *out_buffer) {
@@ -70,7 +76,7 @@ static bool write_zero_points(Lowering *l, const Plan *plan, const Buffer *resul
 static bool lower_copy(Lowering *l, Plan *plan) {
   Builder *b = l->b;
   Buffer result;
-  if (!values_create_result(l, 0, plan->gathered.rank, plan->gathered.sizes, &result))
+  if (!create_result(l, plan, &result))
     return false;
   int along = element_quantised_dimension(&result.element);
   if (along >= 0) {
@@ -101,7 +107,7 @@ static void give_data_a_slice(Lowering *l, Plan *plan) {
 
 static bool lower_bag(Lowering *l, Plan *plan) {
   Buffer result;
-  if (!values_create_result(l, 0, plan->gathered.rank, plan->gathered.sizes, &result))
+  if (!create_result(l, plan, &result))
     return false;
   if (op_has(&plan->op, ROLE_OFFSETS))
     bad_values_check_offsets(l, plan);
@@ -112,9 +118,8 @@ static bool lower_bag(Lowering *l, Plan *plan) {
 }
 
 static bool lower_gradient(Lowering *l, Plan *plan) {
-  const Buffer *data = &plan->operands[ROLE_DATA];
   Buffer result;
-  if (!values_create_result(l, 0, data->rank, data->sizes, &result))
+  if (!create_result(l, plan, &result))
     return false;
   run(l, plan, l->target->gradient, &result);
   return true;
@@ -122,11 +127,8 @@ static bool lower_gradient(Lowering *l, Plan *plan) {
 
 static bool lower_spread(Lowering *l, Plan *plan) {
   Builder *b = l->b;
-  const Buffer *data = &plan->operands[ROLE_DATA];
-  Buffer result = plan->operands[ROLE_INDICES];
-  for (int d = 1; d < data->rank; d++)
-    result.sizes[result.rank++] = data->sizes[d];
-  if (!values_create_result(l, 0, result.rank, result.sizes, &result))
+  Buffer result;
+  if (!create_result(l, plan, &result))
     return false;
   if (op_has(&plan->op, ROLE_OFFSETS))
     bad_values_check_offsets(l, plan);
@@ -182,10 +184,9 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   Value host_keys = buffer_host_view(l, &keys);
   Value n = HOOK(l, "group", index_type(b), address_of(b, host_keys), count,
                  address_of(b, order.host_bytes), address_of(b, starts.host_bytes));
-  Buffer rows, values = plan->operands[ROLE_DATA];
-  values.sizes[0] = n;
-  if (!values_create_result(l, 0, 1, &n, &rows) ||
-      !values_create_result(l, 1, values.rank, values.sizes, &values))
+  Buffer rows, values;
+  plan->result_sizes[0] = n;
+  if (!values_create_result(l, 0, 1, &n, &rows) || !create_result(l, plan, &values))
     return false;
   buffer_publish(l, &order);
   buffer_publish(l, &starts);
@@ -206,7 +207,7 @@ static bool lower(Lowering *l) {
       [ACTION_SPREAD] = lower_spread,
   };
   Plan plan;
-  return plan_create(l, &plan) && BY_ACTION[plan.op.action](l, &plan);
+  return plan_create(l, &plan) && BY_ACTION[plan.op.kind->action](l, &plan);
 }
 
 OpLowering gather_ops_lowering(MlirOperation op) {

@@ -6,7 +6,7 @@
 _Static_assert((int)ROLE_COUNT <= MAX_LISTED, "each role has a place in an OpSpec");
 
 MlirOperation build_gather(Builder *b, const GatherOp *op, const MlirType *result_types) {
-  OpSpec spec = {op_name(op), .types = result_types, .type_count = op_result_count(op)};
+  OpSpec spec = {.name = op->kind->name, .types = result_types, .type_count = op_result_count(op)};
   for (int role = 0; role < ROLE_COUNT; role++)
     spec.operands[role] = op->operands[role];
   Named *next = spec.attributes;

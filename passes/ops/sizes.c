@@ -3,44 +3,60 @@
 #include "dialect/types.h"
 #include "reference/number.h"
 
-static int index_dimensions(const GatherOp *op, Axes axes) {
-  if (op_has_bags(op))
-    return 1;
-  return rank_of(op->operands[ROLE_INDICES]) - axes.batch_dims - (op->addressing == ADDRESS_ND);
+static Value evaluate(const Sizing *sizing, Size size) {
+  if (size.of == OF_ROWS_READ)
+    return (Value){0};
+  return size.of == OF_NOTHING ? number(sizing->b, size.plus)
+                               : add(sizing->b, sizing->sizes[size.of][size.dimension], size.plus);
 }
 
-int sizes_gathered_rank(const GatherOp *op, Axes axes) {
-  int r = rank_of(op->operands[ROLE_DATA]);
-  return op->addressing == ADDRESS_ELEMENTS ? r : r - axes.tuple + index_dimensions(op, axes);
+int sizing_evaluate(const Sizing *sizing, const Sizes *sizes, Value *out_values) {
+  for (int d = 0; d < sizes->rank; d++)
+    out_values[d] = evaluate(sizing, sizes->at[d]);
+  return sizes->rank;
 }
 
-Value sizes_of_gathered(Builder *b, const GatherOp *op, Axes axes, int dimension) {
-  Value data = op->operands[ROLE_DATA], indices = op->operands[ROLE_INDICES];
-  int added = index_dimensions(op, axes);
-  if (op->addressing == ADDRESS_ELEMENTS)
-    return build_dim(b, indices, dimension);
-  if (dimension < axes.axis)
-    return build_dim(b, data, dimension);
-  if (dimension >= axes.axis + added)
-    return build_dim(b, data, dimension - added + axes.tuple);
-  if (op_has(op, ROLE_OFFSETS))
-    return add(b, build_dim(b, op->operands[ROLE_OFFSETS], 0), -1);
-  return build_dim(b, indices, axes.batch_dims + dimension - axes.axis);
+static void replace(const Sizing *sizing, Size size, Value value) {
+  if (size.of != OF_NOTHING)
+    sizing->sizes[size.of][size.dimension] = subtract(sizing->b, value, size.plus);
 }
 
-Value sizes_of_result(Builder *b, const GatherOp *op, Axes axes, int result, int dimension) {
-  Value data = op->operands[ROLE_DATA], indices = op->operands[ROLE_INDICES];
-  switch (op->action) {
-  case ACTION_GRADIENT:
-    return build_dim(b, data, dimension);
-  case ACTION_SPARSE_GRADIENT:
-    return result == 1 && dimension > 0 ? build_dim(b, data, dimension) : (Value){0};
-  case ACTION_SPREAD:
-    return dimension < rank_of(indices) ? build_dim(b, indices, dimension)
-                                        : build_dim(b, data, dimension - rank_of(indices) + 1);
-  default:
-    return sizes_of_gathered(b, op, axes, dimension);
+void sizing_check_bounds(const Sizing *sizing) {
+  const ShapeRule *rule = sizing->rule;
+  for (const Bound *bound = rule->bounds; bound < rule->bounds + rule->bound_count; bound++) {
+    Value left = evaluate(sizing, bound->left), right = evaluate(sizing, bound->right);
+    sizing->require(sizing->context,
+                    compare(sizing->b, left, bound->may_be_less ? AT_MOST : EQUAL, right),
+                    shape_rule_message(bound->message, bound->left.dimension, "%s", "%s").chars,
+                    UNRANKED, &left, &right);
+    int64_t known;
+    if (bound->may_be_less)
+      continue;
+    if (is_known(right, &known))
+      replace(sizing, bound->left, right);
+    else
+      replace(sizing, bound->right, left);
   }
+}
+
+void sizing_check_matches(const Sizing *sizing) {
+  const ShapeRule *rule = sizing->rule;
+  for (const Match *match = rule->matches; match < rule->matches + rule->match_count; match++) {
+    const Value *left = sizing->sizes[match->left], *right = sizing->sizes[match->right];
+    int rank = rule->choice.ranks[match->right];
+    sizing->require(sizing->context, all_equal(sizing->b, rank, left, right), match->message, rank,
+                    left, right);
+  }
+}
+
+Value sizes_of_operands(Builder *b, const GatherOp *op, const ShapeRule *rule, Size size) {
+  if (size.of == OF_ROWS_READ)
+    return (Value){0};
+  Value base = size.of == OF_NOTHING ? number(b, 0)
+               : size.of == OF_GATHERED
+                   ? sizes_of_operands(b, op, rule, rule->gathered.at[size.dimension])
+                   : build_dim(b, op->operands[size.of], size.dimension);
+  return add(b, base, size.plus);
 }
 
 void sizes_read(MlirOperation operation, const GatherOp *op, bool believes_bounds,
@@ -55,18 +71,4 @@ void sizes_read(MlirOperation operation, const GatherOp *op, bool believes_bound
                               tensor_count(&axis) == 1;
   if (out_shapes->axis_is_known)
     out_shapes->axis = number_index_at(&axis, 0);
-}
-
-bool sizes_find_axes(const GatherOp *op, const OpShapes *shapes, Axes *out_axes) {
-  OpShapes narrowed = *shapes;
-  if (!rules_infer(op, &narrowed, NULL))
-    return false;
-  if (rules_axes(op, shapes, out_axes))
-    return true;
-  int r = shapes->operands[ROLE_DATA].rank, q = shapes->operands[ROLE_INDICES].rank;
-  int gathered = op_has(op, ROLE_GRAD) ? shapes->operands[ROLE_GRAD].rank : shapes->results[0].rank;
-  if (op->addressing != ADDRESS_ND || r == UNRANKED || q == UNRANKED || gathered == UNRANKED)
-    return false;
-  out_axes->tuple = q - 1 + r - out_axes->batch_dims - gathered;
-  return true;
 }

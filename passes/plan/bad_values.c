@@ -48,15 +48,15 @@ void bad_values_find_index(Lowering *l, const Plan *plan, Value met_bad_index) {
   const Buffer *indices = &plan->written_indices;
   GatherOp strict = plan->op;
   strict.out_of_range = RANGE_ERROR;
-  if (plan->tuple == 0)
+  if (plan->axes.tuple == 0)
     return;
   EMIT_IF(b, met_bad_index) {
     Value values = buffer_host_view(l, indices);
     EMIT_LOOP(b, each, number(b, 0), buffer_count(b, indices), 1) {
       Value size = plan->sizes[0], stored = load(b, values, each.i, 0);
-      for (int t = 1; t < plan->tuple; t++)
-        size =
-            choose(b, compare(b, modulo(b, each.i, plan->tuple), EQUAL, t), plan->sizes[t], size);
+      for (int t = 1; t < plan->axes.tuple; t++)
+        size = choose(b, compare(b, modulo(b, each.i, plan->axes.tuple), EQUAL, t), plan->sizes[t],
+                      size);
       Value index = number_as_index(b, &indices->element, stored, index_type(b));
       Value is_bad = plan->op.out_of_range == RANGE_CLAMP
                          ? compare(b, size, EQUAL, 0)
@@ -69,7 +69,7 @@ void bad_values_find_index(Lowering *l, const Plan *plan, Value met_bad_index) {
 
 void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index) {
   bad_values_find_index(l, plan, met_bad_index);
-  if (plan->tuple > 0)
+  if (plan->axes.tuple > 0)
     bad_values_fail_if_unfound(l, met_bad_index);
 }
 

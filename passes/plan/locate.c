@@ -8,7 +8,7 @@ Line locate_line(Builder *b, const Plan *plan, Value line) {
   Value batch =
       mlirValueEqual(plan->lines, plan->outer) ? number(b, 0) : divide(b, line, plan->outer);
   Line found = {.first_tuple = multiply(b, batch, plan->count)};
-  if (plan->op.addressing != ADDRESS_ELEMENTS) {
+  if (plan->digit_count == 0) {
     found.first_slice = multiply(b, line, plan->span);
     return found;
   }
@@ -23,7 +23,8 @@ Line locate_line(Builder *b, const Plan *plan, Value line) {
 }
 
 static Value read_index(Builder *b, const Plan *plan, Value tuple, int t) {
-  Value stored = load(b, plan->views[ROLE_INDICES], add(b, multiply(b, tuple, plan->tuple), t), 0);
+  Value stored =
+      load(b, plan->views[ROLE_INDICES], add(b, multiply(b, tuple, plan->axes.tuple), t), 0);
   return number_as_index(b, &plan->operands[ROLE_INDICES].element, stored, index_type(b));
 }
 
@@ -31,7 +32,7 @@ Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j) {
   Value first = add(b, line->first_slice, multiply(b, j, plan->step));
   Located found = {first, truth(b, true), first};
   Value tuple = add(b, line->first_tuple, j);
-  for (int t = 0; t < plan->tuple; t++) {
+  for (int t = 0; t < plan->axes.tuple; t++) {
     Located place = locate_place(b, &plan->op, read_index(b, plan, tuple, t), plan->sizes[t]);
     found.slice = add(b, found.slice, multiply(b, place.slice, plan->strides[t]));
     found.if_valid = add(b, found.if_valid, multiply(b, place.if_valid, plan->strides[t]));
@@ -57,11 +58,11 @@ void locate_several_roughly(Builder *b, const Plan *plan, const Line *line, Valu
       first_slice = choose(b, is_past, add(b, first_slice, plan->span), first_slice);
     j = choose(b, is_shared, subtract(b, j, plan->count), j);
   }
-  Value tuples = divide(b, buffer_count(b, &plan->operands[ROLE_INDICES]), plan->tuple);
+  Value tuples = divide(b, buffer_count(b, &plan->operands[ROLE_INDICES]), plan->axes.tuple);
   Value first = minimum(b, add(b, line->first_tuple, j), add(b, tuples, -count));
   for (int i = 0; i < count; i++) {
     out_slices[i] = add(b, first_slice, multiply(b, add(b, j, i), plan->step));
-    for (int t = 0; t < plan->tuple; t++) {
+    for (int t = 0; t < plan->axes.tuple; t++) {
       Value place =
           locate_wrapped(b, &plan->op, read_index(b, plan, add(b, first, i), t), plan->sizes[t]);
       out_slices[i] = add(b, out_slices[i], multiply(b, place, plan->strides[t]));

@@ -14,15 +14,17 @@ struct Plan {
   Buffer operands[ROLE_COUNT];
   Buffer written_indices; // as the user arranged them, for errors
   Buffer gathered;        // its element and sizes only
+  int result_rank;        // of the last result
+  Value result_sizes[MAX_RANK];
+  Axes axes; // with a run-time axis, the lowest one that is allowed
 
   Value lines, count, row;
   Value outer; // so many consecutive lines share their indices
   Value step;
-  int tuple;
   Value sizes[MAX_RANK], strides[MAX_RANK];
   Value span; // how many slices, from its first, a line can reach
 
-  // Lines lie `span` apart, except in gather.elements. There the line's number is split into digits
+  // Lines lie `span` apart, unless there are digits. Then the line's number is split into digits
   // of these extents, and each digit has a stride.
   int digit_count;
   Value digit_extents[MAX_RANK], digit_strides[MAX_RANK];
@@ -30,12 +32,6 @@ struct Plan {
   Value bags;
   Value views[ROLE_COUNT]; // buffer_view of the indices, offsets and weights
 };
-
-// Reads the operands of the gather op `l->op`, and emits the checks of its shape rule.
-bool plan_create(Lowering *l, Plan *out_plan);
-// Rows of `data`, by indices that need no check, summed in bags.
-void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *indices,
-                     const Buffer *offsets, Value bags, Plan *out_plan);
 
 static inline Value plan_slices(Builder *b, const Plan *plan) {
   return multiply(b, plan->lines, plan->count);

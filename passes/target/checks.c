@@ -57,22 +57,22 @@ void check_message(Lowering *l, Value condition, const Message *message) {
     check_fail(l, message);
 }
 
-void check_same_sizes(Lowering *l, const char *format, int rank, const Value *first,
-                      const Value *second) {
-  Value same = truth(l->b, true);
-  for (int d = 0; d < rank; d++)
-    same = bit_and(l->b, same, compare(l->b, first[d], EQUAL, second[d]));
+void check_sides(Lowering *l, Value condition, const char *format, int rank, const Value *left,
+                 const Value *right) {
   Message message = message_begin(l);
-  for (const Value *sizes = first; *format; format++) {
+  for (const Value *side = left; *format; format++) {
     if (*format != '%') {
       text_append(&message.format, "%c", *format);
       continue;
     }
-    message_add_sizes(&message, rank, sizes);
-    sizes = second;
+    if (rank == UNRANKED)
+      message_add(&message, "%d", *side);
+    else
+      message_add_sizes(&message, rank, side);
+    side = right;
     format++;
   }
-  check_message(l, same, &message);
+  check_message(l, condition, &message);
 }
 
 bool check_shape(Lowering *l, const char *subject, int rank, Value *sizes, const Shape *declared) {

@@ -27,9 +27,9 @@ void check_message(Lowering *l, Value condition, const Message *message);
     check_message(l, condition, &message_);                                                        \
   } while (0)
 
-// Checks that two lists of sizes are equal. `format` has one %s for each, in order.
-void check_same_sizes(Lowering *l, const char *format, int rank, const Value *first,
-                      const Value *second);
+// `format` has one %s for each side, in order: `rank` sizes, or one number if that is UNRANKED.
+void check_sides(Lowering *l, Value condition, const char *format, int rank, const Value *left,
+                 const Value *right);
 // Checks the sizes against a partial shape, then makes constants of those that it fixes. The
 // message is `subject` followed by "has shape ..., but its type says ...".
 bool check_shape(Lowering *l, const char *subject, int rank, Value *sizes, const Shape *declared);

@@ -3,6 +3,7 @@
 #include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/plan/bad_values.h"
+#include "passes/plan/create.h"
 #include "passes/plan/locate.h"
 #include "passes/target/buffers.h"
 #include "passes/target/checks.h"
@@ -69,8 +70,7 @@ static bool plan_take(Lowering *l, Fused *fused) {
       !check_shape(l, "rule G5: the result", plan->gathered.rank, plan->gathered.sizes, &declared))
     return false;
   int data_rank = plan->operands[ROLE_DATA].rank;
-  int axis = (int)(plan->op.axis < 0 ? plan->op.axis + data_rank : plan->op.axis);
-  fused->first_row_dimension = plan->gathered.rank - (data_rank - 1 - axis);
+  fused->first_row_dimension = plan->gathered.rank - (data_rank - 1 - plan->axes.axis);
   fused->data = buffer_view(l->b, &plan->operands[ROLE_DATA]);
   values_define(l, 0, &plan->gathered);
   return true;

@@ -254,7 +254,8 @@ static bool lower_insert_slice(Lowering *l) {
   if (!get_operand(l, 0, &small) || !get_operand(l, 1, &large))
     return false;
   int rank = read_slice(l, &large, sizes, &window);
-  check_same_sizes(l, "the source has shape %s, but the slice has %s", rank, small.sizes, sizes);
+  check_sides(l, all_equal(l->b, rank, small.sizes, sizes),
+              "the source has shape %s, but the slice has %s", rank, small.sizes, sizes);
   if (!values_create_result(l, 0, large.rank, large.sizes, &result))
     return false;
   walk_copy(l, &result, &large);
