@@ -1,19 +1,7 @@
 // What each gather op computes, in the words of docs/ops.md.
 #pragma once
 
-#include "dialect/rules.h"
-#include "dialect/tensor.h"
-
-// One op on concrete operands.
-typedef struct {
-  const GatherOp *op;
-  Tensor operands[ROLE_COUNT]; // borrowed; one whose elements the op does not read needs no data
-  Shape declared[MAX_RESULTS];
-  Element elements[MAX_RESULTS];
-  // Set by evaluation_prepare.
-  Axes axes;
-  Shape results[MAX_RESULTS]; // static, but for the number of rows of a sparse gradient
-} Evaluation;
+#include "reference/evaluation.h"
 
 // Fills in the op and what its types say. The caller then sets the operands.
 void evaluation_begin(MlirOperation operation, const GatherOp *op, Evaluation *out_evaluation);

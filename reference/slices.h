@@ -1,7 +1,7 @@
 // Which slice of data each slice of the gathered tensor comes from.
 #pragma once
 
-#include "reference/evaluate.h"
+#include "reference/evaluation.h"
 #include "reference/index_rule.h"
 
 typedef struct {

@@ -63,7 +63,7 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   return met_bad_index;
 }
 
-const Target GPU_TARGET = {.is_device = true,
+const Target GPU_TARGET = {.has_own_memory = true,
                            .create_flag = grid_create_flag,
                            .grid_begin = grid_begin,
                            .grid_end = grid_end,

@@ -200,7 +200,7 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   return true;
 }
 
-static bool lower(Lowering *l) {
+bool gather_ops_lower(Lowering *l) {
   static bool (*const BY_ACTION[])(Lowering *, Plan *) = {
       [ACTION_COPY] = lower_copy,         [ACTION_BAG] = lower_bag,
       [ACTION_GRADIENT] = lower_gradient, [ACTION_SPARSE_GRADIENT] = lower_sparse_gradient,
@@ -208,8 +208,4 @@ static bool lower(Lowering *l) {
   };
   Plan plan;
   return plan_create(l, &plan) && BY_ACTION[plan.op.kind->action](l, &plan);
-}
-
-OpLowering gather_ops_lowering(MlirOperation op) {
-  return ir_in_dialect(op, "gather") ? lower : NULL;
 }

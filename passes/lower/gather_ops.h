@@ -3,5 +3,4 @@
 
 #include "passes/target/lowering.h"
 
-// Null for any other op.
-OpLowering gather_ops_lowering(MlirOperation op);
+bool gather_ops_lower(Lowering *l);

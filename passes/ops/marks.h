@@ -11,6 +11,8 @@
 // On a CPU kernel's call: "chunks", or "rescans" for one that reads all indices however few its
 // items. The call passes 0, the number of items, the fewest items worth a thread, and the captures.
 #define PARALLEL "gather.parallel"
+// Upstream's own, on an allocation that its deallocation must leave alone.
+#define IS_RELEASED "bufferization.manual_deallocation"
 
 // On an entry.
 #define SHAPES_NEED_DATA "gather.shapes_need_data"

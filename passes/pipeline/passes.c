@@ -13,6 +13,8 @@
 #include "passes/infer/infer.h"
 #include "passes/linalg/to_linalg.h"
 #include "passes/llvm/to_llvm.h"
+#include "passes/lower/entries.h"
+#include "passes/lower/in_place.h"
 #include "passes/pipeline/pipeline.h"
 #include "passes/pipeline/shim.h"
 

@@ -3,6 +3,7 @@
 #include "passes/fold/fold.h"
 #include "passes/fuse/fuse.h"
 #include "passes/llvm/to_llvm.h"
+#include "passes/lower/entries.h"
 #include "passes/target/target.h"
 
 // Upstream's canonicalization is left out: it assumes that shapes agree, where we check them.
@@ -13,5 +14,5 @@ bool pipeline_lower(MlirOperation module, const LowerOptions *options) {
 }
 
 bool pipeline_finish(MlirOperation module, const LowerOptions *options, GpuKind gpu) {
-  return (!options->target->is_device || embed_kernels(module, gpu)) && to_llvm(module);
+  return (!options->target->has_own_memory || embed_kernels(module, gpu)) && to_llvm(module);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "passes/gpu/embed.h"
-#include "passes/lower/lower.h"
+#include "passes/target/options.h"
 
 // Fuses, folds, and makes an entry of each public function.
 bool pipeline_lower(MlirOperation module, const LowerOptions *options);

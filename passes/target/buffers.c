@@ -6,8 +6,8 @@
 
 Value memory_allocate_on_host(Lowering *l, Value bytes) {
   Builder *b = l->b;
-  // The runtime's allocator aligns by itself.
-  MlirAttribute alignment = l->is_entry ? mlirAttributeGetNull() : i64_attribute(b, CACHE_LINE);
+  MlirAttribute alignment =
+      l->frame->alignment ? i64_attribute(b, l->frame->alignment) : mlirAttributeGetNull();
   MlirOperation op =
       CREATE(b, "memref.alloc", .operands = {bytes}, .type = memref_type(int_type(b, 8)),
              .attributes = {SEGMENTS(b, 1, 0), {"alignment", alignment}});
@@ -16,7 +16,7 @@ Value memory_allocate_on_host(Lowering *l, Value bytes) {
 }
 
 Value memory_allocate(Lowering *l, Value bytes) {
-  if (!l->target->is_device)
+  if (!l->target->has_own_memory)
     return memory_allocate_on_host(l, bytes);
   Value memory = HOOK(l, "device_allocate", memref_type(int_type(l->b, 8)), bytes);
   lowering_record(l, &l->allocations, ir_producer(memory).ptr);
@@ -41,15 +41,15 @@ Buffer buffer_create(Lowering *l, Element element, int rank, const Value *sizes)
   Value bytes = check_size_in_bytes(l, rank, sizes, element.bytes);
   int64_t known;
   // A host's code runs on after a failure, so it must get sizes that match the memory.
-  if (!l->is_entry && !is_known(bytes, &known)) {
-    Value passed = check_all_passed(l);
+  Value passed = is_known(bytes, &known) ? truth(b, true) : check_all_passed(l);
+  if (!is_exactly(passed, 1)) {
     for (int d = 0; d < rank; d++)
       if (!is_known(sizes[d], &known))
         buffer.sizes[d] = choose(b, passed, sizes[d], number(b, 0));
     bytes = buffer_size_in_bytes(b, &buffer);
   }
   buffer.bytes = memory_allocate(l, bytes);
-  if (!l->target->is_device)
+  if (!l->target->has_own_memory)
     buffer.host_bytes = buffer.bytes;
   return buffer;
 }
@@ -65,7 +65,7 @@ Buffer buffer_create_on_host(Lowering *l, Element element, int rank, const Value
 void buffer_publish(Lowering *l, Buffer *buffer) {
   Builder *b = l->b;
   buffer->bytes = buffer->host_bytes;
-  if (!l->target->is_device)
+  if (!l->target->has_own_memory)
     return;
   Value size = buffer_size_in_bytes(b, buffer);
   buffer->bytes = memory_allocate(l, size);

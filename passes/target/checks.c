@@ -135,10 +135,3 @@ Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element
   check_message(l, fits, &message);
   return multiply(b, product(b, sizes, 0, rank), element_bytes);
 }
-
-Value check_all_passed(Lowering *l) {
-  if (l->is_entry)
-    return truth(l->b, true);
-  return compare(l->b, lowering_call(l, "gather_runtime_ok", int_type(l->b, 32), 0, NULL), UNEQUAL,
-                 0);
-}

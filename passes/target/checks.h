@@ -37,4 +37,4 @@ bool check_shape(Lowering *l, const char *subject, int rank, Value *sizes, const
 Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element_bytes);
 
 // Whether no check has failed so far. Touch memory only if so.
-Value check_all_passed(Lowering *l);
+static inline Value check_all_passed(Lowering *l) { return l->frame->all_passed(l); }

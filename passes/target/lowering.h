@@ -17,12 +17,25 @@ typedef struct {
   Interval last_size; // what an example call shows of the last dimension, if exact
 } Buffer;
 
+typedef struct Lowering Lowering;
+
+// What differs between an entry, which the runtime calls, and a host's own function.
 typedef struct {
+  // Whether no check has failed so far.
+  Value (*all_passed)(Lowering *l);
+  // Gives bytes to the buffer of a tensor that no lowered op made.
+  bool (*read_tensor)(Lowering *l, Value tensor, Buffer *buffer);
+  // Emits the release of what an op allocated.
+  void (*release)(Lowering *l, MlirOperation allocation);
+  int64_t alignment; // to ask of an allocation; 0 if the allocator sees to it
+} Frame;
+
+struct Lowering {
   Builder *b;
+  const Frame *frame;
   const LowerOptions *options;
   const Target *target;
   MlirOperation module, function, op;
-  bool is_entry; // a failure does not return; otherwise later work must be guarded
   bool shapes_need_data;
   Table buffers;     // MlirValue to Buffer
   Table allocations; // the ops that allocate what we must free
@@ -34,7 +47,7 @@ typedef struct {
   struct Kernel *kernel; // the one being emitted, or null
   Error error;
   bool is_out_of_memory;
-} Lowering;
+};
 
 // Lowers `l->op`, with the builder before it. On failure it leaves `l->error`.
 typedef bool (*OpLowering)(Lowering *l);

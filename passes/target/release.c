@@ -45,14 +45,7 @@ static void release(Lowering *l, MlirOperation allocation) {
     return;
   builder_move_after(b, last);
   b->location = mlirOperationGetLocation(allocation);
-  if (l->is_entry) {
-    HOOK(l, "release", VOID, address_of(b, memory));
-    return;
-  }
-  const char *manual = "bufferization.manual_deallocation";
-  CREATE(b, "memref.dealloc", .operands = {memory},
-         .attributes = {{manual, unit_attribute(b, true)}});
-  mlirOperationSetAttributeByName(allocation, ir_string(manual), unit_attribute(b, true));
+  l->frame->release(l, allocation);
 }
 
 static void release_under(Lowering *l, MlirOperation root) {

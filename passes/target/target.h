@@ -25,7 +25,7 @@ typedef struct {
 } Grid;
 
 struct Target {
-  bool is_device;
+  bool has_own_memory; // which host code reaches only through the runtime's copies
   // Make `flag` for the current kernel.
   Value (*create_flag)(Lowering *l);
   void (*grid_begin)(Lowering *l, const char *name, Grid *grid);

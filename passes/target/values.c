@@ -6,7 +6,6 @@
 #include "passes/emit/tensors.h"
 #include "passes/target/buffers.h"
 #include "passes/target/checks.h"
-#include "passes/target/walk.h"
 
 #include <mlir-c/Dialect/Quant.h>
 
@@ -74,40 +73,13 @@ bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer) {
   return true;
 }
 
-static bool fill_from_constant(Lowering *l, MlirAttribute constant, Buffer *buffer) {
-  Buffer stored;
-  if (!buffer_of_constant(l, constant, &stored))
-    return false;
-  if (stored.rank == buffer->rank) {
-    *buffer = stored;
-  } else {
-    *buffer = buffer_create(l, buffer->element, buffer->rank, buffer->sizes);
-    walk_fill(l, buffer, &stored);
-  }
-  return true;
+bool values_get(Lowering *l, Value tensor, Buffer *out_buffer) {
+  return values_get_shape(l, tensor, out_buffer) && values_check_element(l, &out_buffer->element) &&
+         (out_buffer->bytes.ptr || l->frame->read_tensor(l, tensor, out_buffer));
 }
 
-// Constants and empty tensors get memory only when someone reads it.
-bool values_get(Lowering *l, Value tensor, Buffer *out_buffer) {
-  if (!values_get_shape(l, tensor, out_buffer) || !values_check_element(l, &out_buffer->element))
-    return false;
-  if (out_buffer->bytes.ptr)
-    return true;
-  MlirOperation producer = ir_producer(tensor);
-  if (l->is_entry && ir_is_constant(producer)) {
-    if (!fill_from_constant(l, ir_constant_value(tensor), out_buffer))
-      return false;
-  } else if (l->is_entry && ir_is(producer, "tensor.empty")) {
-    *out_buffer = buffer_create(l, out_buffer->element, out_buffer->rank, out_buffer->sizes);
-    buffer_clear(l, out_buffer);
-  } else {
-    out_buffer->bytes = bytes_of_tensor(l->b, ranked_source(tensor), out_buffer);
-    out_buffer->host_bytes = out_buffer->bytes;
-    return true;
-  }
-  if (mlirBlockEqual(mlirOperationGetBlock(producer), l->b->block))
-    *(Buffer *)lowering_record(l, &l->buffers, tensor.ptr) = *out_buffer;
-  return true;
+void values_bufferize(Lowering *l, Value tensor, Buffer *buffer) {
+  buffer->host_bytes = buffer->bytes = bytes_of_tensor(l->b, ranked_source(tensor), buffer);
 }
 
 bool values_create_result(Lowering *l, int which, int rank, const Value *sizes,

@@ -7,6 +7,9 @@
 // The buffer of any tensor: with its sizes only, or with its elements too.
 bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer);
 bool values_get(Lowering *l, Value tensor, Buffer *out_buffer);
+// Gives a buffer that has its sizes the bytes that upstream's bufferization will find for the
+// tensor.
+void values_bufferize(Lowering *l, Value tensor, Buffer *buffer);
 // Checks sizes against the type of a result of `l->op`, and allocates it.
 bool values_create_result(Lowering *l, int which, int rank, const Value *sizes, Buffer *out_buffer);
 // Records the buffer of a result of `l->op`, which is now replaced.

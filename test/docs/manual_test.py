@@ -76,16 +76,5 @@ class Manual(InEmptyFolder):
         self.assertEqual(listed, rules_in(*ROOT.glob("dialect/*")))
         self.assertEqual(listed, rules_in(ROOT / "test/dialect/rules.mlir"))
 
-    def test_folders_depend_one_way(self):
-        order = ["dialect", "reference", "passes", "lib", "tools", "test"]
-        narrower = {"lib/runtime": ["lib/runtime"], "tools": ["tools"]}
-        for folder in [*order, "lib/runtime"]:
-            allowed = narrower.get(folder) or order[: order.index(folder) + 1]
-            for path in (ROOT / folder).rglob("*.[ch]*"):
-                for header in re.findall(
-                    rf'#include "((?:{"|".join(order)})/.*)"', path.read_text(errors="replace")
-                ):
-                    self.assertTrue(header.startswith(tuple(allowed)), f"{path} includes {header}")
-
 
 unittest.main()

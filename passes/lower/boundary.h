@@ -4,7 +4,7 @@
 #include "passes/target/lowering.h"
 
 // Before and after its body is lowered.
-bool entry_read_arguments(Lowering *l);
-bool entry_write_results(Lowering *l);
+bool boundary_read_arguments(Lowering *l);
+bool boundary_write_results(Lowering *l);
 // Once nothing uses the arguments. It also places the releases of memory.
-void entry_finish(Lowering *l);
+void boundary_finish(Lowering *l);

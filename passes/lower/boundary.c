@@ -1,4 +1,4 @@
-#include "passes/lower/entry.h"
+#include "passes/lower/boundary.h"
 
 #include "dialect/types.h"
 #include "passes/target/buffers.h"
@@ -35,7 +35,7 @@ static bool read_argument(Lowering *l, int which, Value argument) {
                           ? number(b, shape.dims[d].low)
                           : HOOK(l, "input_size", index_type(b), number(b, which), number(b, d));
   buffer.bytes = HOOK(l, "input", memref_type(int_type(b, 8)), number(b, which));
-  if (!l->target->is_device)
+  if (!l->target->has_own_memory)
     buffer.host_bytes = buffer.bytes;
   if (mlirTypeIsATensor(type_of(argument)))
     *(Buffer *)lowering_record(l, &l->buffers, argument.ptr) = buffer;
@@ -44,7 +44,7 @@ static bool read_argument(Lowering *l, int which, Value argument) {
   return true;
 }
 
-bool entry_read_arguments(Lowering *l) {
+bool boundary_read_arguments(Lowering *l) {
   MlirBlock body = ir_first_block(l->function);
   for (int i = 0; i < mlirBlockGetNumArguments(body); i++)
     if (!read_argument(l, i, mlirBlockGetArgument(body, i)))
@@ -74,7 +74,7 @@ static void write_result(Lowering *l, int which, const Buffer *buffer, Table *cl
   walk_copy(l, &copy, buffer);
 }
 
-bool entry_write_results(Lowering *l) {
+bool boundary_write_results(Lowering *l) {
   Builder *b = l->b;
   MlirBlock body = ir_first_block(l->function);
   MlirOperation end = l->op = mlirBlockGetTerminator(body);
@@ -104,7 +104,7 @@ static bool is_unread_input(MlirOperation op) {
          !ir_is_used(ir_result(op));
 }
 
-void entry_finish(Lowering *l) {
+void boundary_finish(Lowering *l) {
   Builder *b = l->b;
   MlirBlock body = ir_first_block(l->function);
   FOR_EACH_OP(op, body) {

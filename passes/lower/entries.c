@@ -1,0 +1,105 @@
+#include "passes/lower/entries.h"
+
+#include "dialect/calls.h"
+#include "dialect/types.h"
+#include "passes/lower/boundary.h"
+#include "passes/lower/functions.h"
+#include "passes/lower/gather_ops.h"
+#include "passes/ops/inline_calls.h"
+#include "passes/target/buffers.h"
+#include "passes/target/values.h"
+#include "passes/upstream/elementwise_ops.h"
+#include "passes/upstream/fusion.h"
+#include "passes/upstream/stock.h"
+#include "passes/upstream/tensor_ops.h"
+
+#include <mlir-c/Diagnostics.h>
+
+// A failure does not return.
+static Value all_passed(Lowering *l) { return truth(l->b, true); }
+
+static bool fill_from_constant(Lowering *l, MlirAttribute constant, Buffer *buffer) {
+  Buffer stored;
+  if (!buffer_of_constant(l, constant, &stored))
+    return false;
+  if (stored.rank == buffer->rank) {
+    *buffer = stored;
+  } else {
+    *buffer = buffer_create(l, buffer->element, buffer->rank, buffer->sizes);
+    walk_fill(l, buffer, &stored);
+  }
+  return true;
+}
+
+// Constants and empty tensors get memory only when someone reads it.
+static bool read_tensor(Lowering *l, Value tensor, Buffer *buffer) {
+  MlirOperation producer = ir_producer(tensor);
+  if (ir_is_constant(producer)) {
+    if (!fill_from_constant(l, ir_constant_value(tensor), buffer))
+      return false;
+  } else if (ir_is(producer, "tensor.empty")) {
+    *buffer = buffer_create(l, buffer->element, buffer->rank, buffer->sizes);
+    buffer_clear(l, buffer);
+  } else {
+    values_bufferize(l, tensor, buffer);
+    return true;
+  }
+  if (mlirBlockEqual(mlirOperationGetBlock(producer), l->b->block))
+    *(Buffer *)lowering_record(l, &l->buffers, tensor.ptr) = *buffer;
+  return true;
+}
+
+static void release(Lowering *l, MlirOperation allocation) {
+  HOOK(l, "release", VOID, address_of(l->b, ir_result(allocation)));
+}
+
+static const Frame IN_AN_ENTRY = {
+    .all_passed = all_passed, .read_tensor = read_tensor, .release = release};
+
+static bool lower_op(Lowering *l) {
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(l->op); i++)
+    if (!type_check_rank(type_of(mlirOperationGetResult(l->op, i)), &l->error))
+      return false;
+  if (ir_in_dialect(l->op, "gather"))
+    return fusion_defer(l->op) || gather_ops_lower(l);
+  OpLowering lower = tensor_ops_lowering(l->op);
+  lower = lower ? lower : elementwise_ops_lowering(l->op);
+  return lower ? lower(l) : stock_leave(l);
+}
+
+static bool lower_body(Lowering *l) {
+  MlirBlock body = ir_first_block(l->function);
+  MlirOperation first = mlirBlockGetFirstOperation(body);
+  if (!boundary_read_arguments(l))
+    return false;
+  // It only holds a place, since the first op may be replaced.
+  MlirOperation arguments_end = CREATE(l->b, "arith.constant", .type = int_type(l->b, 32),
+                                       .attributes = {{"value", i32_attribute(l->b, 0)}});
+  if (!function_lower_ops(l, first, lower_op) || !boundary_write_results(l))
+    return false;
+  function_erase_replaced(l);
+  builder_move_before(l->b, arguments_end);
+  for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++)
+    function_give_tensor_if_used(l, mlirBlockGetArgument(body, i));
+  boundary_finish(l);
+  return true;
+}
+
+bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
+  FOR_EACH_OP(op, ir_first_block(module)) {
+    Error error = {0};
+    if (!ir_is_public_function(op))
+      continue;
+    if (!calls_check(op, &error)) {
+      mlirEmitError(mlirLocationUnknownGet(mlirOperationGetContext(op)), error.text.chars);
+      return false;
+    }
+    inline_calls(op);
+  }
+  FOR_EACH_OP(op, ir_first_block(module))
+    if (!ir_is_public_function(op))
+      mlirOperationDestroy(op);
+  mlirOperationSetAttributeByName(module, ir_string(HAS_ENTRIES),
+                                  mlirUnitAttrGet(mlirOperationGetContext(module)));
+  return functions_lower(module, options, &IN_AN_ENTRY, lower_body);
+}

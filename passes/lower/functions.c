@@ -1,0 +1,94 @@
+#include "passes/lower/functions.h"
+
+#include "dialect/shim.h"
+#include "dialect/types.h"
+#include "passes/target/values.h"
+
+bool function_lower_ops(Lowering *l, MlirOperation first, OpLowering lower) {
+  for (MlirOperation op = first, next; op.ptr; op = next) {
+    next = ir_next(op);
+    l->op = op;
+    l->b->location = mlirOperationGetLocation(op);
+    builder_move_before(l->b, op);
+    if (!lower(l))
+      return false;
+    if (!table_find(&l->replaced, op.ptr))
+      FOR_EACH_BLOCK(block, op)
+        if (!function_lower_ops(l, mlirBlockGetFirstOperation(block), lower))
+          return false;
+  }
+  return true;
+}
+
+void function_give_tensor_if_used(Lowering *l, Value value) {
+  const Buffer *buffer = table_find(&l->buffers, value.ptr);
+  if (buffer && buffer->bytes.ptr && ir_is_used(value))
+    mlirValueReplaceAllUsesOfWith(value, values_as_tensor(l, buffer, type_of(value)));
+}
+
+// From the last to the first, so that only the ops which stay count as users.
+static void erase_replaced(Lowering *l, MlirOperation root, Table *erased) {
+  FOR_EACH_BLOCK(block, root)
+    for (MlirOperation op = shim_last_op(block), previous; op.ptr; op = previous) {
+      previous = shim_previous_op(op);
+      bool *is_erased = table_find(erased, op.ptr);
+      if (!table_find(&l->replaced, op.ptr) || is_erased) {
+        erase_replaced(l, op, erased);
+        continue;
+      }
+      builder_move_before(l->b, op);
+      l->b->location = mlirOperationGetLocation(op);
+      for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
+        function_give_tensor_if_used(l, mlirOperationGetResult(op, i));
+      // A new op may get this one's address.
+      lowering_record(l, erased, op.ptr);
+      mlirOperationDestroy(op);
+    }
+}
+
+void function_erase_replaced(Lowering *l) {
+  Table erased = TABLE_OF(bool);
+  erase_replaced(l, l->function, &erased);
+  table_destroy(&erased, NULL);
+}
+
+static bool lower_function(Lowering *l, MlirOperation function, OpLowering lower_body) {
+  Table constants = TABLE_OF(Value);
+  Builder b = builder_before(function);
+  b.constants = &constants;
+  b.constant_block = ir_first_block(function);
+  builder_move_before(&b, mlirBlockGetFirstOperation(b.constant_block));
+  l->b = &b;
+  l->op = l->function = function;
+  l->shapes_need_data = false;
+  bool ok = (lower_body(l) && (!l->is_out_of_memory || FAIL_FOR_MEMORY(&l->error))) ||
+            ir_report(l->op, &l->error);
+  Table *tables[] = {&constants, &l->buffers, &l->allocations, &l->replaced, &l->claimed};
+  for (int i = 0; i < COUNT_OF(tables); i++)
+    table_destroy(tables[i], NULL);
+  l->b = NULL;
+  return ok;
+}
+
+static bool lower_module(MlirOperation module, const LowerOptions *options, const Frame *frame,
+                         OpLowering lower_body) {
+  Lowering l = lowering_create(module, options);
+  l.frame = frame;
+  bool ok = true;
+  FOR_EACH_OP(op, ir_first_block(module)) {
+    if (ok && ir_is(op, "builtin.module"))
+      ok = lower_module(op, options, frame, lower_body);
+    else if (ok && ir_attribute(op, "function_type").ptr && ir_first_block(op).ptr)
+      ok = lower_function(&l, op, lower_body);
+  }
+  lowering_destroy(&l);
+  return ok;
+}
+
+bool functions_lower(MlirOperation module, const LowerOptions *options, const Frame *frame,
+                     OpLowering lower_body) {
+  if (!lower_module(module, options, frame, lower_body))
+    return false;
+  shim_replace_types(module, type_without_bounds);
+  return true;
+}
