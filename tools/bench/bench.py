@@ -180,7 +180,14 @@ def fold(_: Bench) -> str:
     return table(["job", "ms", "beside, ms", "time ratio"], rows)
 
 
-SECTIONS = {f.__name__: f for f in (standard, one_thread, tiny_call, fusion, scaling, fold, sweep)}
+def growth(bench: Bench) -> str:
+    """In a process of its own, since the tools' peak memory would count this one's."""
+    command = [sys.executable, str(Path(__file__).with_name("growth.py")), "--only", bench.only]
+    # A job that is over fails the script, and is still a result to report.
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
+
+
+SECTIONS = {f.__name__: f for f in (standard, one_thread, tiny_call, fusion, scaling, fold, growth, sweep)}
 
 
 def main() -> None:

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 
-def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    def line(cells: Sequence[object]) -> str:
-        shown = (
-            f"{cell:.{2 if cell < 100 else 0}f}" if isinstance(cell, float) else str(cell) for cell in cells
-        )
-        return "| " + " | ".join(shown) + " |\n"
+def table_line(cells: Sequence[object]) -> str:
+    shown = (f"{cell:.{2 if cell < 100 else 0}f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    return "| " + " | ".join(shown) + " |\n"
 
-    return line(heads) + line(["---"] * len(heads)) + "".join(map(line, rows))
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return table_line(heads) + table_line(["---"] * len(heads)) + "".join(map(table_line, rows))
 
 
 def chart(title: str, bars: Sequence[tuple[str, float, str]]) -> str:
