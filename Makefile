@@ -12,6 +12,7 @@ INSTALL := tools/setup/packages.sh
 # Debian's lit and NumPy belong to Debian's own Python.
 PYTHON ?= /usr/bin/python3
 endif
+BUILD_QUIETLY := tools/setup/quietly.sh build "Building gather" $(MAKE) --no-print-directory build
 PEERS := $(BUILD)/peers
 export GATHER_BUILD := $(abspath $(BUILD))
 TEST_PATH := PYTHONPATH=tools/bench:test/support
@@ -26,39 +27,39 @@ build:
 
 run:
 	@$(INSTALL) build
-	@$(MAKE) --no-print-directory build
+	@$(BUILD_QUIETLY)
 	@tools/demo.sh "$(BUILD)/bin"
 
 test:
 	@$(INSTALL) build test
-	@$(MAKE) --no-print-directory build
-	cmake --build "$(BUILD)" --target check-gather
+	@$(BUILD_QUIETLY)
+	@cmake --build "$(BUILD)" --target check-gather
 
 bench:
 	@$(INSTALL) build python
-	@$(MAKE) --no-print-directory build
+	@$(BUILD_QUIETLY)
 	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" tools/bench/requirements.txt
 	"$(PEERS)/bin/python" tools/bench/bench.py --out "$(BUILD)/bench" $(BENCH_FLAGS)
 
 test-differential:
 	@$(INSTALL) build test
-	@$(MAKE) --no-print-directory build
+	@$(BUILD_QUIETLY)
 	$(TEST_PATH) $(PYTHON) test/differential/differential.py $(DIFFERENTIAL_FLAGS)
 
 test-frameworks:
 	@$(INSTALL) build python
-	@$(MAKE) --no-print-directory build
+	@$(BUILD_QUIETLY)
 	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" test/frameworks/requirements.txt
 	$(TEST_PATH) "$(PEERS)/bin/python" test/frameworks/compare.py
 
 gpu-bundle:
 	@$(INSTALL) build python
-	@$(MAKE) --no-print-directory build
+	@$(BUILD_QUIETLY)
 	$(PYTHON) tools/bench/make_gpu_bundle.py "$(BUILD)/gpu-bundle" $(if $(CASES),--cases $(CASES))
 
 lint:
 	@$(INSTALL) build python lint
-	@$(MAKE) --no-print-directory build
+	@$(BUILD_QUIETLY)
 	@tools/setup/environment.sh $(PYTHON) "$(BUILD)/linters" tools/setup/linters.txt
 	@tools/lint.sh "$(BUILD)"
 

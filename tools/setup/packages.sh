@@ -32,8 +32,12 @@ done
 
 as_root=
 [ "$(id -u)" = 0 ] || as_root=sudo
-echo "Installing${as_root:+ with sudo}:$missing"
-$as_root apt-get update -qq
+echo "These packages are missing, and will be installed${as_root:+ with sudo}:$missing" | fold -s -w 100
+# Any password is asked for now, before a line of progress could write over the prompt.
+$as_root true
+quietly=$(dirname "$0")/quietly.sh
+update_lists() { "$quietly" apt-update "Updating the package lists" ${as_root:+"$as_root"} apt-get update; }
+update_lists
 
 # Debian 12 has MLIR 22 only among its security updates, which a minimal system does not list.
 if ! apt-cache show libmlir-22-dev >/dev/null 2>&1; then
@@ -46,7 +50,8 @@ if ! apt-cache show libmlir-22-dev >/dev/null 2>&1; then
   fi
   echo "Adding Debian's security updates, as /etc/apt/sources.list.d/debian-security.list"
   echo "$line" | $as_root tee /etc/apt/sources.list.d/debian-security.list
-  $as_root apt-get update -qq
+  update_lists
 fi
 # shellcheck disable=SC2086 # one word for each package
-$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+"$quietly" apt-install "Installing the packages" \
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $missing
