@@ -1,9 +1,11 @@
 """Compares every path with the reference interpreter on random programs, errors included.
 
-A failure prints the program, and leaves it with its inputs in a folder for gather-run.
+A failure prints the program, and leaves it with its inputs in a folder for gather-run. A run fails too if
+it, or one of its paths, compared too few programs.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -13,6 +15,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import floors
 import linalg_runner
 import numpy as np
 from gather_api import BUILD, DIFFERENT, UNAVAILABLE, GatherError, Module
@@ -22,6 +25,8 @@ from helpers import WIDEST
 PASSES = {"fold": "--gather-fold", "canonicalize": "--canonicalize", "infer": "--gather-infer-shapes"}
 PATHS = [*PASSES, "cpu", "linalg", "vulkan"]
 BATCH = 50
+# lavapipe would spend far longer optimising each shader's machine code than running it.
+WORKER_ENVIRONMENT = {"GALLIVM_PERF": "nopt"} | dict(os.environ)
 
 
 def outcome(action):
@@ -73,11 +78,11 @@ def check_transformed(program, expected, text):
 
 
 def check_compiled(program, module, expected, backend):
-    """False if the back end says that it cannot compile such a program."""
+    """False if the back end refuses a program that the manual lets it refuse."""
     cpu = ["", WIDEST, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
     function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.inputs))
     if isinstance(function, str):
-        if "decides the result's rank" in function or (program.reduces and "for a GPU" in function):
+        if program.has_open_rank or (program.needs_cpu and backend != "cpu"):
             return False
         assert isinstance(expected, str), f"it does not compile: {function}"
         return True
@@ -135,6 +140,7 @@ def run_batch(seeds, paths, failures):
             except (AssertionError, GatherError) as problem:
                 save(program, failures, path, problem)
                 print("+ FAILED")
+                print("+ FAILED", path)
 
 
 def supervise(first, options, deadline):
@@ -155,9 +161,11 @@ def supervise(first, options, deadline):
         stderr=subprocess.STDOUT,
         text=True,
         check=False,
+        env=WORKER_ENVIRONMENT,
     )
     lines = done.stdout.splitlines()
     counts = Counter(line[2:] for line in lines if line.startswith("+ "))
+    counts["started"] = count
     print("".join(line + "\n" for line in lines if line[:2] not in ("+ ", "# ")), end="", flush=True)
     if done.returncode:
         _, seed, path = ([f"# {first} batch"] + [line for line in lines if line.startswith("# ")])[-1].split()
@@ -188,8 +196,12 @@ def main():
         f"{programs} programs, of which {counts['failing']} must fail; agreed:",
         ", ".join(f"{path} {counts[path]}" for path in options.paths),
     )
+    needed = max(counts["started"], floors.least_programs(options.count, options.seconds))
+    taken = {path: counts[path] + counts[f"FAILED {path}"] for path in options.paths}
+    shortfalls = list(floors.shortfalls(programs, needed, taken))
+    print("".join(f"TOO FEW: {shortfall}\n" for shortfall in shortfalls), end="")
     print(f"differential: {counts['FAILED']} disagreements")
-    return int(counts["FAILED"] > 0 or programs == 0)
+    return int(counts["FAILED"] > 0 or bool(shortfalls))
 
 
 if __name__ == "__main__":

@@ -49,10 +49,11 @@ class Element:
 
 
 F32, I32, I64 = Element("f32", "f4"), Element("i32", "i4"), Element("i64", "i8")
+INDEX = Element("index", "i8")
 INTEGERS = [
     I32,
     I64,
-    Element("index", "i8"),
+    INDEX,
     Element("i8", "i1"),
     Element("i16", "i2"),
     Element("si32", "i4"),

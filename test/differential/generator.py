@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
-from elements import ALL, F32, I32, I64, INDICES, INTEGERS, Element, random_elements, random_indices
+from elements import ALL, F32, I32, I64, INDEX, INDICES, INTEGERS, Element, random_elements, random_indices
 
 # Just below, at and above the sizes at which the emitters change strategy.
 THRESHOLDS = [edge + step for edge in (8, 16, 32, 64, 128, 256, 1024, 4096) for step in (-1, 0, 1)] + [16385]
 MOST_ELEMENTS = 200_000
+# A sum of narrower floats does not fuse.
+REDUCIBLE = ("f32", "f64", "i32", "i64")
 
 
 @dataclass
@@ -41,7 +43,9 @@ class Program:
     def __init__(self, seed, attempt):
         self.seed, self.random = seed, np.random.default_rng([seed, attempt])
         self.arguments, self.inputs, self.lines, self.results, self.resources = [], [], [], [], {}
-        self.adds = self.has_bad_shape = self.reduces = False
+        self.adds = self.has_bad_shape = False
+        # Why a back end may refuse it: a reduction that need not fuse, or a rank that no type gives.
+        self.needs_cpu = self.has_open_rank = False
         self.names, self.dense_forms = 0, {}
         self.is_large = self.chance(0.2)
         self.dynamic_share = self.pick([0, 0, 0.3, 1])
@@ -160,6 +164,8 @@ class Program:
         self.results += [value for value in operands if value.is_result and (0 in shape or self.chance(0.15))]
 
     def gather(self, data):
+        if data.is_plain and data.element.name in REDUCIBLE and self.chance(0.2):
+            return self.summed_take(data)
         kind = self.pick(
             ["take"] * 4
             + ["dynamic_take", "elements", "nd"]
@@ -170,17 +176,20 @@ class Program:
             return self.bag(data) if kind == "bag" else self.sparse_gradient(data)
         indices, more, clauses, shape = getattr(self, kind.removeprefix("dynamic_"))(data, kind)
         if data.element.is_quantised or self.chance(0.7):
-            return self.emit(
-                f"gather.{kind} {data.name}[{indices.name}]{clauses}",
-                [data, indices, *more],
-                shape,
-                data.element,
-            )
+            text = f"gather.{kind} {data.name}[{indices.name}]{clauses}"
+            result = self.emit(text, [data, indices, *more], shape, data.element)
+            self.note_open_rank(kind, indices, result)
+            return result
         self.adds = True
         self.results += [data] * data.is_result
         grad = self.operand(data.element, shape, may_be_wrong=True)
+        self.note_open_rank(kind, indices, grad)
         text = f"gather.{kind}_grad {grad.name}, {data.name}[{indices.name}]{clauses}"
         return self.emit(text, [grad, data, indices, *more], data.shape, data.element)
+
+    def note_open_rank(self, kind, indices, gathered):
+        if kind == "nd" and "*" in gathered.type and ("*" in indices.type or indices.dims[-1] == "?"):
+            self.has_open_rank = True
 
     def spelled_axis(self, axis, rank):
         return axis - rank * self.chance(0.3)
@@ -258,16 +267,11 @@ class Program:
 
     def upstream(self, value):
         if not value.is_plain or not value.shape or 0 in value.shape:
-            result = self.new(
-                value.shape, value.element, spell("?" * len(value.shape), value.element), value.is_result
-            )
-            self.lines.append(f"{result.name} = tensor.cast {value.name} : {value.type} to {result.type}")
-            return result
+            return self.dynamic(value)
         steps = [self.transpose, self.slice, self.concat, self.collapse]
         if value.element.name in ("f32", "f64", "f16", "bf16", "i32", "i64", "i8", "i16"):
-            steps += [self.add, self.add, self.convert] * 2 + [self.reduce] * 2 * (
-                value.element.dtype.itemsize >= 4
-            )
+            steps += [self.add, self.add, self.convert] * 2
+        steps += [self.reduce] * 2 * (value.element.name in REDUCIBLE)
         return self.pick(steps)(value)
 
     def define(self, shape, dims, element, text):
@@ -275,6 +279,18 @@ class Program:
         result = self.new(shape, element, spell(dims, element), True)
         self.lines.append(f"{result.name} = {text.replace('{}', result.type)}")
         return result
+
+    def dynamic(self, value):
+        result = self.new(
+            value.shape, value.element, spell("?" * len(value.shape), value.element), value.is_result
+        )
+        self.lines.append(f"{result.name} = tensor.cast {value.name} : {value.type} to {result.type}")
+        return result
+
+    def scalar(self, text):
+        self.names += 1
+        self.lines.append(f"%v{self.names} = {text}")
+        return f"%v{self.names}"
 
     def static(self, value):
         return self.define(
@@ -292,9 +308,12 @@ class Program:
         self.results += [value] * value.is_result
         offsets, strides = (
             [int(self.random.integers(size)) for size in value.shape],
-            [self.pick([1, 2]) for _ in value.shape],
+            [self.pick([0, 1, 1, 2, 2]) for _ in value.shape],
         )
-        shape = [len(range(*window)) for window in zip(offsets, value.shape, strides, strict=True)]
+        shape = [
+            len(range(offset, size, stride)) if stride else self.pick([1, 2, 3, size])
+            for offset, size, stride in zip(offsets, value.shape, strides, strict=True)
+        ]
         return self.define(
             shape,
             shape,
@@ -341,24 +360,66 @@ class Program:
         )
 
     def reduce(self, value):
-        self.adds = self.reduces = True
+        self.needs_cpu = True
         summed = sorted(
             {int(d) for d in self.random.integers(min(len(value.shape), 2), size=self.pick([1, 1, 2]))}
         )
         value = self.static(value) if "?" in value.dims else value
-        shape, name = [size for d, size in enumerate(value.shape) if d not in summed], value.element.name
+        shape = [size for d, size in enumerate(value.shape) if d not in summed]
         zeros = self.define(
             shape,
             shape,
             value.element,
             f"arith.constant dense<{0.0 if value.element.is_float else 0}> : {{}}",
         )
+        return self.sum_into(zeros, value, summed)
+
+    def sum_into(self, start, value, summed):
+        self.adds, name = True, value.element.name
         text = (
-            f"linalg.reduce ins({value.name} : {value.type}) outs({zeros.name} : {{}}) dimensions = {summed}"
+            f"linalg.reduce ins({value.name} : {value.type}) outs({start.name} : {{}}) dimensions = {summed}"
             f" (%x: {name}, %y: {name}) {{ %s = arith.add{'f' if value.element.is_float else 'i'} %y, %x : {name}"
             f" linalg.yield %s : {name} }}"
         )
-        return self.define(shape, shape, value.element, text)
+        return self.define(start.shape, start.dims, value.element, text)
+
+    def summed_take(self, data):
+        """A take and a sum over index dimensions, which the manual says will fuse if it starts from zero."""
+        indices, rule = self.indices(self.sizes(self.pick([1, 2, 2, 2, 3])), [data.shape[0]])
+        indices = indices if indices.is_plain else self.dynamic(indices)
+        shape = indices.shape + data.shape[1:]
+        dims = ["?" if self.chance(0.5) else dim for dim in indices.dims + data.dims[1:]]
+        text = f"gather.take {data.name}[{indices.name}]{rule} : ({data.type}, {indices.type}) -> {{}}"
+        rows = self.define(shape, dims, data.element, text)
+        self.keep_unless_read([data], shape)
+        summed = sorted({int(d) for d in self.random.integers(len(indices.shape), size=self.pick([1, 1, 2]))})
+        start = self.start_of_sum(rows, [d for d in range(len(shape)) if d not in summed])
+        return self.sum_into(start, rows, summed)
+
+    def start_of_sum(self, rows, kept):
+        element, is_zero = rows.element, self.chance(0.9)
+        self.needs_cpu |= not is_zero
+        number = self.scalar(f"arith.constant {int(not is_zero)}{'.0' * element.is_float} : {element.name}")
+        shape, dims = [rows.shape[d] for d in kept], [rows.dims[d] for d in kept]
+        sizes = ", ".join(self.size_of(rows, d) for d in kept if rows.dims[d] == "?")
+        if self.chance(0.5):
+            return self.define(
+                shape, dims, element, f"tensor.splat {number}{f'[{sizes}]' * bool(sizes)} : {{}}"
+            )
+        empty = self.define(shape, dims, element, f"tensor.empty({sizes}) : {{}}")
+        text = f"linalg.fill ins({number} : {element.name}) outs({empty.name} : {{}}) -> {{}}"
+        return self.define(shape, dims, element, text)
+
+    def size_of(self, value, d):
+        """Asked of the value, or passed in, and then now and again wrong."""
+        if self.chance(0.5):
+            which = self.scalar(f"arith.constant {d} : index")
+            return self.scalar(f"tensor.dim {value.name}, {which} : {value.type}")
+        size = value.shape[d]
+        if self.chance(0.15):
+            self.has_bad_shape, size = True, size + self.pick([1, -1] if size else [1])
+        given = self.given(INDEX, np.array(size, INDEX.dtype), is_open=True)
+        return self.scalar(f"tensor.extract {given.name}[] : {given.type}")
 
 
 def generate(seed):
