@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from importlib.metadata import version
+from importlib.metadata import distributions
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
@@ -48,37 +48,51 @@ def ratios(results: list[Times]) -> str:
     return table(["workload", "gather, ms", "best peer, ms", "ratio"], rows + [mean] * (len(rows) > 1))
 
 
+def our_contenders(peers: list[str]) -> list[str]:
+    """The copy is PyTorch's, and AVX2 is shown only as a ratio to the best peer."""
+    has_avx2 = bool(peers) and platform.machine() == "x86_64"
+    return ["gather", "dynamic"] + ["copy"] * ("PyTorch" in peers) + ["AVX2"] * has_avx2
+
+
+def standard_columns(names: list[str], has_peers: bool) -> dict[str, Callable[[Times], float]]:
+    columns: list[tuple[str, bool, Callable[[Times], float]]] = [
+        ("ratio", has_peers, Times.ratio),
+        ("baseline / ours", "baseline" in names, lambda t: t.call["baseline"] / t.call["gather"]),
+        ("share of a copy", "copy" in names, lambda t: t.call["copy"] / t.call["gather"]),
+        ("dynamic / static", True, lambda t: t.call["dynamic"] / t.call["gather"]),
+        ("ratio, AVX2", "AVX2" in names, lambda t: t.ratio("AVX2")),
+        ("compile / JAX's", "JAX" in names, lambda t: t.setup["gather"] / t.setup["JAX"]),
+    ]
+    return {head: figure for head, is_shown, figure in columns if is_shown}
+
+
 def standard(bench: Bench) -> str:
-    ours = ["gather", "dynamic", "copy"] + ["AVX2"] * (platform.machine() == "x86_64")
+    names = list(bench.race.processes)
     # So that no set-up time holds an import.
-    bench.race.prepare(TINY, ours + bench.peers)
-    results = [bench.race.run(w, ours + bench.peers) for w in bench.chosen(workloads.standard())]
+    bench.race.prepare(TINY, names)
+    results = [bench.race.run(w, names) for w in bench.chosen(workloads.standard())]
+    columns = standard_columns(names, bool(bench.peers))
+    rows = [
+        [
+            t.workload.name,
+            f"{t.call['gather']:.3g}",
+            t.best_peer if bench.peers else "-",
+            *(f(t) for f in columns.values()),
+        ]
+        for t in results
+    ]
+    rows.append(["geometric mean", "", "", *(geometric_mean(map(f, results)) for f in columns.values())])
+    ours = table(["workload", "ms", "best peer", *columns], rows)
+    if not bench.peers:
+        return ours
     title = f"Times as fast as the best peer, {bench.threads} threads"
     (bench.out / "speed.svg").write_text(
         chart(title, [(t.workload.name, t.ratio(), t.best_peer) for t in results])
     )
-    columns: dict[str, Callable[[Times], float]] = {
-        "ratio": Times.ratio,
-        "share of a copy": lambda t: t.call["copy"] / t.call["gather"],
-        "dynamic / static": lambda t: t.call["dynamic"] / t.call["gather"],
-    }
-    if "AVX2" in ours:
-        columns["ratio, AVX2"] = lambda t: t.ratio("AVX2")
-    if "JAX" in bench.peers:
-        columns["compile / JAX's"] = lambda t: t.setup["gather"] / t.setup["JAX"]
-    rows = [
-        [t.workload.name, f"{t.call['gather']:.3g}", t.best_peer, *(f(t) for f in columns.values())]
-        for t in results
-    ]
-    rows.append(["geometric mean", "", "", *(geometric_mean(map(f, results)) for f in columns.values())])
     peers = [
         [t.workload.name, *(f"{t.call[p]:.3g}" if p in t.call else "-" for p in bench.peers)] for t in results
     ]
-    return (
-        table(["workload", "ms", "best peer", *columns], rows)
-        + "\n"
-        + table(["peers, ms", *bench.peers], peers)
-    )
+    return ours + "\n" + table(["peers, ms", *bench.peers], peers)
 
 
 def one_thread(bench: Bench) -> str:
@@ -188,28 +202,37 @@ def growth(bench: Bench) -> str:
 
 
 SECTIONS = {f.__name__: f for f in (standard, one_thread, tiny_call, fusion, scaling, fold, growth, sweep)}
+NEED_PEERS = {f.__name__ for f in (one_thread, tiny_call, fusion, sweep)}
 
 
-def main() -> None:
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="a folder")
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    parser.add_argument("--peers", nargs="+", choices=contenders.PEERS, default=list(contenders.PEERS))
+    parser.add_argument("--peers", nargs="*", choices=contenders.PEERS, default=list(contenders.PEERS))
+    parser.add_argument("--baseline", type=Path, metavar="BUILD_DIR", help="another build, to race against")
     parser.add_argument("--only", default="", help="a regular expression for workloads' names")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
+    if not options.peers and (comparing := NEED_PEERS.intersection(options.sections)):
+        parser.error(f"with no peers, --sections must leave out {', '.join(sorted(comparing))}")
+    if options.baseline and not (options.baseline / "lib/libgather.so").exists():
+        parser.error(f"{options.baseline} has no lib/libgather.so")
+    return options
+
+
+def main() -> None:
+    options = parse_options()
     options.out.mkdir(parents=True, exist_ok=True)
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or [platform.machine()]
     packages = Path(__file__).with_name("requirements.txt").read_text().split()
+    installed = {each.name.lower().replace("_", "-"): each.version for each in distributions()}
     text = (
         f"{processor[0]}, {options.threads} threads; "
-        + ", ".join(f"{name} {version(name)}" for name in packages)
+        + ", ".join(f"{name} {installed[name]}" for name in packages if name in installed)
         + ".\n"
     )
-    with Race(
-        [name for name in contenders.ALL if name in options.peers or name not in contenders.PEERS],
-        options.threads,
-    ) as race:
+    with Race(our_contenders(options.peers) + options.peers, options.threads, options.baseline) as race:
         for name in options.sections:
             print(f"== {name}", file=sys.stderr)
             text += f"\n## {name}\n\n" + SECTIONS[name](

@@ -252,6 +252,7 @@ PEERS: dict[str, Contender] = {
 }
 ALL: dict[str, Contender] = {
     "gather": gather,
+    "baseline": gather,
     "dynamic": partial(gather, is_dynamic=True),
     "AVX2": partial(gather, cpu="haswell"),
     "copy": copy,

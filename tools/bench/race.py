@@ -20,7 +20,7 @@ from typing import Any
 import contenders
 import numpy as np
 import workloads
-from gather_api import Array
+from gather_api import BUILD, Array
 from workloads import Workload, aligned
 
 Call = Callable[[], Any]
@@ -93,12 +93,15 @@ def serve(name: str, threads: int, pipe: Connection) -> None:
 
 
 class Process:
-    def __init__(self, name: str, threads: int) -> None:
+    def __init__(self, name: str, threads: int, build: Path) -> None:
         self.pipe, theirs = multiprocessing.Pipe()
         self.process = multiprocessing.get_context("spawn").Process(
             target=serve, args=(name, threads, theirs)
         )
+        # The process loads the build's library as it imports its modules, before it reads any argument.
+        os.environ["GATHER_BUILD"] = str(build)
         self.process.start()
+        os.environ["GATHER_BUILD"] = str(BUILD)
         theirs.close()
 
     def ask(self, *request: object) -> float | str:
@@ -126,8 +129,10 @@ class Times:
 
 
 class Race:
-    def __init__(self, names: Iterable[str], threads: int) -> None:
-        self.processes = {name: Process(name, threads) for name in names}
+    def __init__(self, names: Iterable[str], threads: int, baseline: Path | None = None) -> None:
+        self.processes = {name: Process(name, threads, BUILD) for name in names}
+        if baseline:
+            self.processes["baseline"] = Process("baseline", threads, baseline)
         self.dropped: list[str] = []
 
     def __enter__(self) -> "Race":
