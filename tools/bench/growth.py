@@ -22,7 +22,7 @@ from report import table, table_line
 BIN = Path(os.environ.get("GATHER_BUILD", Path(__file__).resolve().parent / "../../build")).resolve() / "bin"
 MOST_GROWTH = 12
 # How far two runs may differ, as a share of the start-up. A cost that is near this proves nothing.
-TIME_NOISE, MEMORY_NOISE = 0.2, 0.02
+TIME_NOISE, MEMORY_NOISE = 0.2, 0.01
 SECONDS_AT_N = 0.06
 # A step is at most four ops, so 100n stays under the limit of a million in a function.
 LARGEST_N = 2000

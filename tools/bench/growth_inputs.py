@@ -103,6 +103,13 @@ def linalg_body(n: int, form: Form = PLAIN) -> Lines:
     yield form.closing("%result")
 
 
+def return_first_entry(vector: str, its_type: str) -> Lines:
+    one = "tensor<1xi64>"
+    yield f"%at = arith.constant dense<0> : {one}"
+    yield f"%entry = gather.take {vector}[%at] : ({its_type}, {one}) -> {one}"
+    yield f"return %entry : {one}\n}}"
+
+
 def concat_chain(n: int, _form: Form = PLAIN) -> Lines:
     """A take that folds to an entry which lies under n concatenations, with a cast after each."""
     one, some = "tensor<1xi64>", "tensor<?xi64>"
@@ -112,8 +119,7 @@ def concat_chain(n: int, _form: Form = PLAIN) -> Lines:
         joined = f"tensor<{k + 2}xi64>"
         yield f"%joined{k} = tensor.concat dim(0) %v{k}, %more : ({some}, {one}) -> {joined}"
         yield f"%v{k + 1} = tensor.cast %joined{k} : {joined} to {some}"
-    yield f"%at = arith.constant dense<0> : {one}"
-    yield f"%entry = gather.take %v{n}[%at] : ({some}, {one}) -> {one}\nreturn %entry : {one}\n}}"
+    yield from return_first_entry(f"%v{n}", some)
 
 
 def concat_doubling(n: int, _form: Form = PLAIN) -> Lines:
@@ -124,8 +130,7 @@ def concat_doubling(n: int, _form: Form = PLAIN) -> Lines:
         yield f"%v{k + 1} = tensor.concat dim(0) %v{k}, %v{k} : ({some}, {some}) -> {some}"
     yield f"%list = tensor.from_elements %first : {one}"
     yield f"%all = tensor.concat dim(0) %list, %v{n} : ({one}, {some}) -> {some}"
-    yield f"%at = arith.constant dense<0> : {one}"
-    yield f"%entry = gather.take %all[%at] : ({some}, {one}) -> {one}\nreturn %entry : {one}\n}}"
+    yield from return_first_entry("%all", some)
 
 
 def cast_chain(n: int, _form: Form = PLAIN) -> Lines:
@@ -136,8 +141,7 @@ def cast_chain(n: int, _form: Form = PLAIN) -> Lines:
     for k in range(n):
         yield f"%open{k} = tensor.cast %v{k} : {two} to {some}"
         yield f"%v{k + 1} = tensor.cast %open{k} : {some} to {two}"
-    yield f"%at = arith.constant dense<1> : {one}"
-    yield f"%entry = gather.take %v{n}[%at] : ({two}, {one}) -> {one}\nreturn %entry : {one}\n}}"
+    yield from return_first_entry(f"%v{n}", two)
 
 
 def constants(n: int, _form: Form = PLAIN) -> Lines:
