@@ -128,6 +128,9 @@ def run_batch(seeds, paths, failures):
         expected = outcome(lambda m=module, p=program: m.function("reference")(*p.inputs))
         print("+ failing" if isinstance(expected, str) else "+ succeeding")
         for path in paths:
+            # Upstream's patterns assume that a linalg op's sizes agree, and resize the start to make them.
+            if path == "canonicalize" and program.has_bad_start:
+                continue
             print(f"# {program.seed} {path}", flush=True)
             try:
                 if path in PASSES:

@@ -3,7 +3,15 @@
 from math import ceil, inf, sqrt
 
 # A little under the share of a long run that each path takes.
-SHARES = {"fold": 1, "canonicalize": 1, "infer": 1, "cpu": 0.99, "linalg": 0.87, "vulkan": 0.95, "cuda": 0.95}
+SHARES = {
+    "fold": 1,
+    "canonicalize": 0.98,
+    "infer": 1,
+    "cpu": 0.99,
+    "linalg": 0.87,
+    "vulkan": 0.95,
+    "cuda": 0.95,
+}
 # A sound path falls this many standard deviations short in under one sample of a thousand.
 DEVIATIONS = 5
 # Of a run that a clock ends. Two cores do several times as many.

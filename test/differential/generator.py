@@ -43,7 +43,7 @@ class Program:
     def __init__(self, seed, attempt):
         self.seed, self.random = seed, np.random.default_rng([seed, attempt])
         self.arguments, self.inputs, self.lines, self.results, self.resources = [], [], [], [], {}
-        self.adds = self.has_bad_shape = False
+        self.adds = self.has_bad_shape = self.has_bad_start = False
         # Why a back end may refuse it: a reduction that need not fuse, or a rank that no type gives.
         self.needs_cpu = self.has_open_rank = False
         self.names, self.dense_forms = 0, {}
@@ -417,7 +417,8 @@ class Program:
             return self.scalar(f"tensor.dim {value.name}, {which} : {value.type}")
         size = value.shape[d]
         if self.chance(0.15):
-            self.has_bad_shape, size = True, size + self.pick([1, -1] if size else [1])
+            self.has_bad_shape = self.has_bad_start = True
+            size += self.pick([1, -1] if size else [1])
         given = self.given(INDEX, np.array(size, INDEX.dtype), is_open=True)
         return self.scalar(f"tensor.extract {given.name}[] : {given.type}")
 
