@@ -14,7 +14,7 @@ static int read_list(MlirOperation op, const char *name, intptr_t *next_operand,
 }
 
 void upstream_read_slice(MlirOperation op, Slice *out_slice) {
-  bool inserts = ir_is(op, "tensor.insert_slice");
+  bool inserts = !ir_is(op, "tensor.extract_slice");
   intptr_t next = inserts ? 2 : 1;
   out_slice->rank = read_list(op, "static_offsets", &next, out_slice->offsets);
   read_list(op, "static_sizes", &next, out_slice->sizes);
@@ -31,7 +31,7 @@ void upstream_read_slice(MlirOperation op, Slice *out_slice) {
 }
 
 int upstream_read_result_sizes(MlirOperation op, Mixed *out_sizes) {
-  intptr_t next = !ir_is(op, "tensor.empty");
+  intptr_t next = ir_is(op, "tensor.splat") || ir_is(op, "tensor.expand_shape");
   if (ir_is(op, "tensor.expand_shape"))
     return read_list(op, "static_output_shape", &next, out_sizes);
   MlirType type = mlirValueGetType(ir_result(op));
@@ -39,6 +39,12 @@ int upstream_read_result_sizes(MlirOperation op, Mixed *out_sizes) {
   for (int d = 0; d < rank; d++)
     out_sizes[d] = mixed(op, mlirShapedTypeGetDimSize(type, d), &next);
   return rank;
+}
+
+void upstream_read_padding(MlirOperation op, Mixed *out_low, Mixed *out_high) {
+  intptr_t next = 1;
+  read_list(op, "static_low", &next, out_low);
+  read_list(op, "static_high", &next, out_high);
 }
 
 int upstream_read_groups(MlirOperation op, int *out_ends) {

@@ -10,7 +10,7 @@ typedef struct {
   MlirValue value; // null for a constant
 } Mixed;
 
-// A tensor.extract_slice or tensor.insert_slice.
+// A tensor.extract_slice, insert_slice or parallel_insert_slice.
 typedef struct {
   int rank; // of the large tensor
   Mixed offsets[MAX_RANK], sizes[MAX_RANK], strides[MAX_RANK];
@@ -19,8 +19,10 @@ typedef struct {
 
 // The ops' ranks must be within the limit.
 void upstream_read_slice(MlirOperation op, Slice *out_slice);
-// The result's sizes of a tensor.empty, splat or expand_shape. Gives the rank.
+// The result's sizes of a tensor.empty, generate, splat or expand_shape. Gives the rank.
 int upstream_read_result_sizes(MlirOperation op, Mixed *out_sizes);
+// What a tensor.pad adds before and after each dimension.
+void upstream_read_padding(MlirOperation op, Mixed *out_low, Mixed *out_high);
 // For each dimension of the smaller rank in an expand_shape or collapse_shape, where its group of
 // dimensions ends in the larger. Gives the smaller rank.
 int upstream_read_groups(MlirOperation op, int *out_ends);

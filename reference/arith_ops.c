@@ -1,12 +1,16 @@
-// Arithmetic, on scalars and element by element on tensors.
+// Arithmetic, on scalars and element by element on tensors. docs/upstream.md gives the results that
+// upstream leaves undefined.
+#include "dialect/support.h"
 #include "reference/number.h"
 #include "reference/step.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct {
   const Element *element; // of the first operand
-  int result_bits;
+  const Element *result;
+  bool is_second_result;
   Number a, b, c;
   uint64_t unsigned_a, unsigned_b;
   int64_t signed_a, signed_b, predicate;
@@ -14,7 +18,9 @@ typedef struct {
 
 static Number integer(uint64_t value) { return (Number){.integer = value}; }
 static Number real(double value) { return (Number){.real = value}; }
-static Number negated(Number number) { return real(-number.real); }
+static Number negated(Number number) {
+  return (Number){.real = -number.real, .imaginary = -number.imaginary};
+}
 
 static bool compare_integers(const Operands *x) {
   int64_t a = x->signed_a, b = x->signed_b;
@@ -32,114 +38,207 @@ static bool compare_floats(const Operands *x) {
   return by_predicate[x->predicate];
 }
 
-// Dividing by zero is undefined upstream; here it gives 0.
-static int64_t quotient(int64_t a, int64_t b) {
-  if (b == -1)
-    return (int64_t)(0 - (uint64_t)a);
-  return b ? a / b : 0;
+typedef enum { TOWARD_ZERO, DOWN, UP } Rounding;
+
+// 128 bits hold every quotient, which then wraps.
+static uint64_t quotient(__int128 a, __int128 b, Rounding rounding) {
+  if (b == 0)
+    return 0;
+  bool is_negative = (a < 0) != (b < 0), is_exact = a % b == 0;
+  return (uint64_t)(a / b + (!is_exact && rounding == UP && !is_negative) -
+                    (!is_exact && rounding == DOWN && is_negative));
 }
 
-#define ARITH_OPS(OP)                                                                              \
-  OP(addi, integer(x->a.integer + x->b.integer))                                                   \
-  OP(subi, integer(x->a.integer - x->b.integer))                                                   \
-  OP(muli, integer(x->a.integer * x->b.integer))                                                   \
-  OP(divsi, integer(quotient(x->signed_a, x->signed_b)))                                           \
-  OP(divui, integer(x->unsigned_b ? x->unsigned_a / x->unsigned_b : 0))                            \
-  OP(remsi, integer(x->a.integer - quotient(x->signed_a, x->signed_b) * x->b.integer))             \
-  OP(remui, integer(x->unsigned_b ? x->unsigned_a % x->unsigned_b : 0))                            \
-  OP(andi, integer(x->a.integer & x->b.integer))                                                   \
-  OP(ori, integer(x->a.integer | x->b.integer))                                                    \
-  OP(xori, integer(x->a.integer ^ x->b.integer))                                                   \
-  OP(minsi, integer(min64(x->signed_a, x->signed_b)))                                              \
-  OP(maxsi, integer(max64(x->signed_a, x->signed_b)))                                              \
-  OP(minui, x->unsigned_a < x->unsigned_b ? x->a : x->b)                                           \
-  OP(maxui, x->unsigned_a > x->unsigned_b ? x->a : x->b)                                           \
-  OP(cmpi, integer(compare_integers(x)))                                                           \
-  OP(cmpf, integer(compare_floats(x)))                                                             \
-  OP(select, x->a.integer ? x->b : x->c)                                                           \
-  OP(addf, number_add(x->element, x->a, x->b))                                                     \
-  OP(subf, number_add(x->element, x->a, negated(x->b)))                                            \
-  OP(mulf, number_multiply(x->element, x->a, x->b))                                                \
-  OP(divf, real(x->a.real / x->b.real))                                                            \
-  OP(remf, real(fmod(x->a.real, x->b.real)))                                                       \
-  OP(negf, negated(x->a))                                                                          \
-  OP(maximumf, number_max(x->element, x->a, x->b))                                                 \
-  OP(minimumf, negated(number_max(x->element, negated(x->a), negated(x->b))))                      \
-  OP(extf, x->a)                                                                                   \
-  OP(truncf, x->a)                                                                                 \
-  OP(extsi, x->a)                                                                                  \
-  OP(trunci, x->a)                                                                                 \
-  OP(index_cast, x->a)                                                                             \
-  OP(extui, integer(x->unsigned_a))                                                                \
-  OP(index_castui, integer(x->unsigned_a))                                                         \
-  OP(sitofp, real(x->result_bits == 32 ? (float)x->signed_a : (double)x->signed_a))                \
-  OP(uitofp, real(x->result_bits == 32 ? (float)x->unsigned_a : (double)x->unsigned_a))            \
-  OP(fptosi, integer(number_to_index(x->element, x->a)))
+static bool shifts_all_out(const Operands *x) {
+  return x->unsigned_b >= (uint64_t)x->element->bits;
+}
+
+static Number half_of(const Operands *x, unsigned __int128 wide) {
+  return integer((uint64_t)(x->is_second_result ? wide >> x->element->bits : wide));
+}
+
+static int leading_zeros(const Operands *x) {
+  return x->element->bits - (x->unsigned_a ? 64 - __builtin_clzll(x->unsigned_a) : 0);
+}
+
+static Number larger(const Operands *x) { return number_max(x->element, x->a, x->b); }
+static Number smaller(const Operands *x) {
+  return negated(number_max(x->element, negated(x->a), negated(x->b)));
+}
+
+static Number unless_nan(const Operands *x, Number both_numbers) {
+  return isnan(x->a.real) ? x->b : isnan(x->b.real) ? x->a : both_numbers;
+}
+
+// Rounded only once, although it passes through a double.
+static Number float_of_integer(const Operands *x, uint64_t magnitude, bool is_negative) {
+  enum { DOUBLE_DIGITS = 53, LOST = (1 << (64 - DOUBLE_DIGITS)) - 1 };
+  if (x->result->bits < 64 && magnitude >> DOUBLE_DIGITS && magnitude & LOST)
+    magnitude = (magnitude & ~(uint64_t)LOST) | (LOST + 1);
+  return real(is_negative ? -(double)magnitude : (double)magnitude);
+}
+
+static uint64_t magnitude_of(int64_t value) {
+  return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+}
+
+static Number integer_of_float(const Operands *x, bool is_signed) {
+  double end = ldexp(1, x->result->bits - is_signed), whole = trunc(x->a.real);
+  if (isnan(whole))
+    return integer(0);
+  if (whole >= end)
+    return integer((uint64_t)((__int128)end - 1));
+  return integer((uint64_t)(__int128)fmax(whole, is_signed ? -end : 0));
+}
+
+static bool are_equal(const Operands *x) {
+  return x->a.real == x->b.real && x->a.imaginary == x->b.imaginary;
+}
+
+// clang-format off
+#define ARITH_OPS(OP) \
+  OP(arith, addi, integer(x->a.integer + x->b.integer)) \
+  OP(arith, subi, integer(x->a.integer - x->b.integer)) \
+  OP(arith, muli, integer(x->a.integer * x->b.integer)) \
+  OP(arith, divsi, integer(quotient(x->signed_a, x->signed_b, TOWARD_ZERO))) \
+  OP(arith, floordivsi, integer(quotient(x->signed_a, x->signed_b, DOWN))) \
+  OP(arith, ceildivsi, integer(quotient(x->signed_a, x->signed_b, UP))) \
+  OP(arith, divui, integer(quotient(x->unsigned_a, x->unsigned_b, TOWARD_ZERO))) \
+  OP(arith, ceildivui, integer(quotient(x->unsigned_a, x->unsigned_b, UP))) \
+  OP(arith, remsi, integer(x->a.integer - quotient(x->signed_a, x->signed_b, TOWARD_ZERO) * x->b.integer)) \
+  OP(arith, remui, integer(x->unsigned_b ? x->unsigned_a % x->unsigned_b : 0)) \
+  OP(arith, andi, integer(x->a.integer & x->b.integer)) \
+  OP(arith, ori, integer(x->a.integer | x->b.integer)) \
+  OP(arith, xori, integer(x->a.integer ^ x->b.integer)) \
+  OP(arith, shli, integer(shifts_all_out(x) ? 0 : x->unsigned_a << x->unsigned_b)) \
+  OP(arith, shrui, integer(shifts_all_out(x) ? 0 : x->unsigned_a >> x->unsigned_b)) \
+  OP(arith, shrsi, integer(x->signed_a >> (shifts_all_out(x) ? 63 : x->unsigned_b))) \
+  OP(arith, minsi, integer(min64(x->signed_a, x->signed_b))) \
+  OP(arith, maxsi, integer(max64(x->signed_a, x->signed_b))) \
+  OP(arith, minui, x->unsigned_a < x->unsigned_b ? x->a : x->b) \
+  OP(arith, maxui, x->unsigned_a > x->unsigned_b ? x->a : x->b) \
+  OP(arith, addui_extended, half_of(x, (unsigned __int128)x->unsigned_a + x->unsigned_b)) \
+  OP(arith, mului_extended, half_of(x, (unsigned __int128)x->unsigned_a * x->unsigned_b)) \
+  OP(arith, mulsi_extended, half_of(x, (__int128)x->signed_a * x->signed_b)) \
+  OP(arith, cmpi, integer(compare_integers(x))) \
+  OP(arith, cmpf, integer(compare_floats(x))) \
+  OP(arith, addf, number_add(x->element, x->a, x->b)) \
+  OP(arith, subf, number_add(x->element, x->a, negated(x->b))) \
+  OP(arith, mulf, number_multiply(x->element, x->a, x->b)) \
+  OP(arith, divf, real(x->a.real / x->b.real)) \
+  OP(arith, remf, real(fmod(x->a.real, x->b.real))) \
+  OP(arith, negf, negated(x->a)) \
+  OP(arith, maximumf, larger(x)) \
+  OP(arith, minimumf, smaller(x)) \
+  OP(arith, maxnumf, unless_nan(x, larger(x))) \
+  OP(arith, minnumf, unless_nan(x, smaller(x))) \
+  OP(arith, extf, x->a) \
+  OP(arith, truncf, x->a) \
+  OP(arith, extsi, x->a) \
+  OP(arith, trunci, x->a) \
+  OP(arith, index_cast, x->a) \
+  OP(arith, extui, integer(x->unsigned_a)) \
+  OP(arith, index_castui, integer(x->unsigned_a)) \
+  OP(arith, sitofp, float_of_integer(x, magnitude_of(x->signed_a), x->signed_a < 0)) \
+  OP(arith, uitofp, float_of_integer(x, x->unsigned_a, false)) \
+  OP(arith, fptosi, integer_of_float(x, true)) \
+  OP(arith, fptoui, integer_of_float(x, false))
 
 // Compiled code calls the C library too, in f32 for anything narrower.
-#define LIBM(name, ...) (x->result_bits == 64 ? name(__VA_ARGS__) : name##f(__VA_ARGS__))
-#define MATH_OPS(OP)                                                                               \
-  OP(absf, real(fabs(x->a.real)))                                                                  \
-  OP(ceil, real(ceil(x->a.real)))                                                                  \
-  OP(floor, real(floor(x->a.real)))                                                                \
-  OP(round, real(round(x->a.real)))                                                                \
-  OP(sqrt, real(LIBM(sqrt, x->a.real)))                                                            \
-  OP(rsqrt, real(1 / LIBM(sqrt, x->a.real)))                                                       \
-  OP(exp, real(LIBM(exp, x->a.real)))                                                              \
-  OP(log, real(LIBM(log, x->a.real)))                                                              \
-  OP(tanh, real(LIBM(tanh, x->a.real)))                                                            \
-  OP(erf, real(LIBM(erf, x->a.real)))                                                              \
-  OP(powf, real(LIBM(pow, x->a.real, x->b.real)))
+#define LIBM(name, ...) (x->result->bits == 64 ? name(__VA_ARGS__) : name##f(__VA_ARGS__))
+#define UNARY(OP, name) OP(math, name, real(LIBM(name, x->a.real)))
+#define MATH_OPS(OP) \
+  OP(math, absi, integer(magnitude_of(x->signed_a))) \
+  OP(math, ctlz, integer(leading_zeros(x))) \
+  OP(math, cttz, integer(x->unsigned_a ? __builtin_ctzll(x->unsigned_a) : x->element->bits)) \
+  OP(math, ctpop, integer(__builtin_popcountll(x->unsigned_a))) \
+  OP(math, absf, real(fabs(x->a.real))) \
+  OP(math, copysign, real(copysign(x->a.real, x->b.real))) \
+  OP(math, isnan, integer(isnan(x->a.real) != 0)) \
+  OP(math, isinf, integer(isinf(x->a.real) != 0)) \
+  OP(math, isfinite, integer(isfinite(x->a.real) != 0)) \
+  OP(math, isnormal, integer(isfinite(x->a.real) && fabs(x->a.real) >= ldexp(1, 1 - x->element->format.bias))) \
+  OP(math, sincos, real(x->is_second_result ? LIBM(cos, x->a.real) : LIBM(sin, x->a.real))) \
+  OP(math, roundeven, real(nearbyint(x->a.real))) \
+  OP(math, rsqrt, real(1 / LIBM(sqrt, x->a.real))) \
+  OP(math, powf, real(LIBM(pow, x->a.real, x->b.real))) \
+  OP(math, atan2, real(LIBM(atan2, x->a.real, x->b.real))) \
+  OP(math, fma, real(LIBM(fma, x->a.real, x->b.real, x->c.real))) \
+  UNARY(OP, ceil) UNARY(OP, floor) UNARY(OP, round) UNARY(OP, trunc) UNARY(OP, sqrt) \
+  UNARY(OP, cbrt) UNARY(OP, exp) UNARY(OP, exp2) UNARY(OP, expm1) UNARY(OP, log) UNARY(OP, log2) \
+  UNARY(OP, log10) UNARY(OP, log1p) UNARY(OP, sin) UNARY(OP, cos) UNARY(OP, tan) UNARY(OP, asin) \
+  UNARY(OP, acos) UNARY(OP, atan) UNARY(OP, sinh) UNARY(OP, cosh) UNARY(OP, tanh) \
+  UNARY(OP, asinh) UNARY(OP, acosh) UNARY(OP, atanh) UNARY(OP, erf) UNARY(OP, erfc)
 
-#define DEFINE(name, value)                                                                        \
-  static Number apply_##name(const Operands *x) { return value; }
+#define COMPLEX_OPS(OP) \
+  OP(complex, create, ((Number){.real = x->a.real, .imaginary = x->b.real})) \
+  OP(complex, re, real(x->a.real)) \
+  OP(complex, im, real(x->a.imaginary)) \
+  OP(complex, add, number_add(x->element, x->a, x->b)) \
+  OP(complex, sub, number_add(x->element, x->a, negated(x->b))) \
+  OP(complex, mul, number_multiply(x->element, x->a, x->b)) \
+  OP(complex, neg, negated(x->a)) \
+  OP(complex, conj, ((Number){.real = x->a.real, .imaginary = -x->a.imaginary})) \
+  OP(complex, eq, integer(are_equal(x))) \
+  OP(complex, neq, integer(!are_equal(x)))
+// clang-format on
+
+#define DEFINE(dialect, name, value)                                                               \
+  static Number dialect##_##name(const Operands *x) { return value; }
 ARITH_OPS(DEFINE)
 MATH_OPS(DEFINE)
+COMPLEX_OPS(DEFINE)
 
 typedef Number (*Apply)(const Operands *);
 
 static Apply find(MlirOperation op) {
-#define ENTRY(name, value) {"arith." #name, apply_##name},
-#define MATH_ENTRY(name, value) {"math." #name, apply_##name},
+#define ENTRY(dialect, name, value) {#dialect "." #name, dialect##_##name},
   static const struct {
     const char *name;
     Apply apply;
-  } OPS[] = {ARITH_OPS(ENTRY) MATH_OPS(MATH_ENTRY)};
+  } OPS[] = {ARITH_OPS(ENTRY) MATH_OPS(ENTRY) COMPLEX_OPS(ENTRY)};
+  const char *name = support_meaning(op);
   for (int i = 0; i < COUNT_OF(OPS); i++)
-    if (ir_is(op, OPS[i].name))
+    if (strcmp(name, OPS[i].name) == 0)
       return OPS[i].apply;
   return NULL;
 }
 
-static bool check_operand(Step *step, const Tensor *operand, const Tensor *like) {
-  Shape shape = tensor_shape(operand), wanted = tensor_shape(like);
-  if (!element_is_summable(&operand->element))
-    return FAIL_AS(step->error, ERROR_UNSUPPORTED,
-                   "the reference interpreter cannot compute with %s",
-                   ir_type_text(operand->element.type).chars);
-  return shape_meet(&shape, &wanted) || FAIL(step->error, "the operands have shapes %s and %s",
-                                             shape_text(&shape).chars, shape_text(&wanted).chars);
+static bool is_scalar(const Step *step, intptr_t operand) {
+  return !mlirTypeIsATensor(mlirValueGetType(ir_operand(step->op, operand)));
 }
 
-static bool evaluate(Step *step) {
-  Apply apply = find(step->op);
+// Of the operands' shape. The condition of a select may be one scalar for a whole tensor.
+static Tensor *create_result(Step *step, int which) {
   intptr_t count = mlirOperationGetNumOperands(step->op);
-  const Tensor *first = step_operand(step, 0), *last = step_operand(step, count - 1);
-  const Tensor *second = step_operand(step, count > 1);
-  // The condition of a select may be one scalar for a whole tensor.
-  bool first_is_scalar = !mlirTypeIsATensor(mlirValueGetType(ir_operand(step->op, 0)));
-  if (!check_operand(step, first, first_is_scalar ? first : last) ||
-      !check_operand(step, second, last))
+  const Tensor *last = step_operand(step, count - 1);
+  for (intptr_t i = 0; i < count - 1; i++) {
+    if (is_scalar(step, i))
+      continue;
+    Shape shape = tensor_shape(step_operand(step, i)), wanted = tensor_shape(last);
+    if (!shape_meet(&shape, &wanted)) {
+      error_set(step->error, "the operands have shapes %s and %s", shape_text(&shape).chars,
+                shape_text(&wanted).chars);
+      return NULL;
+    }
+  }
+  return step_create_result(step, which, last->rank, last->sizes);
+}
+
+static bool evaluate_result(Step *step, Apply apply, int which) {
+  intptr_t count = mlirOperationGetNumOperands(step->op);
+  const Tensor *first = step_operand(step, 0), *second = step_operand(step, count > 1),
+               *last = step_operand(step, count - 1);
+  Tensor *result = create_result(step, which);
+  if (!result)
     return false;
-  Tensor *result = step_create_result(step, 0, last->rank, last->sizes);
-  if (!result || !check_operand(step, result, last))
-    return false;
-  Operands x = {.element = &first->element, .result_bits = result->element.bits};
-  if (apply == apply_cmpi || apply == apply_cmpf)
+  Operands x = {
+      .element = &first->element, .result = &result->element, .is_second_result = which == 1};
+  if (apply == arith_cmpi || apply == arith_cmpf)
     x.predicate = mlirIntegerAttrGetValueInt(ir_attribute(step->op, "predicate"));
   uint64_t mask = UINT64_MAX >> (64 - first->element.bits);
   for (int64_t i = 0, elements = tensor_count(result); i < elements; i++) {
-    x.a = number_at(first, first_is_scalar ? 0 : i);
+    x.a = number_at(first, i);
     x.b = number_at(second, i);
     x.c = number_at(last, i);
     x.signed_a = (int64_t)x.a.integer;
@@ -151,20 +250,47 @@ static bool evaluate(Step *step) {
   return true;
 }
 
-// Upstream's canonicalization makes this of an element of a complex constant.
-static bool evaluate_complex_constant(Step *step) {
-  MlirAttribute parts = ir_attribute(step->op, "value");
-  Tensor *result = step_create_result(step, 0, 0, NULL);
-  if (!result || !check_operand(step, result, result))
-    return false;
-  number_set(result, 0,
-             (Number){.real = mlirFloatAttrGetValueDouble(mlirArrayAttrGetElement(parts, 0)),
-                      .imaginary = mlirFloatAttrGetValueDouble(mlirArrayAttrGetElement(parts, 1))});
+static bool evaluate(Step *step) {
+  Apply apply = find(step->op);
+  for (int which = 0; which < mlirOperationGetNumResults(step->op); which++)
+    if (!evaluate_result(step, apply, which))
+      return false;
   return true;
 }
 
+static bool evaluate_select(Step *step) {
+  const Tensor *condition = step_operand(step, 0);
+  Tensor *result = create_result(step, 0);
+  bool is_uniform = is_scalar(step, 0);
+  for (int64_t i = 0, count = result ? tensor_count(result) : 0; i < count; i++)
+    tensor_copy(result, i,
+                step_operand(step, number_at(condition, is_uniform ? 0 : i).integer ? 1 : 2), i, 1);
+  return result;
+}
+
+static bool evaluate_bitcast(Step *step) {
+  Tensor *result = create_result(step, 0);
+  if (result)
+    tensor_copy(result, 0, step_operand(step, 0), 0, tensor_count(result));
+  return result;
+}
+
+static bool evaluate_complex_constant(Step *step) {
+  MlirAttribute parts = ir_attribute(step->op, "value");
+  Tensor *result = step_create_result(step, 0, 0, NULL);
+  if (result)
+    number_set(
+        result, 0,
+        (Number){.real = mlirFloatAttrGetValueDouble(mlirArrayAttrGetElement(parts, 0)),
+                 .imaginary = mlirFloatAttrGetValueDouble(mlirArrayAttrGetElement(parts, 1))});
+  return result;
+}
+
 Evaluator arith_ops_find(MlirOperation op) {
-  if (ir_is(op, "complex.constant"))
-    return evaluate_complex_constant;
-  return find(op) ? evaluate : NULL;
+  if (find(op))
+    return evaluate;
+  return ir_is(op, "arith.select")       ? evaluate_select
+         : ir_is(op, "arith.bitcast")    ? evaluate_bitcast
+         : ir_is(op, "complex.constant") ? evaluate_complex_constant
+                                         : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "dialect/calls.h"
 #include "dialect/shim.h"
+#include "dialect/support.h"
 #include "dialect/types.h"
 #include "reference/number.h"
 #include "reference/step.h"
@@ -94,6 +95,20 @@ static bool evaluate(Step *step) {
                  ir_name_text(step->op).chars);
 }
 
+// Once for an op and all that is inside it, not for each element.
+static bool check_supported(MlirOperation op, Error *error) {
+  if (!support_check(op, ON_REFERENCE, error)) {
+    error_set_as(error, error->kind, "'%s' op %s", ir_name_text(op).chars, error->text.chars);
+    ir_locate(op, error);
+    return false;
+  }
+  FOR_EACH_BLOCK(block, op)
+    FOR_EACH_OP(inner, block)
+      if (!check_supported(inner, error))
+        return false;
+  return true;
+}
+
 static bool run_block(Step *step, MlirBlock block, MlirOperation *out_terminator) {
   bool is_function = ir_is(mlirBlockGetParentOperation(block), "func.func");
   FOR_EACH_OP(op, block) {
@@ -102,6 +117,8 @@ static bool run_block(Step *step, MlirBlock block, MlirOperation *out_terminator
     inner.op = op;
     if (!ir_next(op).ptr)
       break;
+    if (is_function && !check_supported(op, step->error))
+      return false;
     if (ir_is(op, "func.call")) {
       if (!evaluate_call(&inner))
         return false;

@@ -1,4 +1,5 @@
 // Structured linalg ops, all run through their indexing maps and their body.
+#include "dialect/support.h"
 #include "reference/number.h"
 #include "reference/step.h"
 
@@ -113,8 +114,6 @@ static bool evaluate(Step *step) {
 }
 
 Evaluator linalg_ops_find(MlirOperation op) {
-  bool is_structured = ir_in_dialect(op, "linalg") && ir_first_block(op).ptr &&
-                       mlirOperationGetNumResults(op) > 0 &&
-                       mlirLinalgGetIndexingMapsAttribute(op).ptr;
-  return is_structured ? evaluate : NULL;
+  const UpstreamOp *row = support_find(op);
+  return row && row->family == FAMILY_STRUCTURED ? evaluate : NULL;
 }

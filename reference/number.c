@@ -18,10 +18,10 @@ static double decode_narrow(FloatFormat f, uint64_t bits) {
   uint64_t exponent = magnitude >> f.mantissa_bits;
   double sign = bits >> magnitude_bits ? -1 : 1;
   if (f.specials == SPECIALS_IEEE && exponent == low_bits(f.exponent_bits))
-    return mantissa ? NAN : sign * INFINITY;
+    return copysign(mantissa ? NAN : INFINITY, sign);
   if ((f.specials == SPECIALS_NAN_ALL_ONES && magnitude == low_bits(magnitude_bits)) ||
       (f.specials == SPECIALS_NAN_NO_MINUS_ZERO && magnitude == 0 && sign < 0))
-    return NAN;
+    return copysign(NAN, sign);
   if (exponent > 0)
     mantissa |= 1ULL << f.mantissa_bits;
   return sign * ldexp((double)mantissa, (exponent ? (int)exponent : 1) - f.bias - f.mantissa_bits);

@@ -113,20 +113,39 @@ static bool evaluate_shape_of(Step *step) {
   return result;
 }
 
-static bool evaluate_extract(Step *step) {
-  const Tensor *source = step_operand(step, 0);
-  int64_t position = 0;
+// The operand after the tensor holds the first coordinate.
+static bool read_position(Step *step, intptr_t tensor, int64_t *out_position) {
+  const Tensor *source = step_operand(step, tensor);
+  *out_position = 0;
   for (int d = 0; d < source->rank; d++) {
-    int64_t i = index_of(step, ir_operand(step->op, 1 + d));
+    int64_t i = index_of(step, ir_operand(step->op, tensor + 1 + d));
     if (i < 0 || i >= source->sizes[d])
       return FAIL(step->error, "position %" PRId64 " of dimension %d is not in [0, %" PRId64 ")", i,
                   d, source->sizes[d]);
-    position = position * source->sizes[d] + i;
+    *out_position = *out_position * source->sizes[d] + i;
   }
-  Tensor *result = step_create_result(step, 0, 0, NULL);
+  return true;
+}
+
+static bool evaluate_extract(Step *step) {
+  int64_t position;
+  Tensor *result = read_position(step, 0, &position) ? step_create_result(step, 0, 0, NULL) : NULL;
   if (result)
-    tensor_copy(result, 0, source, position, 1);
+    tensor_copy(result, 0, step_operand(step, 0), position, 1);
   return result;
+}
+
+static bool evaluate_insert(Step *step) {
+  const Tensor *before = step_operand(step, 1);
+  int64_t position;
+  Tensor *result = read_position(step, 1, &position)
+                       ? step_create_result(step, 0, before->rank, before->sizes)
+                       : NULL;
+  if (!result)
+    return false;
+  tensor_copy(result, 0, before, 0, tensor_count(before));
+  tensor_copy(result, position, step_operand(step, 0), 0, 1);
+  return true;
 }
 
 static bool evaluate_from_elements(Step *step) {
@@ -247,6 +266,7 @@ Evaluator tensor_ops_find(MlirOperation op) {
       {"tensor.rank", evaluate_rank},
       {"shape.shape_of", evaluate_shape_of},
       {"tensor.extract", evaluate_extract},
+      {"tensor.insert", evaluate_insert},
       {"tensor.from_elements", evaluate_from_elements},
       {"tensor.extract_slice", evaluate_extract_slice},
       {"tensor.insert_slice", evaluate_insert_slice},

@@ -146,12 +146,13 @@ static bool read_examples(GatherModule *module, const Compilation *compilation,
   return *out_shapes || FAIL_FOR_MEMORY(&module->error);
 }
 
-static bool choose_target(GatherBackend backend, const Target **out_target, GpuKind *out_gpu,
+static bool choose_target(GatherBackend backend, LowerOptions *lower, GpuKind *out_gpu,
                           Error *error) {
-  *out_target = backend == GATHER_BACKEND_CPU ? &CPU_TARGET : &GPU_TARGET;
   *out_gpu = backend == GATHER_BACKEND_CUDA     ? GPU_CUDA
              : backend == GATHER_BACKEND_VULKAN ? GPU_VULKAN
                                                 : GPU_ROCM;
+  if (backend != GATHER_BACKEND_CPU)
+    *lower = gpu_options(*out_gpu, lower->explains);
   return backend == GATHER_BACKEND_CPU || backend == GATHER_BACKEND_CUDA ||
          backend == GATHER_BACKEND_VULKAN || backend == GATHER_BACKEND_ROCM ||
          FAIL(error, "back end number %d has no compiled code", (int)backend);
@@ -161,18 +162,18 @@ bool object_compile(GatherModule *module, Compilation *compilation) {
   const GatherOptions *options = compilation->options;
   Error *error = &module->error;
   Machine machine;
-  LowerOptions lower = {.explains = options->explain != NULL};
+  LowerOptions lower = {
+      .target = &CPU_TARGET, .backend = ON_CPU, .explains = options->explain != NULL};
   GpuKind gpu;
   Shape *examples = NULL;
   compilation->needs_data = TABLE_OF(bool);
-  if (!choose_target(options->backend, &lower.target, &gpu, error) ||
+  if (!choose_target(options->backend, &lower, &gpu, error) ||
       !machine_describe(options->triple ? options->triple : "",
                         options->cpu ? options->cpu : compilation->default_cpu, &machine, error) ||
       !read_examples(module, compilation, &examples))
     return false;
   lower.processor = machine.processor;
   lower.examples = examples;
-  lower.most_loop_turns = most_loop_turns(gpu);
   module->listening = options;
   MlirOperation copy = mlirOperationClone(module->op);
   choose_entries(compilation, copy);

@@ -103,12 +103,7 @@ static Value float_bits(Builder *b, Value x) {
   return bits_as(b, x, int_type(b, (int)mlirFloatTypeGetWidth(ir_element_type(type_of(x)))));
 }
 
-typedef struct {
-  Value bits, magnitude, is_nan;
-} FloatParts;
-
-// By its bits, since a GPU driver may assume that floats are never NaN.
-static FloatParts take_apart(Builder *b, Value x) {
+FloatParts number_take_apart(Builder *b, Value x) {
   bool is_f32 = mlirTypeIsAF32(ir_element_type(type_of(x)));
   Value bits = float_bits(b, x), magnitude = bit_and(b, bits, is_f32 ? INT32_MAX : INT64_MAX);
   return (FloatParts){bits, magnitude,
@@ -116,7 +111,7 @@ static FloatParts take_apart(Builder *b, Value x) {
 }
 
 static Value truncate_float(Builder *b, Value x) {
-  FloatParts parts = take_apart(b, x);
+  FloatParts parts = number_take_apart(b, x);
   Value fits =
       compare(b, parts.magnitude, LESS, float_bits(b, float_constant(b, type_of(x), 0x1p63)));
   Value whole =
@@ -156,7 +151,7 @@ static Value order_of(Builder *b, FloatParts x) {
 Value number_larger(Builder *b, const Element *element, Value x, Value y) {
   if (element->kind != ELEMENT_FLOAT)
     return apply(b, element->kind == ELEMENT_SIGNED ? "arith.maxsi" : "arith.maxui", x, y);
-  FloatParts left = take_apart(b, x), right = take_apart(b, y);
+  FloatParts left = number_take_apart(b, x), right = number_take_apart(b, y);
   Value is_above = compare(b, order_of(b, left), GREATER, order_of(b, right));
   return choose(b, bit_or(b, left.is_nan, bit_and(b, is_above, logical_not(b, right.is_nan))), x,
                 y);

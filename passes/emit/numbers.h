@@ -16,6 +16,14 @@ MlirType number_sum_type(Builder *b, const Element *element);
 // of at most 32 bits.
 Value number_as_index(Builder *b, const Element *element, Value stored, MlirType type);
 
+typedef struct {
+  Value bits, magnitude, is_nan;
+} FloatParts;
+
+// An f32 or f64 by its bits, since a GPU driver may assume that floats are never NaN, and may flush
+// subnormal ones.
+FloatParts number_take_apart(Builder *b, Value x);
+
 // These take widened values.
 Value number_plus(Builder *b, Value x, Value y);
 Value number_larger(Builder *b, const Element *element, Value x, Value y);

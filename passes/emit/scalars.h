@@ -1,24 +1,22 @@
-// Single elements, for the bodies of elementwise ops.
+// Single elements, between their own types and the form in which they are stored.
 //
-// A native value has the element's own type. A scalar is the same, except that a narrow float is
-// held as the f32 of equal value: few targets can compute with those.
+// A native value has the element's own type, on which few targets can compute: i4, bf16 or a
+// complex number, say. A Scalar holds its parts as their storage_type, which every target has.
 #pragma once
 
 #include "dialect/element.h"
 #include "passes/emit/control.h"
 
-enum { MAX_SCALAR_OPERANDS = 4 };
+typedef struct {
+  Element element;
+  Value parts[2]; // the bits above the element's own are undefined
+} Scalar;
 
-// `parts` are of storage_type.
-Value native_of_parts(Builder *b, const Element *element, const Value *parts);
-void native_to_parts(Builder *b, const Element *element, Value native, Value *out_parts);
-// The memrefs here come from buffer_view, and positions count elements.
-void native_store(Builder *b, const Element *element, Value native, Value memref, Value position);
+Scalar scalar_of_native(Builder *b, Value native);
+Value scalar_to_native(Builder *b, const Scalar *scalar);
+// Of an integer or float attribute, or an array of two.
+Scalar scalar_of_constant(Builder *b, MlirType type, MlirAttribute value);
 
-Value scalar_of_parts(Builder *b, const Element *element, const Value *parts);
-Value scalar_of_native(Builder *b, Value native);
-void scalar_store(Builder *b, const Element *element, Value scalar, Value memref, Value position);
-// What an arith, math or complex op of one result gives for one element.
-Value scalar_emit(Builder *b, MlirOperation op, const Value *operands);
-// Whether it is an integer division, which would trap on some operands if it were left as it is.
-bool scalar_may_trap(MlirOperation op);
+// The memrefs come from buffer_view, and positions count elements.
+Scalar scalar_load(Builder *b, Element element, Value memref, Value position);
+void scalar_store(Builder *b, const Scalar *scalar, Value memref, Value position);

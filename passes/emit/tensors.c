@@ -2,6 +2,16 @@
 
 #include "dialect/types.h"
 
+bool touches_tensors(MlirOperation op) {
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
+    if (mlirTypeIsATensor(type_of(ir_operand(op, i))))
+      return true;
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
+    if (mlirTypeIsATensor(type_of(mlirOperationGetResult(op, i))))
+      return true;
+  return false;
+}
+
 Value ranked_source(Value tensor) {
   while (rank_of(tensor) == UNRANKED && ir_is(ir_producer(tensor), "tensor.cast"))
     tensor = ir_operand(ir_producer(tensor), 0);

@@ -12,6 +12,8 @@ static inline int rank_of(Value tensor) {
 static inline Value mixed_value(Builder *b, Mixed mixed) {
   return mixed.value.ptr ? mixed.value : number(b, mixed.constant);
 }
+// Whether an operand or a result is one.
+bool touches_tensors(MlirOperation op);
 // Looks through casts that only forget the rank.
 Value ranked_source(Value tensor);
 

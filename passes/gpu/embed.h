@@ -1,4 +1,4 @@
-// Compiles the kernels that GPU_TARGET made, embeds their code, and launches it through the
+// Compiles the kernels that the lowering made, embeds their code, and launches it through the
 // runtime.
 #pragma once
 

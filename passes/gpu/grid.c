@@ -108,7 +108,6 @@ static Value pass_scalar(Lowering *l, const Kernel *kernel, Value outer) {
   } else {
     inner = resize(&start, inner, type, false);
   }
-  l->is_out_of_memory |= element.parts != 1 || element.bits > 64;
   kernel_replace(kernel, outer, inner);
   return resize(b, passed, index_type(b), false);
 }

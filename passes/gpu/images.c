@@ -135,18 +135,12 @@ static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) 
   return true;
 }
 
-// These would need the vendor's maths library, and would not round as the reference does.
-static bool needs_no_library(MlirOperation op, Error *error) {
-  return (!ir_in_dialect(op, "math") && !ir_is(op, "arith.remf")) ||
-         FAIL(error, "cannot be compiled for a GPU; use the cpu back end");
-}
-
 bool image_compile(MlirOperation kernel_module, GpuKind kind, MlirStringRef *out_image) {
   MlirOperation holder =
       mlirModuleGetOperation(mlirModuleCreateEmpty(mlirOperationGetLocation(kernel_module)));
   mlirOperationRemoveFromParent(kernel_module);
   mlirBlockAppendOwnedOperation(ir_first_block(holder), kernel_module);
-  bool ok = ir_check_all(holder, needs_no_library) && run_stock_passes(holder, SIMPLIFY) &&
+  bool ok = run_stock_passes(holder, SIMPLIFY) &&
             (kind == GPU_VULKAN ? convert_to_spirv(holder, kernel_module)
                                 : run_stock_passes(holder, kind == GPU_CUDA ? TO_NVVM : TO_ROCDL));
   if (ok)

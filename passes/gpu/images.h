@@ -8,16 +8,12 @@ enum { THREADS_IN_A_BLOCK = 256, BLOCKS_IN_A_ROW = 32768 };
 
 typedef enum { GPU_CUDA, GPU_VULKAN, GPU_ROCM } GpuKind;
 
-// Mesa's lavapipe silently ends a thread's loops after 65,535 turns in all.
-static inline int64_t most_loop_turns(GpuKind kind) { return kind == GPU_VULKAN ? 32768 : 0; }
-
 // Moves the op out of its module and consumes it. The image lives in the context.
 bool image_compile(MlirOperation kernel_module, GpuKind kind, MlirStringRef *out_image);
 
 // The upstream passes that it may run.
 #define THROUGH_LLVM(conversion)                                                                   \
-  "gpu.module(convert-scf-to-cf,convert-complex-to-standard,arith-expand," conversion              \
-  ",reconcile-unrealized-casts)"
+  "gpu.module(convert-scf-to-cf," conversion ",reconcile-unrealized-casts)"
 #define TO_NVVM "nvvm-attach-target{chip=sm_70 O=3}," THROUGH_LLVM("convert-gpu-to-nvvm")
 #define TO_ROCDL                                                                                   \
   "rocdl-attach-target{chip=gfx942 O=3}," THROUGH_LLVM("convert-gpu-to-rocdl{chipset=gfx942}")

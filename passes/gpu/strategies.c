@@ -63,10 +63,19 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   return met_bad_index;
 }
 
-const Target GPU_TARGET = {.has_own_memory = true,
-                           .create_flag = grid_create_flag,
-                           .grid_begin = grid_begin,
-                           .grid_end = grid_end,
-                           .copy = copy,
-                           .bag = bag,
-                           .gradient = gradient};
+static const Target GPU_TARGET = {.has_own_memory = true,
+                                  .create_flag = grid_create_flag,
+                                  .grid_begin = grid_begin,
+                                  .grid_end = grid_end,
+                                  .copy = copy,
+                                  .bag = bag,
+                                  .gradient = gradient};
+
+LowerOptions gpu_options(GpuKind kind, bool explains) {
+  // Mesa's lavapipe silently ends a thread's loops after 65,535 turns in all.
+  enum { MOST_VULKAN_TURNS = 32768 };
+  return (LowerOptions){.target = &GPU_TARGET,
+                        .backend = kind == GPU_VULKAN ? ON_VULKAN : ON_CUDA,
+                        .explains = explains,
+                        .most_loop_turns = kind == GPU_VULKAN ? MOST_VULKAN_TURNS : 0};
+}

@@ -1,6 +1,7 @@
 // Any GPU as a target.
 #pragma once
 
+#include "passes/gpu/images.h"
 #include "passes/target/target.h"
 
-extern const Target GPU_TARGET;
+LowerOptions gpu_options(GpuKind kind, bool explains);

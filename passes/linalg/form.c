@@ -74,10 +74,8 @@ void form_assert(const Form *f, Value condition, const char *message) {
 }
 
 Value form_index(Builder *b, Value native) {
-  Element element = element_of_value(native);
-  Value stored;
-  native_to_parts(b, &element, native, &stored);
-  return number_as_index(b, &element, stored, index_type(b));
+  Scalar index = scalar_of_native(b, native);
+  return number_as_index(b, &index.element, index.parts[0], index_type(b));
 }
 
 static Value size_of(const Form *f, Role role, int dimension) {

@@ -11,16 +11,17 @@ typedef struct {
 
 static Parts widened(const Form *f, Value native) {
   Parts sum = {f->original.parts};
-  native_to_parts(f->b, &f->original, native, sum.at);
+  Scalar stored = scalar_of_native(f->b, native);
   for (int i = 0; i < sum.count; i++)
-    sum.at[i] = number_widen(f->b, &f->original, sum.at[i]);
+    sum.at[i] = number_widen(f->b, &f->original, stored.parts[i]);
   return sum;
 }
 
 static Value narrowed(const Form *f, Parts sum) {
+  Scalar stored = {.element = f->original};
   for (int i = 0; i < sum.count; i++)
-    sum.at[i] = number_narrow(f->b, &f->original, sum.at[i]);
-  return native_of_parts(f->b, &f->original, sum.at);
+    stored.parts[i] = number_narrow(f->b, &f->original, sum.at[i]);
+  return scalar_to_native(f->b, &stored);
 }
 
 static Parts zeros(const Form *f) {

@@ -17,7 +17,7 @@ static Value zero_element(const Form *f, const Value *source) {
        f->original.kind == ELEMENT_QUANTISED && i < element_zero_point_count(&f->original); i++)
     parts[0] = choose(b, along < 0 ? truth(b, true) : compare(b, source[along], EQUAL, i),
                       constant_like(b, zero, element_zero_point(&f->original, i)), parts[0]);
-  return native_of_parts(b, &stored, parts);
+  return scalar_to_native(b, &(Scalar){.element = stored, .parts = {parts[0], parts[1]}});
 }
 
 // The indices are an input where a map can say how they are read, so that producers can be fused.

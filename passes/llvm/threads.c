@@ -97,6 +97,24 @@ static void parallelise(MlirOperation serial, MlirOperation function, Table *unp
   mlirOperationDestroy(serial);
 }
 
+static bool fits_a_slot(MlirType type) {
+  return mlirTypeIsALLVMPointerType(type) || mlirTypeIsAF32(type) || mlirTypeIsAF64(type) ||
+         (mlirTypeIsAInteger(type) && mlirIntegerTypeGetWidth(type) <= 8 * SLOT_BYTES);
+}
+
+static bool is_kernel_call(MlirOperation op) {
+  if (!ir_is(op, "llvm.call") || !ir_attribute(op, PARALLEL).ptr ||
+      !ir_attribute(op, "callee").ptr || mlirOperationGetNumResults(op) != 1)
+    return false;
+  Builder b = builder_before(op);
+  intptr_t count = mlirOperationGetNumOperands(op);
+  for (intptr_t i = 0; i < count; i++)
+    if (i < RANGE_OPERANDS ? !mlirTypeEqual(type_of(ir_operand(op, i)), int_type(&b, 64))
+                           : !fits_a_slot(type_of(ir_operand(op, i))))
+      return false;
+  return count >= RANGE_OPERANDS && mlirTypeEqual(type_of(ir_result(op)), int_type(&b, 32));
+}
+
 void attach_threads(MlirOperation module) {
   Table unpackers = TABLE_OF(MlirAttribute);
   FOR_EACH_OP(function, ir_first_block(module)) {
@@ -104,7 +122,7 @@ void attach_threads(MlirOperation module) {
       attach_threads(function);
     FOR_EACH_BLOCK(block, function)
       FOR_EACH_OP(op, block)
-        if (ir_is(op, "llvm.call") && ir_attribute(op, PARALLEL).ptr)
+        if (is_kernel_call(op))
           parallelise(op, function, &unpackers);
   }
   if (unpackers.count && !ir_lookup(module, ir_string(RUNTIME_FUNCTION)).ptr) {

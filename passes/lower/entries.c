@@ -1,13 +1,13 @@
 #include "passes/lower/entries.h"
 
 #include "dialect/calls.h"
-#include "dialect/types.h"
 #include "passes/lower/boundary.h"
 #include "passes/lower/functions.h"
 #include "passes/lower/gather_ops.h"
 #include "passes/ops/inline_calls.h"
 #include "passes/target/buffers.h"
 #include "passes/target/values.h"
+#include "passes/upstream/admit.h"
 #include "passes/upstream/elementwise_ops.h"
 #include "passes/upstream/fusion.h"
 #include "passes/upstream/stock.h"
@@ -57,11 +57,8 @@ static const Frame IN_AN_ENTRY = {
     .all_passed = all_passed, .read_tensor = read_tensor, .release = release};
 
 static bool lower_op(Lowering *l) {
-  for (intptr_t i = 0; i < mlirOperationGetNumResults(l->op); i++)
-    if (!type_check_rank(type_of(mlirOperationGetResult(l->op, i)), &l->error))
-      return false;
   if (ir_in_dialect(l->op, "gather"))
-    return fusion_defer(l->op) || gather_ops_lower(l);
+    return fusion_defer(l) || gather_ops_lower(l);
   OpLowering lower = tensor_ops_lowering(l->op);
   lower = lower ? lower : elementwise_ops_lowering(l->op);
   return lower ? lower(l) : stock_leave(l);
@@ -85,6 +82,13 @@ static bool lower_body(Lowering *l) {
   return true;
 }
 
+// They would reach LLVM, as another linkage or data layout, or pass for our own marks.
+static void remove_discardable_attributes(MlirOperation op) {
+  for (intptr_t i = mlirOperationGetNumDiscardableAttributes(op); i-- > 0;)
+    mlirOperationRemoveDiscardableAttributeByName(
+        op, mlirIdentifierStr(mlirOperationGetDiscardableAttribute(op, i).name));
+}
+
 bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
   FOR_EACH_OP(op, ir_first_block(module)) {
     Error error = {0};
@@ -97,9 +101,13 @@ bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
     inline_calls(op);
   }
   FOR_EACH_OP(op, ir_first_block(module))
-    if (!ir_is_public_function(op))
+    if (ir_is_public_function(op))
+      remove_discardable_attributes(op);
+    else
       mlirOperationDestroy(op);
+  remove_discardable_attributes(module);
   mlirOperationSetAttributeByName(module, ir_string(HAS_ENTRIES),
                                   mlirUnitAttrGet(mlirOperationGetContext(module)));
-  return functions_lower(module, options, &IN_AN_ENTRY, lower_body);
+  return admit_ops(module, options->backend) &&
+         functions_lower(module, options, &IN_AN_ENTRY, lower_body);
 }

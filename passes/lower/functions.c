@@ -4,13 +4,21 @@
 #include "dialect/types.h"
 #include "passes/target/values.h"
 
+#include <string.h>
+
+static bool has_no_late_error(Lowering *l) {
+  if (l->late_error.text.length)
+    l->error = l->late_error;
+  return !l->late_error.text.length;
+}
+
 bool function_lower_ops(Lowering *l, MlirOperation first, OpLowering lower) {
   for (MlirOperation op = first, next; op.ptr; op = next) {
     next = ir_next(op);
     l->op = op;
     l->b->location = mlirOperationGetLocation(op);
     builder_move_before(l->b, op);
-    if (!lower(l))
+    if (!lower(l) || !has_no_late_error(l))
       return false;
     if (!table_find(&l->replaced, op.ptr))
       FOR_EACH_BLOCK(block, op)
@@ -61,13 +69,22 @@ static bool lower_function(Lowering *l, MlirOperation function, OpLowering lower
   l->b = &b;
   l->op = l->function = function;
   l->shapes_need_data = false;
-  bool ok = (lower_body(l) && (!l->is_out_of_memory || FAIL_FOR_MEMORY(&l->error))) ||
-            ir_report(l->op, &l->error);
-  Table *tables[] = {&constants, &l->buffers, &l->allocations, &l->replaced, &l->claimed};
+  bool ok = (lower_body(l) && has_no_late_error(l)) || ir_report(l->op, &l->error);
+  Table *tables[] = {&constants,   &l->buffers,  &l->allocations,
+                     &l->replaced, &l->deferred, &l->claimed};
   for (int i = 0; i < COUNT_OF(tables); i++)
     table_destroy(tables[i], NULL);
   l->b = NULL;
   return ok;
+}
+
+// A declaration may be left from an earlier lowering.
+static bool leaves_the_hooks_names(MlirOperation op, Error *error) {
+  MlirAttribute name = ir_attribute(op, "sym_name");
+  bool is_declaration = ir_is(op, "func.func") && !ir_first_block(op).ptr;
+  return !name.ptr || !mlirAttributeIsAString(name) || is_declaration ||
+         strncmp(mlirStringAttrGetValue(name).data, HOOK_PREFIX, strlen(HOOK_PREFIX)) != 0 ||
+         FAIL(error, "has a name that starts with " HOOK_PREFIX ", as only the runtime's may");
 }
 
 static bool lower_module(MlirOperation module, const LowerOptions *options, const Frame *frame,
@@ -87,7 +104,8 @@ static bool lower_module(MlirOperation module, const LowerOptions *options, cons
 
 bool functions_lower(MlirOperation module, const LowerOptions *options, const Frame *frame,
                      OpLowering lower_body) {
-  if (!lower_module(module, options, frame, lower_body))
+  if (!ir_check_all(module, leaves_the_hooks_names) ||
+      !lower_module(module, options, frame, lower_body))
     return false;
   shim_replace_types(module, type_without_bounds);
   return true;

@@ -17,6 +17,7 @@
 #include "passes/lower/in_place.h"
 #include "passes/pipeline/pipeline.h"
 #include "passes/pipeline/shim.h"
+#include "passes/upstream/admit.h"
 
 #include <errno.h>
 #include <mlir-c/Diagnostics.h>
@@ -95,7 +96,10 @@ static bool read_cpu_options(MlirOperation module, Values values, LowerOptions *
     mlirEmitError(mlirOperationGetLocation(module), error.text.chars);
     return false;
   }
-  *out_options = (LowerOptions){&CPU_TARGET, machine.processor, is_set(values[2])};
+  *out_options = (LowerOptions){.target = &CPU_TARGET,
+                                .backend = ON_CPU,
+                                .processor = machine.processor,
+                                .explains = is_set(values[2])};
   return true;
 }
 
@@ -111,8 +115,10 @@ static bool run_to_linalg(MlirOperation module, Values values) {
 }
 
 static bool run_to_gpu(MlirOperation module, Values values) {
-  return lower_to_entries(module, &(LowerOptions){&GPU_TARGET, .explains = is_set(values[0]),
-                                                  most_loop_turns(GPU_VULKAN)});
+  // The kernels may go to any GPU: their loops suit Vulkan, and it refuses its own types later.
+  LowerOptions options = gpu_options(GPU_VULKAN, is_set(values[0]));
+  options.backend = ON_CUDA;
+  return lower_to_entries(module, &options);
 }
 
 static bool run_to_llvm(MlirOperation module, Values values) {
@@ -140,10 +146,10 @@ static bool run_gpu_pipeline(MlirOperation module, Values values) {
   static const char *const KINDS[] = {
       [GPU_CUDA] = "cuda", [GPU_VULKAN] = "vulkan", [GPU_ROCM] = "rocm"};
   for (int kind = 0; kind < COUNT_OF(KINDS); kind++)
-    if (strcmp(values[0], KINDS[kind]) == 0)
-      return run_pipeline(
-          module,
-          &(LowerOptions){&GPU_TARGET, .explains = is_set(values[1]), most_loop_turns(kind)}, kind);
+    if (strcmp(values[0], KINDS[kind]) == 0) {
+      LowerOptions options = gpu_options(kind, is_set(values[1]));
+      return run_pipeline(module, &options, kind);
+    }
   return refuse(module, "target", values[0], "cuda, vulkan or rocm");
 }
 
@@ -175,12 +181,14 @@ static const PassSpec PASSES[] = {
     {"gather-to-loops",
      "Lower gather ops to tuned CPU loops",
      run_to_loops,
-     {CPU_OPTIONS, {"entries", "Lower whole functions to entries for gather_entry_call"}}},
+     {CPU_OPTIONS, {"entries", "Lower whole functions to entries for gather_entry_call"}},
+     ADMIT_PASSES},
     {"gather-to-linalg", "Lower gather ops to linalg on tensors", run_to_linalg},
     {"gather-to-gpu",
      "Lower functions to GPU kernels and the entries that launch them",
      run_to_gpu,
-     {EXPLAIN}},
+     {EXPLAIN},
+     ADMIT_PASSES},
     {"gather-attach-threads", "In the LLVM dialect, run CPU kernels on the runtime's threads",
      run_attach_threads},
     {"gather-to-llvm", "Bufferize and convert what --gather-to-loops or --gather-to-linalg left",

@@ -6,5 +6,5 @@
 
 // Fuses, folds, and makes an entry of each public function.
 bool pipeline_lower(MlirOperation module, const LowerOptions *options);
-// Goes on to the LLVM dialect. `gpu` counts only for GPU_TARGET.
+// Goes on to the LLVM dialect. `gpu` counts only for a GPU.
 bool pipeline_finish(MlirOperation module, const LowerOptions *options, GpuKind gpu);

@@ -126,6 +126,12 @@ static bool fill(Lowering *l, Plan *plan) {
   return true;
 }
 
+static bool rearranges_indices(MlirOperation op) {
+  return (ir_is(op, "linalg.transpose") || ir_is(op, "tensor.reshape") ||
+          ir_is(op, "tensor.cast")) &&
+         ir_attribute(op, REARRANGES_INDICES).ptr;
+}
+
 bool plan_create(Lowering *l, Plan *out_plan) {
   *out_plan = (Plan){0};
   const GatherOp *op = &out_plan->op;
@@ -135,7 +141,7 @@ bool plan_create(Lowering *l, Plan *out_plan) {
                                 l, op->operands[role], &out_plan->operands[role]))
       return false;
   Value written = op->operands[ROLE_INDICES];
-  while (ir_producer(written).ptr && ir_attribute(ir_producer(written), REARRANGES_INDICES).ptr)
+  while (op_has_bags(op) && rearranges_indices(ir_producer(written)))
     written = ir_operand(ir_producer(written), 0);
   out_plan->written_indices = out_plan->operands[ROLE_INDICES];
   if (!mlirValueEqual(written, op->operands[ROLE_INDICES]) &&

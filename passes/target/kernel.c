@@ -28,11 +28,19 @@ bool kernel_defines(const Kernel *kernel, Value value) {
                                : mlirBlockGetParentOperation(mlirBlockArgumentGetOwner(value)));
 }
 
+static void replace_under(MlirOperation root, Value outer, Value inner) {
+  FOR_EACH_BLOCK(block, root)
+    FOR_EACH_OP(op, block) {
+      for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
+        if (mlirValueEqual(ir_operand(op, i), outer))
+          mlirOperationSetOperand(op, i, inner);
+      replace_under(op, outer, inner);
+    }
+}
+
+// Not through the value's uses, of which a long function may have thousands.
 void kernel_replace(const Kernel *kernel, Value outer, Value inner) {
-  FOR_EACH_USE(use, outer)
-    if (is_inside(kernel, mlirOpOperandGetOwner(use)))
-      mlirOperationSetOperand(mlirOpOperandGetOwner(use), mlirOpOperandGetOperandNumber(use),
-                              inner);
+  replace_under(kernel->function, outer, inner);
 }
 
 static void capture(Lowering *l, Value value, Captures *captures) {
@@ -40,7 +48,8 @@ static void capture(Lowering *l, Value value, Captures *captures) {
     if (mlirValueEqual(captures->outer[i], value))
       return;
   if (captures->count == MAX_CAPTURES) {
-    l->is_out_of_memory = true;
+    error_set(&l->late_error, "uses more than the limit of %d values from outside its body",
+              MAX_CAPTURES);
     return;
   }
   int i = captures->count++;

@@ -11,6 +11,7 @@ Lowering lowering_create(MlirOperation module, const LowerOptions *options) {
                 .buffers = TABLE_OF(Buffer),
                 .allocations = TABLE_OF(bool),
                 .replaced = TABLE_OF(bool),
+                .deferred = TABLE_OF(size_t),
                 .claimed = TABLE_OF(int),
                 .symbols = TABLE_OF(bool),
                 .globals = TABLE_OF(MlirAttribute)};
@@ -26,10 +27,11 @@ void lowering_destroy(Lowering *l) {
 }
 
 void *lowering_record(Lowering *l, Table *table, const void *key) {
-  static _Thread_local Buffer spare;
   void *record = table_add(table, key);
-  l->is_out_of_memory |= !record;
-  return record ? record : memset(&spare, 0, sizeof spare);
+  if (record)
+    return record;
+  (void)FAIL_FOR_MEMORY(&l->late_error);
+  return memset(&l->spare, 0, sizeof l->spare);
 }
 
 MlirAttribute lowering_new_symbol(Lowering *l, const char *stem) {

@@ -14,6 +14,7 @@ typedef struct {
   Value bytes;      // memref<?xi8>; null until someone needs the elements
   Value host_bytes; // the same elements in host memory, if they are there
   bool is_filled_by_host;
+  bool is_borrowed;   // from upstream, whose later ops may write to it
   Interval last_size; // what an example call shows of the last dimension, if exact
 } Buffer;
 
@@ -40,13 +41,15 @@ struct Lowering {
   Table buffers;     // MlirValue to Buffer
   Table allocations; // the ops that allocate what we must free
   Table replaced;    // the ops that were lowered, and will be erased
+  Table deferred;    // the takes that wait for their reader, to their order
   Table claimed;     // an allocation that is an entry's result, to the result's number
   Table symbols;     // the module's names, by attribute
   Table globals;     // a constant's attribute to its symbol
   int symbol_count;
   struct Kernel *kernel; // the one being emitted, or null
   Error error;
-  bool is_out_of_memory;
+  Error late_error; // of an emitter that cannot stop halfway; it fails the op at its end
+  Buffer spare;     // stands for a record when memory has run out
 };
 
 // Lowers `l->op`, with the builder before it. On failure it leaves `l->error`.
@@ -56,7 +59,7 @@ typedef bool (*OpLowering)(Lowering *l);
 Lowering lowering_create(MlirOperation module, const LowerOptions *options);
 void lowering_destroy(Lowering *l);
 
-// table_add that cannot give null. Running out of memory fails the lowering at its end.
+// table_add that cannot give null. Running out of memory sets `late_error`.
 void *lowering_record(Lowering *l, Table *table, const void *key);
 // A name that the module does not have yet.
 MlirAttribute lowering_new_symbol(Lowering *l, const char *stem);
@@ -66,8 +69,9 @@ enum { MAX_HOOK_ARGUMENTS = 4 }; // HOOK with more does not compile
 // Calls a function of lib/runtime/hooks.h, declaring it on first use. `result` may be null.
 Value lowering_call(Lowering *l, const char *name, MlirType result, int count,
                     const Value *arguments);
+#define HOOK_PREFIX "gather_runtime_"
 #define HOOK(l, name, result, ...)                                                                 \
-  lowering_call(l, "gather_runtime_" name, result, COUNT_OF(((Value[]){__VA_ARGS__})),             \
+  lowering_call(l, HOOK_PREFIX name, result, COUNT_OF(((Value[]){__VA_ARGS__})),                   \
                 (Value[MAX_HOOK_ARGUMENTS]){__VA_ARGS__})
 #define VOID ((MlirType){0})
 // The address of a constant, NUL-terminated copy of the bytes.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialect/shape.h"
+#include "dialect/upstream_table.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -17,6 +18,7 @@ typedef struct Target Target;
 
 typedef struct {
   const Target *target;
+  Backend backend; // whose column of the upstream ops counts
   Processor processor;
   bool explains;           // a remark tells each op's strategy and why
   int64_t most_loop_turns; // in one GPU thread; 0 is no limit

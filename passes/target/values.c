@@ -135,15 +135,17 @@ Value values_as_tensor(Lowering *l, const Buffer *buffer, MlirType type) {
 
 Value values_read(Lowering *l, const Buffer *buffer, Value position) {
   Builder *b = l->b;
-  Value parts[2] = {0};
+  Scalar scalar = {.element = buffer->element};
   for (int i = 0; i < buffer->element.parts; i++)
-    parts[i] = buffer_read(l, buffer, add(b, multiply(b, position, buffer->element.parts), i));
-  return native_of_parts(b, &buffer->element, parts);
+    scalar.parts[i] =
+        buffer_read(l, buffer, add(b, multiply(b, position, buffer->element.parts), i));
+  return scalar_to_native(b, &scalar);
 }
 
 Buffer values_box(Lowering *l, Value scalar) {
   Buffer box = buffer_create_on_host(l, element_of_value(scalar), 0, NULL);
-  native_store(l->b, &box.element, scalar, buffer_host_view(l, &box), number(l->b, 0));
+  Scalar stored = scalar_of_native(l->b, scalar);
+  scalar_store(l->b, &stored, buffer_host_view(l, &box), number(l->b, 0));
   buffer_publish(l, &box);
   return box;
 }

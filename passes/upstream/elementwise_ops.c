@@ -4,7 +4,9 @@
 #include "passes/target/buffers.h"
 #include "passes/target/checks.h"
 #include "passes/target/values.h"
+#include "passes/upstream/body.h"
 #include "passes/upstream/fusion.h"
+#include "passes/upstream/loops.h"
 #include "passes/upstream/structured.h"
 
 #include <stdlib.h>
@@ -18,47 +20,6 @@ typedef struct {
   Fused fused[MAX_ACCESSES];           // in the order of the program
   const Fused *fused_at[MAX_ACCESSES]; // by operand
 } Elementwise;
-
-static bool is_tensor_operand(const Structured *op, int which) {
-  return mlirTypeIsATensor(type_of(ir_operand(op->op, which)));
-}
-
-// Finds each loop's extent, and checks that all operands agree on it.
-static bool find_extents(Lowering *l, Structured *op, Value *out_extents) {
-  for (int loop = 0; loop < MAX_RANK; loop++)
-    out_extents[loop].ptr = NULL;
-  for (int i = 0, ranked = 0; i < op->operands; i++) {
-    Buffer operand;
-    if (!is_tensor_operand(op, i))
-      continue;
-    if (!values_get_shape(l, ir_operand(l->op, i), &operand))
-      return false;
-    if (!op->maps.ptr && ranked++ && operand.rank != op->loops)
-      return FAIL(&l->error, "the operands have ranks %d and %d", op->loops, operand.rank);
-    if (!op->maps.ptr)
-      op->loops = operand.rank;
-    for (int d = 0; d < operand.rank; d++) {
-      int loop = structured_loop_of(op, i, d);
-      Value size = operand.sizes[d];
-      if (loop == FIRST_ONLY)
-        CHECK(l, compare(l->b, size, GREATER, 0), "dimension %d of operand %d is empty",
-              number(l->b, d), number(l->b, i));
-      else if (loop >= 0 && out_extents[loop].ptr)
-        CHECK(l, compare(l->b, size, EQUAL, out_extents[loop]),
-              "dimension %d of operand %d is %d, but must be %d", number(l->b, d), number(l->b, i),
-              size, out_extents[loop]);
-      else if (loop >= 0)
-        out_extents[loop] = size;
-    }
-  }
-  return true;
-}
-
-bool elementwise_ops_check_shapes(Lowering *l) {
-  Structured op;
-  Value extents[MAX_RANK];
-  return !structured_decode(l->op, &op) || find_extents(l, &op, extents);
-}
 
 // How an operand is read along the dimensions of the result.
 static Access access_of(Builder *b, const Elementwise *e, int which, const Buffer *operand) {
@@ -80,7 +41,7 @@ static Access access_of(Builder *b, const Elementwise *e, int which, const Buffe
 
 static bool get_input(Lowering *l, const Elementwise *e, int which, Buffer *out_buffer) {
   Value operand = ir_operand(l->op, which);
-  if (is_tensor_operand(&e->op, which))
+  if (structured_has_tensor(&e->op, which))
     return (e->fused_at[which] ? values_get_shape : values_get)(l, operand, out_buffer);
   *out_buffer = values_box(l, operand);
   return true;
@@ -89,11 +50,11 @@ static bool get_input(Lowering *l, const Elementwise *e, int which, Buffer *out_
 static bool plan_fused_takes(Lowering *l, Elementwise *e) {
   for (;;) {
     int next = -1;
-    MlirOperation first = l->op;
+    MlirOperation first = {0};
     for (int i = 0; i < e->op.inputs; i++) {
       MlirOperation producer = ir_producer(ir_operand(l->op, i));
-      if (!e->fused_at[i] && fusion_is_deferred(producer) &&
-          mlirOperationIsBeforeInBlock(producer, first)) {
+      if (!e->fused_at[i] && fusion_is_deferred(l, producer) &&
+          (next < 0 || fusion_is_earlier(l, producer, first))) {
         next = i;
         first = producer;
       }
@@ -106,16 +67,13 @@ static bool plan_fused_takes(Lowering *l, Elementwise *e) {
   }
 }
 
-static Value load_scalar(Lowering *l, const Elementwise *e, const Walk *walk, int which,
-                         const Element *element, Value memref) {
-  Builder *b = l->b;
-  Value parts[2] = {0};
-  if (e->fused_at[which])
-    fusion_load(l, e->fused_at[which], walk, which, parts);
-  for (int i = 0; !e->fused_at[which] && i < element->parts; i++)
-    parts[i] =
-        load(b, memref, add(b, multiply(b, walk_position(b, walk, which), element->parts), i), 0);
-  return scalar_of_parts(b, element, parts);
+static Scalar load_operand(Lowering *l, const Elementwise *e, const Walk *walk, int which,
+                           Element element, Value memref) {
+  if (!e->fused_at[which])
+    return scalar_load(l->b, element, memref, walk_position(l->b, walk, which));
+  Scalar scalar = {.element = element};
+  fusion_load(l, e->fused_at[which], walk, which, scalar.parts);
+  return scalar;
 }
 
 static bool emit_body(Lowering *l, const Elementwise *e) {
@@ -124,7 +82,8 @@ static bool emit_body(Lowering *l, const Elementwise *e) {
   int output = op->operands;
   Walk walk = {.rank = op->loops, .count = output + 1};
   Element elements[MAX_ACCESSES] = {0};
-  Value views[MAX_ACCESSES] = {0}, scalars[MAX_ACCESSES] = {0};
+  Value views[MAX_ACCESSES] = {0};
+  Scalar scalars[MAX_ACCESSES] = {0};
   for (int d = 0; d < op->loops; d++)
     walk.sizes[d] = e->sizes[d];
   walk.accesses[output] = access_compact(b, op->loops, e->sizes);
@@ -144,18 +103,20 @@ static bool emit_body(Lowering *l, const Elementwise *e) {
   }
   lowering_mark_module(l, HAS_SCALAR_OPS);
   Value target = buffer_view(b, &e->result);
+  Body body = body_create(l, op);
   walk_prepare(b, &walk);
   EMIT_GRID(l, "elementwise", walk.grid) {
     for (int i = 0; i < op->operands; i++)
       if (structured_reads(op, i))
-        scalars[i] = load_scalar(l, e, &walk, i, &elements[i], views[i]);
+        scalars[i] = load_operand(l, e, &walk, i, elements[i], views[i]);
     Value position = walk_position(b, &walk, output);
     if (l->target->grid_result) {
       Buffer written = e->result;
       written.bytes = l->target->grid_result(l, &walk.grid, &e->result, &position);
       target = buffer_view(b, &written);
     }
-    scalar_store(b, &e->result.element, structured_emit_body(b, op, scalars), target, position);
+    Scalar computed = body_emit(l, &body, scalars);
+    scalar_store(b, &computed, target, position);
   }
   fusion_report(l, e->fused, e->fused_count, walk.grid.met_bad_index);
   return true;
@@ -163,7 +124,8 @@ static bool emit_body(Lowering *l, const Elementwise *e) {
 
 static bool emit(Lowering *l, Elementwise *e) {
   Structured *op = &e->op;
-  if (!structured_decode(l->op, op) || !plan_fused_takes(l, e) || !find_extents(l, op, e->extents))
+  if (!structured_decode(l->op, op) || !plan_fused_takes(l, e) ||
+      !loops_find_extents(l, op, e->extents))
     return false;
   for (int d = 0; d < op->loops; d++)
     e->sizes[d] = e->extents[structured_loop_of(op, op->inputs, d)];

@@ -6,5 +6,3 @@
 
 // Null for any other op.
 OpLowering elementwise_ops_lowering(MlirOperation op);
-// Checks the shapes of a structured linalg op that is left to upstream, which checks nothing.
-bool elementwise_ops_check_shapes(Lowering *l);

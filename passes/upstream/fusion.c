@@ -47,20 +47,21 @@ static bool can_wait(MlirOperation gather) {
 }
 
 // The answer is kept, since lowering the ops between the two would change it.
-#define DEFERRED "gather.deferred"
-
-bool fusion_defer(MlirOperation op) {
-  bool waits = can_wait(op);
-  if (waits)
-    mlirOperationSetAttributeByName(op, ir_string(DEFERRED),
-                                    mlirUnitAttrGet(mlirOperationGetContext(op)));
-  else
-    mlirOperationRemoveAttributeByName(op, ir_string(DEFERRED));
-  return waits;
+bool fusion_defer(Lowering *l) {
+  if (!can_wait(l->op))
+    return false;
+  size_t earlier = l->deferred.count;
+  *(size_t *)lowering_record(l, &l->deferred, l->op.ptr) = earlier;
+  return true;
 }
 
-bool fusion_is_deferred(MlirOperation op) {
-  return ir_is(op, "gather.take") && ir_attribute(op, DEFERRED).ptr;
+bool fusion_is_deferred(const Lowering *l, MlirOperation op) {
+  return op.ptr && table_find(&l->deferred, op.ptr);
+}
+
+bool fusion_is_earlier(const Lowering *l, MlirOperation first, MlirOperation second) {
+  return *(size_t *)table_find(&l->deferred, first.ptr) <
+         *(size_t *)table_find(&l->deferred, second.ptr);
 }
 
 static bool plan_take(Lowering *l, Fused *fused) {

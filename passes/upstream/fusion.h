@@ -11,9 +11,11 @@ typedef struct {
   Value data;              // its buffer_view
 } Fused;
 
-// Whether a gather op is left for the elementwise op that uses it.
-bool fusion_defer(MlirOperation op);
-bool fusion_is_deferred(MlirOperation op);
+// Whether the gather op `l->op` is left for the elementwise op that uses it.
+bool fusion_defer(Lowering *l);
+bool fusion_is_deferred(const Lowering *l, MlirOperation op);
+// Of two that are deferred.
+bool fusion_is_earlier(const Lowering *l, MlirOperation first, MlirOperation second);
 // Plans a deferred take, and defines its result's sizes.
 bool fusion_plan(Lowering *l, MlirOperation take, Fused *out_fused);
 // Inside the grid of a walk whose columns lie within a slice: the parts of the current element.

@@ -4,6 +4,8 @@
 
 #include "passes/emit/builder.h"
 
+#include <mlir-c/AffineExpr.h>
+
 typedef struct {
   MlirOperation op;
   MlirAttribute maps; // null for an arith or math op, whose `loops` the caller sets
@@ -12,6 +14,12 @@ typedef struct {
 
 bool structured_decode(MlirOperation op, Structured *out_structured);
 
+static inline bool structured_has_tensor(const Structured *op, int operand) {
+  return mlirTypeIsATensor(type_of(ir_operand(op->op, operand)));
+}
+
+// Of a linalg op.
+MlirAffineExpr structured_position(const Structured *op, int operand, int dimension);
 // The loop that a dimension of an operand follows, or one of these.
 enum { FIRST_ONLY = -1, NOT_A_LOOP = -2 };
 int structured_loop_of(const Structured *op, int operand, int dimension);
@@ -22,5 +30,3 @@ bool structured_is_elementwise(const Structured *op);
 bool structured_reads(const Structured *op, int operand);
 // The operand whose elements the body yields unchanged, or -1.
 int structured_moved_operand(const Structured *op);
-// Emits the body, given a scalar in scalars.h's form for each operand that it reads.
-Value structured_emit_body(Builder *b, const Structured *op, const Value *scalars);

@@ -8,6 +8,7 @@
 #include "passes/target/checks.h"
 #include "passes/target/values.h"
 #include "passes/target/walk.h"
+#include "passes/upstream/positions.h"
 #include "reference/number.h"
 
 static bool get_operand(Lowering *l, int which, Buffer *out_buffer) {
@@ -21,6 +22,13 @@ static bool give_scalar(Lowering *l, Value scalar) {
 }
 
 static bool give(Lowering *l, Buffer *buffer) {
+  if (buffer->is_borrowed) {
+    Buffer own;
+    if (!values_create_result(l, 0, buffer->rank, buffer->sizes, &own))
+      return false;
+    walk_copy(l, &own, buffer);
+    return true;
+  }
   Shape declared = value_shape(ir_result(l->op));
   if (!check_shape(l, "the result", buffer->rank, buffer->sizes, &declared))
     return false;
@@ -34,8 +42,9 @@ static bool lower_cast(Lowering *l) {
     return false;
   MlirAttribute argument = ir_attribute(l->op, ARGUMENT_OF);
   Shape declared = type_shape_with_bounds(type_of(ir_result(l->op)));
-  return (!argument.ptr || check_shape(l, mlirStringAttrGetValue(argument).data, buffer.rank,
-                                       buffer.sizes, &declared)) &&
+  return (!argument.ptr || !mlirAttributeIsAString(argument) ||
+          check_shape(l, mlirStringAttrGetValue(argument).data, buffer.rank, buffer.sizes,
+                      &declared)) &&
          give(l, &buffer);
 }
 
@@ -163,8 +172,10 @@ static bool give_elements(Lowering *l, int rank, const Value *sizes, intptr_t co
     return false;
   Buffer result = buffer_create_on_host(l, element, rank, sizes);
   Value target = buffer_host_view(l, &result);
-  for (intptr_t i = 0; i < count; i++)
-    native_store(b, &element, listed ? listed[i] : ir_operand(l->op, i), target, number(b, i));
+  for (intptr_t i = 0; i < count; i++) {
+    Scalar stored = scalar_of_native(b, listed ? listed[i] : ir_operand(l->op, i));
+    scalar_store(b, &stored, target, number(b, i));
+  }
   buffer_publish(l, &result);
   return give(l, &result);
 }
@@ -186,51 +197,9 @@ static bool lower_from_elements(Lowering *l) {
 }
 
 static bool lower_extract(Lowering *l) {
-  Builder *b = l->b;
   Buffer source;
-  if (!get_operand(l, 0, &source))
-    return false;
-  Value position = number(b, 0);
-  for (int d = 0; d < source.rank; d++) {
-    Value i = ir_operand(l->op, 1 + d);
-    CHECK(l, compare(b, i, BELOW, source.sizes[d]), "position %d of dimension %d is not in [0, %d)",
-          i, number(b, d), source.sizes[d]);
-    position = add(b, multiply(b, position, source.sizes[d]), i);
-  }
-  return give_scalar(l, values_read(l, &source, position));
-}
-
-// The slice's sizes, and how it runs through the large tensor.
-static int read_slice(Lowering *l, const Buffer *large, Value *out_sizes, Access *out_access) {
-  Builder *b = l->b;
-  Slice slice;
-  upstream_read_slice(l->op, &slice);
-  Access whole = access_compact(b, large->rank, large->sizes);
-  Value one = number(b, 1);
-  int rank = 0;
-  out_access->offset = number(b, 0);
-  for (int d = 0; d < slice.rank; d++) {
-    Value offset = mixed_value(b, slice.offsets[d]), size = mixed_value(b, slice.sizes[d]);
-    Value stride = mixed_value(b, slice.strides[d]), limit = large->sizes[d];
-    // By division, since the last position might overflow.
-    Value goes_back = compare(b, stride, LESS, 0);
-    Value room = choose(b, goes_back, offset, subtract(b, add(b, limit, -1), offset));
-    Value length = choose(b, goes_back, subtract(b, number(b, 0), stride), stride);
-    Value steps = divide(b, room, choose(b, compare(b, stride, EQUAL, 0), one, length));
-    Value ends_inside =
-        bit_or(b, compare(b, stride, EQUAL, 0), compare(b, add(b, size, -1), AT_MOST, steps));
-    Value fits = bit_and(b, compare(b, size, GREATER, 0),
-                         bit_and(b, compare(b, offset, BELOW, limit), ends_inside));
-    CHECK(l, bit_or(b, compare(b, size, EQUAL, 0), fits),
-          "a slice of %d from %d in steps of %d does not fit dimension %d of size %d", size, offset,
-          stride, number(b, d), limit);
-    out_access->offset = add(b, out_access->offset, multiply(b, offset, whole.strides[d]));
-    if (slice.is_kept[d]) {
-      out_sizes[rank] = size;
-      out_access->strides[rank++] = multiply(b, stride, whole.strides[d]);
-    }
-  }
-  return rank;
+  return get_operand(l, 0, &source) &&
+         give_scalar(l, values_read(l, &source, positions_check_element(l, &source, 1)));
 }
 
 static bool lower_extract_slice(Lowering *l) {
@@ -239,7 +208,7 @@ static bool lower_extract_slice(Lowering *l) {
   Access window;
   if (!get_operand(l, 0, &large))
     return false;
-  int rank = read_slice(l, &large, sizes, &window);
+  int rank = positions_check_slice(l, &large, sizes, &window);
   if (!values_create_result(l, 0, rank, sizes, &result))
     return false;
   Access compact = access_compact(l->b, rank, sizes);
@@ -253,9 +222,7 @@ static bool lower_insert_slice(Lowering *l) {
   Access window;
   if (!get_operand(l, 0, &small) || !get_operand(l, 1, &large))
     return false;
-  int rank = read_slice(l, &large, sizes, &window);
-  check_sides(l, all_equal(l->b, rank, small.sizes, sizes),
-              "the source has shape %s, but the slice has %s", rank, small.sizes, sizes);
+  int rank = positions_check_insertion(l, &small, &large, sizes, &window);
   if (!values_create_result(l, 0, large.rank, large.sizes, &result))
     return false;
   walk_copy(l, &result, &large);

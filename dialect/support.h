@@ -1,0 +1,16 @@
+// Holds an op against the table of upstream ops.
+#pragma once
+
+#include "dialect/element.h"
+#include "dialect/upstream_table.h"
+
+// Null for an op that is not in the table.
+const UpstreamOp *support_find(MlirOperation op);
+// The op's name, or that of the op whose meaning it shares.
+const char *support_meaning(MlirOperation op);
+// One of the table's classes.
+unsigned support_class(const Element *element);
+
+// Fails, naming the op or the type, unless the back end takes it. Gather ops, constant tensors,
+// calls and returns are always taken.
+bool support_check(MlirOperation op, Backend backend, Error *error);
