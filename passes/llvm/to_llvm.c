@@ -3,6 +3,7 @@
 
 #include "passes/emit/stock_passes.h"
 #include "passes/emit/tensors.h"
+#include "passes/llvm/memory.h"
 #include "passes/ops/marks.h"
 
 #include <mlir-c/Dialect/Linalg.h>
@@ -25,6 +26,39 @@ static void replace_copies(MlirOperation root) {
       CREATE(&b, "linalg.yield", .operands = {moved});
       mlirOperationDestroy(op);
     }
+}
+
+// Upstream would compute exp(x) - 1 and log(1 + x), which lose all digits of a small x.
+static void call_library(Lowering *l, MlirOperation root) {
+  FOR_EACH_BLOCK(block, root)
+    FOR_EACH_OP(op, block) {
+      call_library(l, op);
+      if (!ir_is(op, "math.expm1") && !ir_is(op, "math.log1p"))
+        continue;
+      Value x = ir_operand(op, 0);
+      if (!mlirTypeIsAF32(type_of(x)) && !mlirTypeIsAF64(type_of(x)))
+        continue;
+      Text name = {0};
+      text_append(&name, "%s%s", ir_is(op, "math.expm1") ? "expm1" : "log1p",
+                  mlirTypeIsAF32(type_of(x)) ? "f" : "");
+      builder_move_before(l->b, op);
+      mlirValueReplaceAllUsesOfWith(ir_result(op), lowering_call(l, name.chars, type_of(x), 1, &x));
+      mlirOperationDestroy(op);
+    }
+}
+
+static bool finish_entries(MlirOperation module, bool has_tensors) {
+  Lowering l = lowering_create(module, NULL);
+  FOR_EACH_OP(function, ir_first_block(module)) {
+    Builder b = builder_before(function);
+    l.b = &b;
+    l.function = function;
+    if (has_tensors)
+      memory_free_tensors(&l);
+    call_library(&l, function);
+  }
+  lowering_destroy(&l);
+  return !l.late_error.text.length || ir_report(module, &l.late_error);
 }
 
 // The runtime frees what an entry allocated, however the call ends.
@@ -54,9 +88,11 @@ bool to_llvm(MlirOperation module) {
     if (!run_stock_passes(module, TO_LOOPS))
       return false;
   }
-  if ((has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr) &&
-      !run_stock_passes(module, EXPAND_SCALARS))
-    return false;
+  if (has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr) {
+    if ((has_entries && !finish_entries(module, has_tensors)) ||
+        !run_stock_passes(module, EXPAND_SCALARS))
+      return false;
+  }
   if (!run_stock_passes(module, CONVERT))
     return false;
   attach_threads(module);

@@ -41,7 +41,7 @@ static bool read_tensor(Lowering *l, Value tensor, Buffer *buffer) {
     *buffer = buffer_create(l, buffer->element, buffer->rank, buffer->sizes);
     buffer_clear(l, buffer);
   } else {
-    values_bufferize(l, tensor, buffer);
+    values_borrow(l, tensor, buffer);
     return true;
   }
   if (mlirBlockEqual(mlirOperationGetBlock(producer), l->b->block))
@@ -49,12 +49,8 @@ static bool read_tensor(Lowering *l, Value tensor, Buffer *buffer) {
   return true;
 }
 
-static void release(Lowering *l, MlirOperation allocation) {
-  HOOK(l, "release", VOID, address_of(l->b, ir_result(allocation)));
-}
-
 static const Frame IN_AN_ENTRY = {
-    .all_passed = all_passed, .read_tensor = read_tensor, .release = release};
+    .all_passed = all_passed, .read_tensor = read_tensor, .release = memory_release_to_runtime};
 
 static bool lower_op(Lowering *l) {
   if (ir_in_dialect(l->op, "gather"))

@@ -2,6 +2,7 @@
 
 #include "dialect/tensor.h"
 #include "passes/target/checks.h"
+#include "passes/target/lifetimes.h"
 #include "passes/target/target.h"
 
 Value memory_allocate_on_host(Lowering *l, Value bytes) {
@@ -26,6 +27,16 @@ Value memory_allocate(Lowering *l, Value bytes) {
 Value memory_allocate_array(Lowering *l, MlirType element, Value count) {
   Value bytes = check_size_in_bytes(l, 1, &count, element_of_type(element).bytes);
   return view(l->b, memory_allocate(l, bytes), element, count);
+}
+
+static bool is_scratch(const Lowering *l, MlirOperation op) {
+  return table_find(&l->allocations, op.ptr) && !table_find(&l->claimed, op.ptr);
+}
+
+void memory_release_all(Lowering *l) { lifetimes_release(l, is_scratch, l->frame->release); }
+
+void memory_release_to_runtime(Lowering *l, MlirOperation allocation) {
+  HOOK(l, "release", VOID, address_of(l->b, ir_result(allocation)));
 }
 
 static Buffer describe(Element element, int rank, const Value *sizes) {

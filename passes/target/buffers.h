@@ -11,6 +11,8 @@ Value memory_allocate_on_host(Lowering *l, Value bytes);
 Value memory_allocate_array(Lowering *l, MlirType element, Value count);
 // Places each allocation's release in the function.
 void memory_release_all(Lowering *l);
+// How an entry releases one.
+void memory_release_to_runtime(Lowering *l, MlirOperation allocation);
 
 // The sizes are checked for overflow.
 Buffer buffer_create(Lowering *l, Element element, int rank, const Value *sizes);

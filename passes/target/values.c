@@ -24,7 +24,9 @@ static MlirType memory_element(const Element *element) {
                                             : element->type;
 }
 
-static Value bytes_of_tensor(Builder *b, Value tensor, const Buffer *buffer) {
+Loan values_borrow(Lowering *l, Value tensor, Buffer *buffer) {
+  Builder *b = l->b;
+  tensor = ranked_source(tensor);
   Shape shape = type_shape(type_of(tensor));
   MlirType element = memory_element(&buffer->element), plain = type_of_shape(&shape, element);
   if (buffer->element.kind == ELEMENT_QUANTISED)
@@ -44,7 +46,9 @@ static Value bytes_of_tensor(Builder *b, Value tensor, const Buffer *buffer) {
                                     {"static_strides", mlirDenseI64ArrayGet(b->context, 1, &one)}});
   // Upstream has no op that views elements as bytes. Both sides become one LLVM type, so the cast
   // vanishes in the conversion.
-  return reinterpret(b, flat, memref_type(int_type(b, 8)));
+  buffer->host_bytes = buffer->bytes = reinterpret(b, flat, memref_type(int_type(b, 8)));
+  buffer->is_borrowed = true;
+  return (Loan){.tensor = tensor, .memref = flat};
 }
 
 bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer) {
@@ -76,10 +80,6 @@ bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer) {
 bool values_get(Lowering *l, Value tensor, Buffer *out_buffer) {
   return values_get_shape(l, tensor, out_buffer) && values_check_element(l, &out_buffer->element) &&
          (out_buffer->bytes.ptr || l->frame->read_tensor(l, tensor, out_buffer));
-}
-
-void values_bufferize(Lowering *l, Value tensor, Buffer *buffer) {
-  buffer->host_bytes = buffer->bytes = bytes_of_tensor(l->b, ranked_source(tensor), buffer);
 }
 
 bool values_create_result(Lowering *l, int which, int rank, const Value *sizes,

@@ -7,9 +7,16 @@
 // The buffer of any tensor: with its sizes only, or with its elements too.
 bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer);
 bool values_get(Lowering *l, Value tensor, Buffer *out_buffer);
+
+// A tensor of upstream's, ranked and unquantised, and its elements as a memref of rank 1.
+typedef struct {
+  Value tensor, memref;
+} Loan;
+
 // Gives a buffer that has its sizes the bytes that upstream's bufferization will find for the
-// tensor.
-void values_bufferize(Lowering *l, Value tensor, Buffer *buffer);
+// tensor. Upstream cannot see that they are the same memory.
+Loan values_borrow(Lowering *l, Value tensor, Buffer *buffer);
+
 // Checks sizes against the type of a result of `l->op`, and allocates it.
 bool values_create_result(Lowering *l, int which, int rank, const Value *sizes, Buffer *out_buffer);
 // Records the buffer of a result of `l->op`, which is now replaced.
