@@ -1,5 +1,6 @@
 // gather-compile: an object file and a header that need no compiler at run time.
 #include "tools/common/cli.h"
+#include "tools/common/exhaustion.h"
 #include "tools/common/outputs.h"
 
 #include <getopt.h>
@@ -59,6 +60,7 @@ int main(int argc, char **argv) {
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'v'},
                                           {0}};
+  exhaustion_exits_cleanly();
   Request request = {0};
   GatherOptions *options = &request.options;
   for (int option; (option = getopt_long(argc, argv, "o:h", OPTIONS, NULL)) != -1;) {

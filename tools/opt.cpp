@@ -1,5 +1,7 @@
 // mlir-opt with the gather dialect and its passes.
 #include "gather/mlir.h"
+#include "lib/mlir/source.h"
+#include "tools/common/exhaustion.h"
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/InitAllDialects.h"
@@ -16,6 +18,12 @@
 static std::unique_ptr<llvm::MemoryBuffer> openInput(llvm::StringRef path, std::string *error) {
   auto file = mlir::openInputFile(path, error);
   llvm::StringRef text = file ? file->getBuffer() : "";
+  Error refusal;
+  if (file && !source_check_nesting(text.data(), text.size(),
+                                    file->getBufferIdentifier().str().c_str(), &refusal)) {
+    *error = refusal.text.chars;
+    return nullptr;
+  }
   if (text.consume_front("\xEF\xBB\xBF"))
     return llvm::MemoryBuffer::getMemBufferCopy(text, file->getBufferIdentifier());
   return file;
@@ -23,6 +31,7 @@ static std::unique_ptr<llvm::MemoryBuffer> openInput(llvm::StringRef path, std::
 
 int main(int argc, char **argv) {
   llvm::InitLLVM initialised(argc, argv);
+  exhaustion_exits_cleanly();
   mlir::DialectRegistry registry;
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);

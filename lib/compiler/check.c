@@ -2,7 +2,7 @@
 #include "lib/compiler/function.h"
 #include "lib/compiler/host_tensors.h"
 #include "lib/compiler/rounding.h"
-#include "lib/runtime/call.h"
+#include "lib/runtime/arguments.h"
 #include "reference/index_rule.h"
 #include "reference/number.h"
 
@@ -89,7 +89,9 @@ static bool is_rounding(Check *c, int which, const Tensor *got, int64_t position
   if (c->function->entry.backend == GATHER_BACKEND_CPU)
     return false;
   if (!c->has_magnitudes) {
-    InterpreterOptions options = {rounding_observe, &c->rounding, c->options.fill_failures_with};
+    InterpreterOptions options = {.observe = rounding_observe,
+                                  .context = &c->rounding,
+                                  .fill_failures_with = c->options.fill_failures_with};
     Error unused;
     c->has_magnitudes = interpret(c, &options, &c->other, &unused);
   }
@@ -137,7 +139,8 @@ static GatherCode compare(Check *c, const GatherCall *call) {
   GatherCode code = GATHER_OK;
   for (int i = 0; code == GATHER_OK && i < call->result_count; i++) {
     Tensor got = {0};
-    if (!tensor_read_dltensor(&call->results[i], c->expected.at[i].element, &got, c->error))
+    if (!tensor_read_dltensor(&call->results[i], c->function->entry.backend,
+                              c->expected.at[i].element, &got, c->error))
       code = GATHER_FAILED;
     else if (!compare_result(c, i, &got))
       code = GATHER_DIFFERENT;
@@ -154,33 +157,30 @@ static bool run_reference(Check *c, const GatherCall *call) {
     return false;
   for (int i = 0; i < signature->input_count; i++)
     if (!tensor_read_dltensor(
-            &call->inputs[i],
+            &call->inputs[i], c->function->entry.backend,
             element_of_value(mlirBlockGetArgument(ir_first_block(c->function->op), i)),
             &c->inputs.at[i], c->error))
       return false;
-  c->has_expected = interpret(c, &(InterpreterOptions){note_op, c}, &c->expected, &c->failure);
+  c->has_expected = interpret(c, &(InterpreterOptions){.observe = note_op, .context = c},
+                              &c->expected, &c->failure);
   // Compiled code would read out of bounds.
   return c->has_expected || !c->last_op_is_unchecked || FAIL(c->error, "%s", c->failure.text.chars);
 }
 
-// Whether the call ran out of something, rather than finding fault with its inputs.
-static bool is_exhaustion(const GatherStatus *status) {
-  return status->code != GATHER_FAILED || strstr(status->message, "out of memory") ||
-         strstr(status->message, "limit") || strstr(status->message, "supplied");
-}
-
 static GatherCode call_and_compare(Check *c, const GatherCall *call, GatherStatus *status) {
   GatherModule *module = c->function->module;
-  module_enter(module);
-  if (module_leave(module, run_reference(c, call), status) != GATHER_OK)
+  if (!module_enter(module, status) ||
+      module_leave(module, run_reference(c, call), status) != GATHER_OK)
     return GATHER_FAILED;
-  if (gather_entry_call(&c->function->entry, call, status) != GATHER_OK)
-    return !c->has_expected || is_exhaustion(status)
+  bool is_rejected;
+  if (call_entry(&c->function->entry, call, &is_rejected, status) != GATHER_OK)
+    return !c->has_expected || !is_rejected
                ? status->code
                : status_set(status, GATHER_DIFFERENT,
                             "the reference succeeds, but the compiled call fails: %s",
                             status->message);
-  module_enter(module);
+  if (!module_enter(module, status))
+    return GATHER_FAILED;
   GatherCode code = compare(c, call);
   module_leave(module, code == GATHER_OK, status);
   return status->code = code;
@@ -189,8 +189,9 @@ static GatherCode call_and_compare(Check *c, const GatherCall *call, GatherStatu
 GatherCode gather_function_check(const GatherFunction *function, const GatherCall *call,
                                  GatherStatus *status) {
   GatherStatus own = {0};
-  Check c = {function, &function->module->error};
-  if (!call_check_inputs(&function->entry.signature, call->input_count, call->inputs, true, &own))
+  Check c = {.function = function, .error = &function->module->error};
+  if (!arguments_check_inputs(&function->entry.signature, call->input_count, call->inputs, true,
+                              &own))
     return status_forward(status, &own);
   bool *is_created = calloc(max64(call->result_count, 1), sizeof *is_created);
   if (!is_created)

@@ -1,12 +1,13 @@
 #pragma once
 
+#include "lib/compiler/jit.h"
 #include "lib/compiler/module.h"
-
-#include <llvm-c/LLJIT.h>
+#include "lib/runtime/processor.h"
 
 struct GatherFunction {
   GatherEntry entry; // first, so that `run` can find the rest
   GatherModule *module;
   MlirOperation op;
-  LLVMOrcLLJITRef jit;
+  Jit jit;
+  Features lacking; // of those that the code was compiled for
 };

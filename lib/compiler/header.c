@@ -1,5 +1,5 @@
 // An object file, and the C header that describes its entries.
-#include "lib/compiler/object.h"
+#include "lib/compiler/stamping.h"
 
 #include <inttypes.h>
 #include <llvm-c/Core.h>
@@ -49,12 +49,13 @@ static void write_types(FILE *out, const GatherType *types, int count) {
 static void write_entry(FILE *out, const Compilation *compilation, MlirOperation function,
                         const GatherSignature *signature) {
   const char *prefix = compilation->prefix, *name = signature->name;
-  WRITE("\nvoid %s%s_run(const GatherEntry *entry);\n\n", prefix, name);
+  WRITE("\nvoid %s%s" STAMPED_SUFFIX "(const GatherEntry *entry);\n\n", prefix, name);
   WRITE("static inline const GatherEntry *%s%s_entry(void) {\n", prefix, name);
   write_types(out, signature->inputs, signature->input_count + signature->result_count);
   WRITE("  static const GatherEntry entry = {\n");
-  WRITE("      {\"%s\", %d, %d, types, types + %d}, (GatherBackend)%d, %s, %s%s_run};\n", name,
-        signature->input_count, signature->result_count, signature->input_count,
+  WRITE("      {\"%s\", %d, %d, types, types + %d}, (GatherBackend)%d, %s,\n"
+        "      %s%s" STAMPED_SUFFIX "};\n",
+        name, signature->input_count, signature->result_count, signature->input_count,
         (int)compilation->options->backend,
         object_shapes_need_data(compilation, function) ? "true" : "false", prefix, name);
   WRITE("  return &entry;\n}\n");
@@ -103,22 +104,35 @@ static bool copy_object(LLVMMemoryBufferRef object, GatherBytes *out_object) {
   return out_object->data && memcpy(out_object->data, LLVMGetBufferStart(object), out_object->size);
 }
 
+typedef struct {
+  Compilation compilation;
+  GatherBytes *object, *header;
+} Request;
+
+static bool compile(GatherModule *module, void *context) {
+  Request *request = context;
+  Compilation *compilation = &request->compilation;
+  return check_entries(module, compilation) && object_compile(module, compilation) &&
+         ((copy_object(compilation->object, request->object) &&
+           write_header(module, compilation, request->header)) ||
+          FAIL_FOR_MEMORY(&module->error));
+}
+
 GatherCode gather_module_compile(GatherModule *module, const GatherOptions *options,
                                  const char *prefix, GatherBytes *out_object,
                                  GatherBytes *out_header, GatherStatus *status) {
-  static const GatherOptions DEFAULTS;
-  Compilation compilation = {options ? options : &DEFAULTS, "portable", prefix ? prefix : ""};
+  Request request = {.compilation = {.options = options ? options : &(GatherOptions){0},
+                                     .default_cpu = "portable",
+                                     .prefix = prefix ? prefix : ""},
+                     .object = out_object,
+                     .header = out_header};
   *out_object = *out_header = (GatherBytes){0};
-  module_enter(module);
-  bool ok = check_entries(module, &compilation) && object_compile(module, &compilation) &&
-            ((copy_object(compilation.object, out_object) &&
-              write_header(module, &compilation, out_header)) ||
-             FAIL_FOR_MEMORY(&module->error));
-  object_destroy(&compilation);
-  if (!ok) {
+  GatherCode code = module_perform(module, compile, &request, status);
+  object_destroy(&request.compilation);
+  if (code != GATHER_OK) {
     free(out_object->data);
     free(out_header->data);
     *out_object = *out_header = (GatherBytes){0};
   }
-  return module_leave(module, ok, status);
+  return code;
 }

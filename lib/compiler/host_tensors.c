@@ -2,6 +2,7 @@
 
 #include "lib/compiler/signature.h"
 #include "lib/runtime/dltensor.h"
+#include "lib/runtime/transfer.h"
 
 #include <stdlib.h>
 
@@ -22,15 +23,19 @@ void tensors_destroy(Tensors *tensors) {
   *tensors = (Tensors){0};
 }
 
-bool tensor_read_dltensor(const DLTensor *from, Element element, Tensor *out_tensor, Error *error) {
-  if (from->data && device_of_tensor(from, NULL) == &HOST_DEVICE && dltensor_is_plain(from)) {
+bool tensor_read_dltensor(const DLTensor *from, GatherBackend user, Element element,
+                          Tensor *out_tensor, Error *error) {
+  GatherStatus status;
+  const Device *device = device_of_tensor(from, device_of_backend(user, NULL), &status);
+  if (from->data && device == &HOST_DEVICE && dltensor_is_plain(from)) {
     *out_tensor = tensor_of_dltensor(from, element, dltensor_start(from));
     return true;
   }
-  GatherStatus status;
   if (!tensor_create(element, from->ndim, from->shape, out_tensor, error))
     return false;
-  DLTensor compact = {out_tensor->data, {kDLCPU, 0}, from->ndim, from->dtype, from->shape};
-  return gather_tensor_copy(&compact, from, &status) == GATHER_OK ||
-         FAIL(error, "%s", status.message);
+  if (!device || !device->enter(&status))
+    return FAIL(error, "%s", status.message);
+  bool ok = transfer_read(device, from, out_tensor->data, NULL, &status);
+  ok &= device->leave(NULL, ok ? &status : NULL);
+  return ok || FAIL(error, "%s", status.message);
 }

@@ -14,5 +14,6 @@ bool tensors_create(int count, Tensors *out_tensors, Error *error);
 void tensors_clear(const Tensors *tensors);
 void tensors_destroy(Tensors *tensors);
 
-// Borrows the elements where it can.
-bool tensor_read_dltensor(const DLTensor *from, Element element, Tensor *out_tensor, Error *error);
+// Borrows the elements where it can. Managed memory is read as the `user` would read it.
+bool tensor_read_dltensor(const DLTensor *from, GatherBackend user, Element element,
+                          Tensor *out_tensor, Error *error);

@@ -33,7 +33,7 @@ static int64_t random_below(Maker *m, int64_t limit) {
 }
 
 static void set_index(Tensor *tensor, int64_t position, int64_t value) {
-  number_set(tensor, position, (Number){value, (double)value, 0});
+  number_set(tensor, position, (Number){.integer = value, .real = (double)value});
 }
 
 // How many values from 0 up the type holds exactly.
@@ -106,7 +106,9 @@ static void fill_data(Maker *m, Tensor *input) {
     uint64_t bits = next_random(m);
     if (element_is_summable(element) || element->kind == ELEMENT_QUANTISED)
       number_set(input, i,
-                 (Number){bits, (int32_t)bits * 0x1p-31, (int32_t)(bits >> 32) * 0x1p-31});
+                 (Number){.integer = bits,
+                          .real = (int32_t)bits * 0x1p-31,
+                          .imaginary = (int32_t)(bits >> 32) * 0x1p-31});
     else
       memset(input->data + i * element->bytes, (int)bits, element->bytes);
   }
@@ -138,8 +140,8 @@ static bool search(Maker *m, MlirOperation function, const Tensors *results, Err
         return false;
       elements += tensor_count(&m->inputs.at[i]);
     }
-    if (interpreter_run(function, &(InterpreterOptions){put_right, m}, m->inputs.at, results->at,
-                        error) ||
+    if (interpreter_run(function, &(InterpreterOptions){.observe = put_right, .context = m},
+                        m->inputs.at, results->at, error) ||
         error->kind == ERROR_UNSUPPORTED)
       return true;
     // Another guess would be no smaller.
@@ -157,7 +159,8 @@ GatherCode gather_module_make_inputs(GatherModule *module, const char *entry, ui
   Tensors results = {0};
   MlirOperation function;
   Error *error = &module->error;
-  module_enter(module);
+  if (!module_enter(module, status))
+    return GATHER_FAILED;
   const GatherSignature *signature =
       module_find(module, entry, &function) ? module_signature(module, function) : NULL;
   if (signature)

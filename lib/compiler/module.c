@@ -1,12 +1,16 @@
 #include "lib/compiler/module.h"
 
 #include "dialect/shim.h"
+#include "lib/compiler/file_bytes.h"
+#include "lib/compiler/headroom.h"
+#include "lib/compiler/shim.h"
 #include "lib/compiler/signature.h"
-#include "lib/runtime/status.h"
+#include "lib/mlir/source.h"
+#include "lib/runtime/fork.h"
 #include "passes/import/import.h"
 #include "passes/passes.h"
 
-#include <llvm-c/Core.h>
+#include <errno.h>
 #include <mlir-c/Diagnostics.h>
 #include <mlir-c/RegisterEverything.h>
 #include <stdlib.h>
@@ -26,17 +30,58 @@ static MlirLogicalResult hear(MlirDiagnostic diagnostic, void *argument) {
   return mlirLogicalResultSuccess();
 }
 
-void module_enter(GatherModule *module) {
+// Whether this process was forked while a thread, which it does not have, was using the module.
+static bool is_orphaned(const GatherModule *module) {
+  return module->users > 0 && module->generation != fork_generation();
+}
+
+bool module_enter(GatherModule *module, GatherStatus *status) {
+  if (is_orphaned(module))
+    return REFUSE(status, "%s: another thread was using this module when the process forked",
+                  module->name.chars);
+  module->generation = fork_generation();
+  module->users++;
   pthread_mutex_lock(&module->lock);
   module->error = (Error){0};
+  if (!module->is_abandoned)
+    return true;
+  error_set(&module->error, "%s: this module ran out of memory earlier; parse it again",
+            module->name.chars);
+  module_leave(module, false, status);
+  return false;
 }
 
 GatherCode module_leave(GatherModule *module, bool ok, GatherStatus *status) {
+  if (!ok && !module->error.text.length)
+    error_set(&module->error, "%s: MLIR or LLVM failed, and gave no reason", module->name.chars);
   GatherCode code =
       ok ? status_ok(status) : status_set(status, GATHER_FAILED, "%s", module->error.text.chars);
   module->listening = NULL;
   pthread_mutex_unlock(&module->lock);
+  module->users--;
   return code;
+}
+
+typedef struct {
+  bool (*work)(GatherModule *module, void *context);
+  GatherModule *module;
+  void *context;
+  bool ok;
+} Attempt;
+
+static void make_attempt(void *argument) {
+  Attempt *attempt = argument;
+  attempt->ok = attempt->work(attempt->module, attempt->context);
+}
+
+GatherCode module_perform(GatherModule *module, bool (*work)(GatherModule *module, void *context),
+                          void *context, GatherStatus *status) {
+  Attempt attempt = {.work = work, .module = module, .context = context};
+  if (!module_enter(module, status))
+    return GATHER_FAILED;
+  module->is_abandoned = !shim_survive_exhaustion(make_attempt, &attempt);
+  return module_leave(module, module->is_abandoned ? FAIL_FOR_MEMORY(&module->error) : attempt.ok,
+                      status);
 }
 
 static MlirContext create_context(void) {
@@ -53,6 +98,18 @@ static MlirContext create_context(void) {
   return context;
 }
 
+static bool parse(GatherModule *module, void *context) {
+  MlirStringRef source = *(MlirStringRef *)context;
+  const char *name = module->name.chars;
+  if (!source_check_nesting(source.data, source.length, name, &module->error) ||
+      !headroom_to_parse(source.data, source.length, &module->error))
+    return false;
+  module->context = create_context();
+  mlirContextAttachDiagnosticHandler(module->context, hear, module, NULL);
+  module->op = shim_parse(module->context, source, name);
+  return module->op.ptr && import_all(module->op, &(ImportOptions){0});
+}
+
 // The bytes are aligned, and a NUL follows them.
 static GatherCode parse_in_place(const char *bytes, size_t size, const char *name,
                                  GatherModule **out_module, GatherStatus *status) {
@@ -65,14 +122,9 @@ static GatherCode parse_in_place(const char *bytes, size_t size, const char *nam
   pthread_mutex_init(&module->lock, NULL);
   module->owners = 1;
   module->signatures = TABLE_OF(GatherSignature);
-  module->context = create_context();
   text_append(&module->name, "%s", name);
-  mlirContextAttachDiagnosticHandler(module->context, hear, module, NULL);
-  module_enter(module);
-  module->op =
-      shim_parse(module->context, mlirStringRefCreate(bytes + skipped, size - skipped), name);
-  GatherCode code =
-      module_leave(module, module->op.ptr && import_all(module->op, &(ImportOptions){0}), status);
+  MlirStringRef source = mlirStringRefCreate(bytes + skipped, size - skipped);
+  GatherCode code = module_perform(module, parse, &source, status);
   if (code == GATHER_OK)
     *out_module = module;
   else
@@ -93,32 +145,27 @@ GatherCode gather_module_parse(const void *bytes, size_t size, const char *name,
 }
 
 GatherCode gather_module_open(const char *path, GatherModule **out_module, GatherStatus *status) {
-  LLVMMemoryBufferRef file;
-  char *problem = NULL;
   bool is_standard_input = strcmp(path, "-") == 0;
+  const char *name = is_standard_input ? "<stdin>" : path;
+  FileBytes file;
   *out_module = NULL;
-  if (is_standard_input ? LLVMCreateMemoryBufferWithSTDIN(&file, &problem)
-                        : LLVMCreateMemoryBufferWithContentsOfFile(path, &file, &problem)) {
-    status_set(status, GATHER_FAILED, "%s: %s", path, problem);
-    LLVMDisposeMessage(problem);
-    return GATHER_FAILED;
-  }
-  const char *bytes = LLVMGetBufferStart(file), *name = is_standard_input ? "<stdin>" : path;
-  GatherCode code =
-      (uintptr_t)bytes % SOURCE_ALIGNMENT
-          ? gather_module_parse(bytes, LLVMGetBufferSize(file), name, out_module, status)
-          : parse_in_place(bytes, LLVMGetBufferSize(file), name, out_module, status);
-  LLVMDisposeMemoryBuffer(file);
+  int problem = file_bytes_read(is_standard_input ? NULL : path, &file);
+  if (problem)
+    return status_set(status, GATHER_FAILED, "%s: %s", name,
+                      problem == ENOMEM ? "out of memory" : strerror(problem));
+  GatherCode code = parse_in_place(file.data, file.size, name, out_module, status);
+  file_bytes_destroy(&file);
   return code;
 }
 
 void gather_module_destroy(GatherModule *module) {
-  if (!module || --module->owners > 0)
+  if (!module || --module->owners > 0 || is_orphaned(module))
     return;
   table_destroy(&module->signatures, signature_destroy);
-  if (module->op.ptr)
+  if (module->op.ptr && !module->is_abandoned)
     mlirOperationDestroy(module->op);
-  mlirContextDestroy(module->context);
+  if (module->context.ptr && !module->is_abandoned)
+    mlirContextDestroy(module->context);
   pthread_mutex_destroy(&module->lock);
   free(module);
 }
@@ -152,7 +199,9 @@ const GatherSignature *module_signature(GatherModule *module, MlirOperation func
 GatherCode gather_module_signature(GatherModule *module, const char *entry,
                                    const GatherSignature **out_signature, GatherStatus *status) {
   MlirOperation function;
-  module_enter(module);
+  *out_signature = NULL;
+  if (!module_enter(module, status))
+    return GATHER_FAILED;
   *out_signature =
       module_find(module, entry, &function) ? module_signature(module, function) : NULL;
   return module_leave(module, *out_signature != NULL, status);

@@ -11,6 +11,9 @@
 struct GatherModule {
   pthread_mutex_t lock;
   atomic_int owners;
+  atomic_int users;       // the threads that hold the lock or wait for it
+  atomic_uint generation; // of the process that they are in
+  bool is_abandoned;      // LLVM ran out of memory halfway through a change
   MlirContext context;
   MlirOperation op;
   Text name;
@@ -19,9 +22,13 @@ struct GatherModule {
   const GatherOptions *listening; // whose `explain` hears remarks, or null
 };
 
-void module_enter(GatherModule *module);
+// Fails for a module that can no longer be used.
+bool module_enter(GatherModule *module, GatherStatus *status);
 // Gives GATHER_OK, or the module's error.
 GatherCode module_leave(GatherModule *module, bool ok, GatherStatus *status);
+// Enters, does work that may make LLVM run out of memory, and leaves.
+GatherCode module_perform(GatherModule *module, bool (*work)(GatherModule *module, void *context),
+                          void *context, GatherStatus *status);
 
 // These need the module entered.
 bool module_find(GatherModule *module, const char *entry, MlirOperation *out_function);

@@ -1,12 +1,16 @@
 #include "lib/compiler/object.h"
 
-#include "lib/runtime/call.h"
+#include "lib/compiler/headroom.h"
+#include "lib/compiler/shim.h"
+#include "lib/compiler/stamping.h"
+#include "lib/runtime/arguments.h"
 #include "passes/cpu/machine.h"
 #include "passes/lower/target.h"
 #include "passes/pipeline.h"
 
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Core.h>
 #include <llvm-c/Transforms/PassBuilder.h>
-#include <mlir-c/Target/LLVMIR.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,14 +73,33 @@ static void hear_from_llvm(LLVMDiagnosticInfoRef diagnostic, void *error) {
   LLVMDisposeMessage(message);
 }
 
-static bool translate(MlirOperation lowered, const Machine *machine,
-                      LLVMMemoryBufferRef *out_object, Error *error) {
+static bool verify(GatherModule *module, LLVMModuleRef code) {
+  char *problem = NULL;
+  bool ok = !LLVMVerifyModule(code, LLVMReturnStatusAction, &problem) ||
+            FAIL(&module->error, "%s: LLVM refuses the code that was made for this: %.*s",
+                 module->name.chars, (int)strcspn(problem, "\n"), problem);
+  LLVMDisposeMessage(problem);
+  return ok;
+}
+
+static bool translate(GatherModule *module, Compilation *compilation, MlirOperation lowered,
+                      const Machine *machine) {
+  Error *error = &module->error;
+  bool is_for_jit = compilation->held_constants != NULL;
+  if ((is_for_jit && !held_constants_take(lowered, compilation->held_constants, error)) ||
+      !headroom_to_emit(lowered, error))
+    return false;
+  if (!is_for_jit ||
+      (compilation->options->cpu && strcmp(compilation->options->cpu, "native") != 0))
+    compilation->features = stamping_features(machine);
   bool vectorises =
       ir_attribute(lowered, HAS_SCALAR_LOOPS).ptr || ir_attribute(lowered, HAS_TENSOR_OPS).ptr;
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, hear_from_llvm, error);
-  LLVMModuleRef code = mlirTranslateModuleToLLVMIR(lowered, context);
-  bool ok = code && emit(code, machine, vectorises, out_object, error) && !error->text.length;
+  LLVMModuleRef code = shim_translate_unverified(lowered, context);
+  bool ok = code && (is_for_jit || stamping_apply(module, compilation, machine, code)) &&
+            verify(module, code) && emit(code, machine, vectorises, &compilation->object, error) &&
+            !error->text.length;
   LLVMContextDispose(context);
   return ok;
 }
@@ -132,7 +155,7 @@ static bool read_examples(GatherModule *module, const Compilation *compilation,
   GatherStatus status;
   if (!signature)
     return false;
-  if (!call_check_inputs(signature, signature->input_count, examples, false, &status))
+  if (!arguments_check_inputs(signature, signature->input_count, examples, false, &status))
     return FAIL(&module->error, "%s", status.message);
   *out_shapes = calloc(signature->input_count + 1, sizeof(Shape));
   for (int i = 0; *out_shapes && i < signature->input_count; i++)
@@ -162,7 +185,7 @@ bool object_compile(GatherModule *module, Compilation *compilation) {
   if (!choose_target(options->backend, &lower.target, &gpu, error) ||
       !machine_describe(options->triple ? options->triple : "",
                         options->cpu ? options->cpu : compilation->default_cpu, &machine, error) ||
-      !read_examples(module, compilation, &examples))
+      !headroom_to_lower(module->op, error) || !read_examples(module, compilation, &examples))
     return false;
   lower.processor = machine.processor;
   lower.examples = examples;
@@ -171,8 +194,8 @@ bool object_compile(GatherModule *module, Compilation *compilation) {
   MlirOperation copy = mlirOperationClone(module->op);
   choose_entries(compilation, copy);
   bool ok = pipeline_lower(copy, &lower) && name_entries(compilation, copy, error) &&
-            pipeline_finish(copy, &lower, gpu) &&
-            translate(copy, &machine, &compilation->object, error);
+            headroom_to_convert(copy, error) && pipeline_finish(copy, &lower, gpu) &&
+            translate(module, compilation, copy, &machine);
   mlirOperationDestroy(copy);
   free(examples);
   return ok;

@@ -1,7 +1,9 @@
 // From a module to machine code. The JIT and gather-compile share this one path.
 #pragma once
 
+#include "lib/compiler/held_constants.h"
 #include "lib/compiler/module.h"
+#include "lib/runtime/processor.h"
 
 #include <llvm-c/Types.h>
 
@@ -10,7 +12,9 @@ typedef struct {
   const char *default_cpu;
   const char *prefix;     // an entry's symbol is <prefix><name>_run, or entry_run if this is null
   MlirOperation function; // null for every public one
+  HeldConstant **held_constants; // for the JIT; null leaves them in the object
   // Set by object_compile.
+  Features features; // that the processor must be checked for
   LLVMMemoryBufferRef object;
   Table needs_data; // the name attributes of the entries whose shapes need data
 } Compilation;

@@ -11,6 +11,8 @@ MlirType element_type_of_dtype(MlirContext context, DLDataType dtype);
 Tensor tensor_of_dltensor(const DLTensor *from, Element element, void *data);
 // Takes over a dense tensor's data, also on failure.
 bool dltensor_of_tensor(Tensor *from, DLTensor *out_tensor, Error *error);
+// The same, as a packed type.
+bool dltensor_of_tensor_packed(Tensor *from, DLDataType dtype, DLTensor *out_tensor, Error *error);
 
 // It borrows strings from the function's context.
 bool signature_create(MlirOperation function, GatherSignature *out_signature, Error *error);

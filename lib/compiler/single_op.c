@@ -66,7 +66,7 @@ static bool read_shape(const GatherShape *from, Role role, Shape *out_shape, Err
                 MAX_RANK);
   out_shape->rank = from->rank;
   for (int d = 0; d < from->rank; d++) {
-    out_shape->dims[d] = (Interval){from->low[d], from->high[d]};
+    out_shape->dims[d] = (Interval){.low = from->low[d], .high = from->high[d]};
     if (from->low[d] < 0 || from->low[d] > from->high[d])
       return FAIL(error, "%s: dimension %d needs 0 <= low <= high", role_name(role), d);
   }
@@ -86,7 +86,7 @@ GatherCode gather_op_infer(const GatherOpInfo *op, int operand_count, const Gath
   }
   ok = ok && rules_infer(&described.op, &shapes, &error);
   for (int i = 0; ok && i < op_result_count(&described.op); i++) {
-    out_results[i] = (GatherShape){shapes.results[i].rank};
+    out_results[i] = (GatherShape){.rank = shapes.results[i].rank};
     for (int d = 0; d < shapes.results[i].rank; d++) {
       out_results[i].low[d] = shapes.results[i].dims[d].low;
       out_results[i].high[d] = shapes.results[i].dims[d].high;
@@ -112,7 +112,8 @@ static bool read_operand(const GatherOp *op, Role role, const DLTensor *from, Te
   }
   if (bytes && !from->data)
     return FAIL(error, "%s: its data is null", role_name(role));
-  return tensor_read_dltensor(from, element_of_type(type), out_tensor, error);
+  return tensor_read_dltensor(from, GATHER_BACKEND_REFERENCE, element_of_type(type), out_tensor,
+                              error);
 }
 
 GatherCode gather_op_evaluate(const GatherOpInfo *op, int operand_count, const DLTensor *operands,
@@ -129,11 +130,15 @@ GatherCode gather_op_evaluate(const GatherOpInfo *op, int operand_count, const D
   e.elements[0] = element_of_type(mlirIntegerTypeGet(shared_context, 64));
   e.elements[count - 1] = e.operands[op_source_role(e.op)].element;
   ok = ok && evaluation_prepare(&e, &error) && evaluation_run(&e, results, &error);
-  for (; ok && made < count; made++)
-    ok = dltensor_of_tensor(&results[made], &out_results[made], &error);
+  for (; ok && made < count; made++) {
+    DLDataType source = operands[described.which[op_source_role(e.op)]].dtype;
+    ok = made == count - 1 && dtype_is_packed(source)
+             ? dltensor_of_tensor_packed(&results[made], source, &out_results[made], &error)
+             : dltensor_of_tensor(&results[made], &out_results[made], &error);
+  }
   while (!ok && made > 0)
     gather_tensor_destroy(&out_results[--made]);
-  tensors_clear(&(Tensors){MAX_RESULTS, results});
-  tensors_clear(&(Tensors){ROLE_COUNT, e.operands});
+  tensors_clear(&(Tensors){.count = MAX_RESULTS, .at = results});
+  tensors_clear(&(Tensors){.count = ROLE_COUNT, .at = e.operands});
   return finish(&described, ok, &error, status);
 }

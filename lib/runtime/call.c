@@ -1,5 +1,9 @@
 #include "lib/runtime/call.h"
 
+#include "lib/runtime/arguments.h"
+#include "lib/runtime/device_cache.h"
+#include "lib/runtime/transfer.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -58,23 +62,33 @@ void call_sweep(Call *call, int64_t first_serial) {
   }
 }
 
-static bool is_usable(const Call *call, const DLTensor *tensor) {
-  return device_of_tensor(tensor, NULL) == call->device && dltensor_is_plain(tensor) &&
-         tensor->data && (call->device != &VULKAN_DEVICE || !tensor->byte_offset);
+// Even with no kernels, an entry searches for the bad index of a gather from an empty dimension,
+// and finds it in the first tuple. So in such a call every tensor starts with zeros.
+static const _Alignas(64) char STAND_IN[GATHER_MAX_RANK * 64];
+
+bool call_allocate_scratch(Call *call, size_t bytes, void **out_memory) {
+  if (!call_allocate(call, &HOST_DEVICE, bytes, out_memory))
+    return false;
+  if (call->skips_kernels)
+    memset(*out_memory, 0, bytes < sizeof STAND_IN ? bytes : sizeof STAND_IN);
+  return true;
 }
 
-bool call_input(Call *call, int which, void **out_memory) {
-  const DLTensor *input = &call->given->inputs[which];
-  *out_memory = dltensor_start(input);
-  if (call->skips_kernels || is_usable(call, input))
-    return true;
+// Whether kernels can reach a plain tensor where it is.
+static bool is_in_reach(const Call *call, const DLTensor *tensor) {
+  return device_of_tensor(tensor, call->device, NULL) == call->device && tensor->data &&
+         (call->device != &VULKAN_DEVICE || !tensor->byte_offset);
+}
+
+static bool copy_input(Call *call, const DLTensor *input, void **out_memory) {
+  const Device *source = device_of_tensor(input, call->device, NULL);
   size_t bytes;
   void *compact = dltensor_start(input), *stream = call->given->stream;
-  bool is_compact = device_of_tensor(input, NULL) == &HOST_DEVICE && dltensor_is_plain(input);
+  bool is_compact = source == &HOST_DEVICE && dltensor_is_plain(input);
   if (!dltensor_size(input, &bytes, &call->status))
     return false;
   if (!is_compact && !(call_allocate(call, &HOST_DEVICE, bytes, &compact) &&
-                       dltensor_read(input, compact, stream, &call->status)))
+                       transfer_read(source, input, compact, stream, &call->status)))
     return false;
   *out_memory = compact;
   if (call->device == &HOST_DEVICE)
@@ -86,102 +100,32 @@ bool call_input(Call *call, int which, void **out_memory) {
   return ok;
 }
 
-static bool is_supplied(const Call *call, int which) {
-  const DLTensor *tensor = &call->given->results[which];
-  return !call->wants_shapes && (tensor->shape || tensor->data);
+inline bool call_input(Call *call, int which, bool is_read, void **out_memory) {
+  const DLTensor *input = &call->given->inputs[which];
+  if (call->skips_kernels) {
+    *out_memory = (void *)STAND_IN;
+    return true;
+  }
+  bool is_plain = dltensor_is_plain(input);
+  if (is_read && !arguments_check_overlap(call, which, is_plain))
+    return false;
+  *out_memory = dltensor_start(input);
+  return (is_plain && is_in_reach(call, input)) || copy_input(call, input, out_memory) ||
+         REFUSE(&call->status, "input %d: %s", which, call->status.message);
 }
 
 bool call_result(Call *call, int which, size_t bytes, void **out_memory) {
   Result *result = &call->results[which];
   const DLTensor *given = &call->given->results[which];
-  size_t supplied_bytes;
-  result->is_callers = is_supplied(call, which) && is_usable(call, given) &&
-                       dltensor_size(given, &supplied_bytes, NULL) && supplied_bytes == bytes;
+  result->is_callers = result->is_supplied && result->is_plain && result->supplied_bytes == bytes &&
+                       is_in_reach(call, given);
   if (result->is_callers)
     result->memory = dltensor_start(given);
-  else if (!call_allocate(call, call->device, call->skips_kernels ? 0 : bytes, &result->memory))
+  else if (call->skips_kernels)
+    result->memory = (void *)STAND_IN;
+  else if (!call_allocate(call, call->device, bytes, &result->memory))
     return false;
   *out_memory = result->memory;
-  return true;
-}
-
-static bool check_result(Call *call, int which) {
-  Result *result = &call->results[which];
-  const DLTensor *given = &call->given->results[which];
-  DLTensor made = {.dtype = call->entry->signature.results[which].dtype,
-                   .ndim = result->rank,
-                   .shape = result->shape};
-  if (!dltensor_size(&made, &result->bytes, &call->status))
-    return false;
-  if (!is_supplied(call, which) || dltensor_alike(given, &made))
-    return true;
-  status_set(&call->status, GATHER_FAILED, "result %d is ", which);
-  dltensor_describe(&made, &call->status);
-  status_append(&call->status, ", but the tensor supplied for it is ");
-  dltensor_describe(given, &call->status);
-  return false;
-}
-
-static bool check_tensor(const char *kind, int which, const DLTensor *tensor, bool needs_data,
-                         GatherStatus *status) {
-  size_t bytes;
-  if (!dltensor_size(tensor, &bytes, status) || (needs_data && !device_of_tensor(tensor, status)) ||
-      (needs_data && bytes && !tensor->data && !REFUSE(status, "its data is null")))
-    return REFUSE(status, "%s %d: %s", kind, which, status->message);
-  return true;
-}
-
-static bool fits(const DLTensor *tensor, const GatherType *type) {
-  bool ok = dtype_equal(tensor->dtype, type->dtype) &&
-            (type->rank == GATHER_UNRANKED || type->rank == tensor->ndim);
-  for (int64_t d = 0; ok && d < type->rank; d++)
-    ok = type->limits[2 * d] <= tensor->shape[d] && tensor->shape[d] <= type->limits[2 * d + 1];
-  return ok;
-}
-
-bool call_check_inputs(const GatherSignature *signature, int count, const DLTensor *inputs,
-                       bool needs_data, GatherStatus *status) {
-  if (count != signature->input_count)
-    return REFUSE(status, "@%s takes %d inputs, but got %d", signature->name,
-                  signature->input_count, count);
-  for (int i = 0; i < count; i++) {
-    if (!check_tensor("input", i, &inputs[i], needs_data, status))
-      return false;
-    if (!fits(&inputs[i], &signature->inputs[i])) {
-      status_set(status, GATHER_FAILED, "input %d: @%s expects %s, but got ", i, signature->name,
-                 signature->inputs[i].text);
-      dltensor_describe(&inputs[i], status);
-      return false;
-    }
-  }
-  return true;
-}
-
-static bool check_device(Call *call, const char *kind, int which, const DLTensor *tensor) {
-  const Device *device = device_of_tensor(tensor, NULL);
-  return device == &HOST_DEVICE || device == call->device ||
-         REFUSE(&call->status, "%s %d is on a device that this back end does not use", kind, which);
-}
-
-static bool check(Call *call) {
-  const GatherCall *given = call->given;
-  const GatherSignature *signature = &call->entry->signature;
-  if (given->threads < 0)
-    return REFUSE(&call->status, "the thread count %d is negative", given->threads);
-  if (!call_check_inputs(signature, given->input_count, given->inputs, !call->skips_kernels,
-                         &call->status))
-    return false;
-  if (given->result_count != signature->result_count)
-    return REFUSE(&call->status, "@%s has %d results, but %d were asked for", signature->name,
-                  signature->result_count, given->result_count);
-  for (int i = 0; i < given->input_count && !call->skips_kernels; i++)
-    if (!check_device(call, "input", i, &given->inputs[i]))
-      return false;
-  for (int i = 0; i < given->result_count; i++)
-    if (is_supplied(call, i) &&
-        !(check_tensor("result", i, &given->results[i], true, &call->status) &&
-          check_device(call, "result", i, &given->results[i])))
-      return false;
   return true;
 }
 
@@ -207,12 +151,12 @@ static bool deliver(Call *call, int which) {
   Result *result = &call->results[which];
   const GatherType *type = &call->entry->signature.results[which];
   const DLTensor *given = &call->given->results[which];
-  bool supplied = is_supplied(call, which);
+  bool supplied = result->is_supplied;
   bool stays = supplied ? result->is_callers : given->device.device_type == call->device->type;
   void *on_host = result->memory, *stream = call->given->stream;
   if (!supplied) {
     result->created.dtype = type->dtype;
-    result->created.device = stays ? given->device : (DLDevice){kDLCPU, 0};
+    result->created.device = stays ? given->device : (DLDevice){.device_type = kDLCPU};
     if (!dltensor_own_shape(&result->created, result->rank, result->shape, &call->status))
       return false;
   }
@@ -228,7 +172,8 @@ static bool deliver(Call *call, int which) {
     return on_host == result->memory ||
            call->device->upload(result->memory, on_host, result->bytes, stream, &call->status);
   result->memory = on_host;
-  return !supplied || dltensor_write(given, on_host, stream, &call->status);
+  return !supplied || transfer_write(device_of_tensor(given, call->device, NULL), given, on_host,
+                                     stream, &call->status);
 }
 
 static bool run(Call *call) {
@@ -245,9 +190,9 @@ static void run_entered(Call *call) {
   current = outer;
   int count = call->given->result_count;
   for (int i = 0; ok && i < count; i++)
-    ok = check_result(call, i) && deliver(call, i);
+    ok = arguments_check_result_shape(call, i) && deliver(call, i);
   for (int i = 0; ok && i < count; i++)
-    if (!is_supplied(call, i) && !call->wants_shapes) {
+    if (!call->results[i].is_supplied && !call->wants_shapes) {
       call->results[i].created.data = call->results[i].memory;
       disown(call, call->results[i].memory);
     }
@@ -255,30 +200,31 @@ static void run_entered(Call *call) {
     call_release(call, call->allocations[call->allocation_count - 1].memory);
   ok &= call->device->leave(call->given->stream, ok ? &call->status : NULL);
   if (call->flag)
-    device_return_flag(call->flag);
+    device_return_flag(call->device, call->flag);
   for (int i = 0; i < count; i++) {
     if (!ok)
       gather_tensor_destroy(&call->results[i].created);
-    else if (!is_supplied(call, i))
+    else if (!call->results[i].is_supplied)
       call->given->results[i] = call->results[i].created;
   }
 }
 
 static GatherCode perform(const GatherEntry *entry, const GatherCall *given, bool wants_shapes,
-                          GatherStatus *status) {
+                          bool *out_is_rejected, GatherStatus *status) {
   enum { FEW_RESULTS = 2 };
   Result few[FEW_RESULTS];
   // Not zeroed as a whole: that would be a good part of a small call's time.
   Call call;
   memset(&call, 0, offsetof(Call, status));
   status_ok(&call.status);
+  call.notes.count = call.launch.buffer_count = call.launch.number_count = 0;
   call.entry = entry;
   call.given = given;
   call.wants_shapes = wants_shapes;
   call.skips_kernels = wants_shapes && !entry->shapes_need_data;
   call.device =
       device_of_backend(call.skips_kernels ? GATHER_BACKEND_CPU : entry->backend, &call.status);
-  if (!call.device || !check(&call))
+  if (!call.device || !arguments_check(&call))
     return status_forward(status, &call.status);
   int count = given->result_count;
   call.results = count <= FEW_RESULTS ? few : malloc(count * sizeof *few);
@@ -289,20 +235,28 @@ static GatherCode perform(const GatherEntry *entry, const GatherCall *given, boo
     call.results[i].rank = 0;
     call.results[i].created = (DLTensor){0};
   }
-  if (call.device->enter(&call.status))
+  if (arguments_check_results(&call) && call.device->enter(&call.status))
     run_entered(&call);
   free(call.allocations);
   if (call.results != few)
     free(call.results);
+  if (out_is_rejected)
+    *out_is_rejected = call.is_rejected;
   return status_forward(status, &call.status);
+}
+
+GatherCode call_entry(const GatherEntry *entry, const GatherCall *given, bool *out_is_rejected,
+                      GatherStatus *status) {
+  *out_is_rejected = false;
+  return perform(entry, given, false, out_is_rejected, status);
 }
 
 GatherCode gather_entry_call(const GatherEntry *entry, const GatherCall *call,
                              GatherStatus *status) {
-  return perform(entry, call, false, status);
+  return perform(entry, call, false, NULL, status);
 }
 
 GatherCode gather_entry_shapes(const GatherEntry *entry, const GatherCall *call,
                                GatherStatus *status) {
-  return perform(entry, call, true, status);
+  return perform(entry, call, true, NULL, status);
 }

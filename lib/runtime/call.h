@@ -1,6 +1,7 @@
 // One call of an entry: its tensors, and the memory to free however it ends.
 #pragma once
 
+#include "lib/runtime/device.h"
 #include "lib/runtime/dltensor.h"
 
 #include <setjmp.h>
@@ -14,6 +15,9 @@ typedef struct {
 } Allocation;
 
 typedef struct {
+  bool is_supplied;
+  bool is_plain; // these two describe the supplied tensor
+  size_t supplied_bytes;
   void *memory; // on the call's device
   bool is_callers;
   int rank;
@@ -22,17 +26,27 @@ typedef struct {
   DLTensor created;
 } Result;
 
+// The values for the next failure's message.
+typedef struct {
+  int count;
+  int64_t values[4 * GATHER_MAX_RANK];
+} Notes;
+
 typedef struct {
   const GatherEntry *entry;
   const GatherCall *given;
   const Device *device;
   bool wants_shapes, skips_kernels;
+  bool is_rejected; // by the entry's own checks of shapes and elements
   Result *results;
   Allocation *allocations;
   size_t allocation_count, allocation_capacity;
   int64_t next_serial;
   Flag *flag;
+  // These are large, so a call starts by setting only their codes and counts.
   GatherStatus status;
+  Notes notes;
+  Launch launch;   // the next
   jmp_buf failure; // compiled code has no error paths: it leaves through this
 } Call;
 
@@ -41,8 +55,10 @@ Call *call_current(void);
 
 // These give false after setting the call's status.
 bool call_allocate(Call *call, const Device *device, size_t bytes, void **out_memory);
-// An input's elements, compact and on the call's device.
-bool call_input(Call *call, int which, void **out_memory);
+// Host memory for what the entry computes.
+bool call_allocate_scratch(Call *call, size_t bytes, void **out_memory);
+// An input's elements, compact and on the call's device. If it is read, no result may overlap it.
+bool call_input(Call *call, int which, bool is_read, void **out_memory);
 // Where to write a result. Its rank and shape must be set before the entry returns.
 bool call_result(Call *call, int which, size_t bytes, void **out_memory);
 
@@ -52,6 +68,7 @@ void call_keep(Call *call, const void *address);
 // Releases the allocations from that serial on, but for those that are kept.
 void call_sweep(Call *call, int64_t first_serial);
 
-// Checks the counts, types and shapes of a call's inputs.
-bool call_check_inputs(const GatherSignature *signature, int count, const DLTensor *inputs,
-                       bool needs_data, GatherStatus *status);
+// gather_entry_call, which also says whether the entry's own checks failed it. If they did not, the
+// caller's tensors or the machine are at fault.
+GatherCode call_entry(const GatherEntry *entry, const GatherCall *given, bool *out_is_rejected,
+                      GatherStatus *status);

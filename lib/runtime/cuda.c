@@ -1,6 +1,7 @@
 // NVIDIA GPUs, through the driver that is found at run time.
 #include "lib/runtime/cuda_driver.h"
-#include "lib/runtime/device.h"
+#include "lib/runtime/device_cache.h"
+#include "lib/runtime/fork.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -59,6 +60,9 @@ static bool find_first_context(GatherStatus *status) {
 // The caller's current context is used, or else device 0's primary one.
 static bool enter(GatherStatus *status) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
+  static atomic_uint owner;
+  if (!fork_claim_driver(&owner, "CUDA", status))
+    return false;
   pthread_once(&once, load_driver);
   CUcontext current;
   if (driver.status.code != GATHER_OK)
@@ -89,7 +93,9 @@ static bool find_pool(CUmemoryPool *out_pool, GatherStatus *status) {
     return false;
   if (device < 0 || device >= MOST_DEVICES)
     return REFUSE(status, "device %d is past the limit of %d GPUs", device, MOST_DEVICES);
-  struct PoolProperties properties = {DRIVER_PINNED_ALLOCATION, 0, DRIVER_DEVICE_LOCATION, device};
+  struct PoolProperties properties = {.allocation_type = DRIVER_PINNED_ALLOCATION,
+                                      .location_type = DRIVER_DEVICE_LOCATION,
+                                      .location_id = device};
   CUmemoryPool *pool = &driver.pools[device];
   pthread_mutex_lock(&driver.lock);
   bool ok = *pool || (CALL(cuMemPoolCreate, pool, &properties) &&
@@ -179,5 +185,19 @@ static bool launch_kernel(void *kernel, const Launch *launch, void *stream, Gath
               1, 0, stream, (void **)arguments, NULL);
 }
 
-const Device CUDA_DEVICE = {kDLCUDA, enter,    leave,       wait_for, allocate, release,      clear,
-                            upload,  download, create_flag, load,     unload,   launch_kernel};
+static DeviceCache cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+const Device CUDA_DEVICE = {.type = kDLCUDA,
+                            .cache = &cache,
+                            .enter = enter,
+                            .leave = leave,
+                            .wait = wait_for,
+                            .allocate = allocate,
+                            .release = release,
+                            .clear = clear,
+                            .upload = upload,
+                            .download = download,
+                            .create_flag = create_flag,
+                            .load = load,
+                            .unload = unload,
+                            .launch = launch_kernel};

@@ -22,13 +22,13 @@ typedef struct {
 typedef struct Flag {
   void *memory;
   volatile int32_t *on_host;
-  const struct Device *device;
   struct Flag *next;
 } Flag;
 
 // Work on one `stream` happens in order. The functions that give a bool fill the status on failure.
 typedef struct Device {
   DLDeviceType type;
+  struct DeviceCache *cache; // null for the host
   // Each use of the functions below lies between these two. `leave` waits for the work.
   bool (*enter)(GatherStatus *status);
   bool (*leave)(void *stream, GatherStatus *status);
@@ -50,13 +50,5 @@ extern const Device HOST_DEVICE, CUDA_DEVICE, VULKAN_DEVICE;
 
 // Null, with a status, if there is none.
 const Device *device_of_backend(GatherBackend backend, GatherStatus *status);
-const Device *device_of_tensor(const DLTensor *tensor, GatherStatus *status);
-
-// Loads the kernel on its first launch, and keeps it until its entry is forgotten.
-bool device_launch(const Device *device, const GatherEntry *entry, const Launch *launch,
-                   void *stream, GatherStatus *status);
-void device_forget(const GatherEntry *entry);
-
-// Flags are slow to create, so they are kept for later calls. Borrowing gives null on failure.
-Flag *device_borrow_flag(const Device *device, GatherStatus *status);
-void device_return_flag(Flag *flag);
+// Managed memory is on the GPU for a `user` that is CUDA, and on the host for any other.
+const Device *device_of_tensor(const DLTensor *tensor, const Device *user, GatherStatus *status);

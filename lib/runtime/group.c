@@ -26,7 +26,7 @@ int64_t group_by_key(int64_t *keys, int64_t count, int64_t *order, int64_t *star
   int64_t kept = 0, used_bits = 0, groups = 0;
   for (int64_t i = 0; i < count; i++)
     if (keys[i] >= 0) {
-      sorted[kept++] = (Pair){keys[i], i};
+      sorted[kept++] = (Pair){.key = keys[i], .position = i};
       used_bits |= keys[i];
     }
   for (int shift = 0; shift < 63 && used_bits >> shift; shift += DIGIT_BITS) {

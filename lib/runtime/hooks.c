@@ -1,31 +1,35 @@
 #include "lib/runtime/hooks.h"
 
 #include "lib/runtime/call.h"
+#include "lib/runtime/device_cache.h"
 #include "lib/runtime/group.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+// A host's own functions run in no Call, so they keep this much for each thread.
 static _Thread_local struct {
-  int note_count;
-  int64_t notes[4 * GATHER_MAX_RANK];
-  Launch launch;
-  // For a host's own functions.
+  Notes notes;
   GatherStatus failure;
   int threads;
-} own;
+} host;
 
 static void proceed_if(Call *call, bool ok) {
-  if (!ok) {
-    own.launch.buffer_count = own.launch.number_count = 0;
+  if (!ok)
     longjmp(call->failure, 1);
-  }
+}
+
+void gather_runtime_check_stamp(const Stamp *stamp, const char *description) {
+  Call *call = call_current();
+  proceed_if(call, stamp_check(stamp, description, call->entry, &call->status));
 }
 
 void gather_runtime_note(int64_t value) {
-  if (own.note_count < (int)(sizeof own.notes / sizeof *own.notes))
-    own.notes[own.note_count++] = value;
+  Call *call = call_current();
+  Notes *notes = call ? &call->notes : &host.notes;
+  if (notes->count < (int)(sizeof notes->values / sizeof *notes->values))
+    notes->values[notes->count++] = value;
 }
 
 static void append_note(GatherStatus *status, char kind, int64_t note) {
@@ -41,9 +45,10 @@ static void append_note(GatherStatus *status, char kind, int64_t note) {
 
 void gather_runtime_fail(const char *format) {
   Call *call = call_current();
-  GatherStatus *status = call ? &call->status : &own.failure;
-  int count = own.note_count;
-  own.note_count = 0;
+  GatherStatus *status = call ? &call->status : &host.failure;
+  Notes *notes = call ? &call->notes : &host.notes;
+  int count = notes->count;
+  notes->count = 0;
   if (status->code != GATHER_OK)
     return;
   status_set(status, GATHER_FAILED, "%s", "");
@@ -51,28 +56,32 @@ void gather_runtime_fail(const char *format) {
     if (*format != '%' || !format[1] || *++format == '%')
       status_append(status, "%c", *format);
     else if (next < count)
-      append_note(status, *format, own.notes[next++]);
+      append_note(status, *format, notes->values[next++]);
   }
+  if (call)
+    call->is_rejected = true;
   proceed_if(call, call == NULL);
 }
 
-int32_t gather_runtime_ok(void) { return call_current() || own.failure.code == GATHER_OK; }
+int32_t gather_runtime_ok(void) { return call_current() || host.failure.code == GATHER_OK; }
 
 GatherCode gather_host_take_failure(GatherStatus *status) {
-  GatherCode code = status_forward(status, &own.failure);
-  status_ok(&own.failure);
+  GatherCode code = status_forward(status, &host.failure);
+  status_ok(&host.failure);
   return code;
 }
 
-void gather_host_set_threads(int threads) { own.threads = threads > 0 ? threads : 0; }
+void gather_host_set_threads(int threads) { host.threads = threads > 0 ? threads : 0; }
 
 // Compiled code carries sizes itself, and never reads a memref's.
-static Memref memref_at(void *memory) { return (Memref){memory, memory, 0, 0, 1}; }
+static Memref memref_at(void *memory) {
+  return (Memref){.allocated = memory, .aligned = memory, .stride = 1};
+}
 
 void CIFACE(gather_runtime_input)(Memref *out, int64_t which) {
   Call *call = call_current();
   void *memory;
-  proceed_if(call, call_input(call, (int)which, &memory));
+  proceed_if(call, call_input(call, (int)which, true, &memory));
   *out = memref_at(memory);
 }
 
@@ -95,7 +104,7 @@ void CIFACE(gather_runtime_result)(Memref *out, int64_t which, int64_t bytes) {
 void *gather_runtime_allocate(int64_t bytes) {
   Call *call = call_current();
   void *memory = NULL;
-  proceed_if(call, call_allocate(call, &HOST_DEVICE, bytes, &memory));
+  proceed_if(call, call_allocate_scratch(call, bytes, &memory));
   return memory;
 }
 
@@ -142,9 +151,13 @@ void gather_runtime_download(void *to, void *memory, int64_t offset, int64_t byt
 int32_t gather_runtime_parallel(Task task, const void *captures, int64_t count, int64_t grain,
                                 int64_t rescans) {
   Call *call = call_current();
-  Work work = {task, captures, count, grain > 0 ? grain : 1, rescans != 0};
+  Work work = {.task = task,
+               .captures = captures,
+               .count = count,
+               .grain = grain > 0 ? grain : 1,
+               .rescans = rescans != 0};
   if (!call)
-    return pool_run(&work, own.threads, NULL);
+    return pool_run(&work, host.threads, NULL);
   return !call->skips_kernels && pool_run(&work, call->given->threads, call->given->pool);
 }
 
@@ -165,17 +178,26 @@ int32_t gather_runtime_take_flag(void) {
   return call->flag && *call->flag->on_host;
 }
 
+static int next_argument(Call *call, int *count, const char *kind) {
+  proceed_if(call, *count < MAX_LAUNCH_ARGUMENTS ||
+                       REFUSE(&call->status, "a kernel's %s are past the limit of %d", kind,
+                              MAX_LAUNCH_ARGUMENTS));
+  return (*count)++;
+}
+
 void gather_runtime_pass_buffer(void *memory) {
-  own.launch.buffers[own.launch.buffer_count++] = memory;
+  Call *call = call_current();
+  call->launch.buffers[next_argument(call, &call->launch.buffer_count, "buffers")] = memory;
 }
 
 void gather_runtime_pass_number(int64_t number) {
-  own.launch.numbers[own.launch.number_count++] = number;
+  Call *call = call_current();
+  call->launch.numbers[next_argument(call, &call->launch.number_count, "numbers")] = number;
 }
 
 void gather_runtime_launch(const void *image, int64_t size, const char *name, int64_t blocks) {
   Call *call = call_current();
-  Launch *launch = &own.launch;
+  Launch *launch = &call->launch;
   launch->image = image;
   launch->image_size = size;
   launch->name = name;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/runtime/pool.h"
+#include "lib/runtime/stamp.h"
 
 // MLIR's memref<?xi8>. A function that returns one gets the prefix _mlir_ciface_.
 typedef struct {
@@ -15,6 +16,8 @@ typedef struct {
 #define CIFACE(name) _mlir_ciface_##name
 
 #define HOOKS(HOOK)                                                                                \
+  /* What an object's entry does first. Objects of release 0.1.0 have no stamp. */                 \
+  HOOK(void, gather_runtime_check_stamp, (const Stamp *stamp, const char *description))            \
   /* Failure. `format` takes the noted values as %d, %u, %f (a float's digits) or %g. */           \
   HOOK(void, gather_runtime_note, (int64_t value))                                                 \
   HOOK(void, gather_runtime_fail, (const char *format))                                            \

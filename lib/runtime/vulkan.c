@@ -1,6 +1,6 @@
 // Vulkan as a device. Memory is visible to the host, each launch is waited for, and one thread uses
 // the device at a time.
-#include "lib/runtime/device.h"
+#include "lib/runtime/device_cache.h"
 #include "lib/runtime/vulkan_driver.h"
 
 #include <pthread.h>
@@ -45,7 +45,9 @@ static bool back_with_memory(Memory *memory, GatherStatus *status) {
                                    VK_MEMORY_PROPERTY_HOST_COHERENT_BIT |
                                    (is_local ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT : 0);
     for (uint32_t type = 0; result != VK_SUCCESS && type < vulkan.memory.memoryTypeCount; type++) {
-      VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size, type};
+      VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                   .allocationSize = needs.size,
+                                   .memoryTypeIndex = type};
       if ((needs.memoryTypeBits >> type & 1) &&
           (vulkan.memory.memoryTypes[type].propertyFlags & wanted) == wanted)
         result = vulkan.vkAllocateMemory(vulkan.device, &info, NULL, &memory->memory);
@@ -67,7 +69,7 @@ static bool allocate(size_t bytes, void *stream, void **out_memory, GatherStatus
   if (!HOST_DEVICE.allocate(sizeof(Memory), stream, out_memory, status))
     return false;
   Memory *memory = memset(*out_memory, 0, sizeof *memory);
-  VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+  VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                              .size = bytes ? (bytes + WORD - 1) / WORD * WORD : WORD,
                              .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
   if (VULKAN_CALL(vkCreateBuffer, vulkan.device, &info, NULL, &memory->buffer) &&
@@ -140,29 +142,42 @@ static bool build_program(Program *p, const Launch *launch, GatherStatus *status
     return REFUSE(status, "f64 arithmetic is past the limit of %s", vulkan.properties.deviceName);
   VkDescriptorSetLayoutBinding each[MAX_LAUNCH_ARGUMENTS + 1];
   for (uint32_t i = 0; i < count; i++)
-    each[i] = (VkDescriptorSetLayoutBinding){i, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1,
-                                             VK_SHADER_STAGE_COMPUTE_BIT};
-  VkShaderModuleCreateInfo shader = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                     .codeSize = launch->image_size, .pCode = launch->image};
-  VkDescriptorSetLayoutCreateInfo bindings = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-                                              .bindingCount = count, .pBindings = each};
-  VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                       .setLayoutCount = 1, .pSetLayouts = &p->bindings};
+    each[i] = (VkDescriptorSetLayoutBinding){.binding = i,
+                                             .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                             .descriptorCount = 1,
+                                             .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
+  VkShaderModuleCreateInfo shader = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                     .codeSize = launch->image_size,
+                                     .pCode = launch->image};
+  VkDescriptorSetLayoutCreateInfo bindings = {
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+      .bindingCount = count,
+      .pBindings = each};
+  VkPipelineLayoutCreateInfo layout = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                       .setLayoutCount = 1,
+                                       .pSetLayouts = &p->bindings};
   VkDescriptorPoolCreateInfo pool = {
-      VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, .maxSets = 1, .poolSizeCount = 1,
-      .pPoolSizes = &(VkDescriptorPoolSize){VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, count}};
+      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+      .maxSets = 1,
+      .poolSizeCount = 1,
+      .pPoolSizes = &(VkDescriptorPoolSize){.type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                            .descriptorCount = count}};
   if (!VULKAN_CALL(vkCreateShaderModule, device, &shader, NULL, &p->shader) ||
       !VULKAN_CALL(vkCreateDescriptorSetLayout, device, &bindings, NULL, &p->bindings) ||
       !VULKAN_CALL(vkCreatePipelineLayout, device, &layout, NULL, &p->layout) ||
       !VULKAN_CALL(vkCreateDescriptorPool, device, &pool, NULL, &p->pool))
     return false;
   VkComputePipelineCreateInfo pipeline = {
-      VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-      .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                .stage = VK_SHADER_STAGE_COMPUTE_BIT, .module = p->shader, .pName = launch->name},
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                .module = p->shader,
+                .pName = launch->name},
       .layout = p->layout};
-  VkDescriptorSetAllocateInfo set = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO, NULL, p->pool,
-                                     1, &p->bindings};
+  VkDescriptorSetAllocateInfo set = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                     .descriptorPool = p->pool,
+                                     .descriptorSetCount = 1,
+                                     .pSetLayouts = &p->bindings};
   return VULKAN_CALL(vkCreateComputePipelines, device, VK_NULL_HANDLE, 1, &pipeline, NULL,
                      &p->pipeline) &&
          VULKAN_CALL(vkAllocateDescriptorSets, device, &set, &p->set) &&
@@ -185,23 +200,23 @@ static bool launch_kernel(void *kernel, const Launch *launch, void *stream, Gath
   upload(p->numbers, launch->numbers, launch->number_count * sizeof(int64_t), stream, status);
   for (int i = 0; i <= launch->buffer_count; i++) {
     const Memory *memory = i < launch->buffer_count ? launch->buffers[i] : p->numbers;
-    VkWriteDescriptorSet write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                  NULL,
-                                  p->set,
-                                  i,
-                                  0,
-                                  1,
-                                  VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                  .pBufferInfo =
-                                      &(VkDescriptorBufferInfo){memory->buffer, 0, VK_WHOLE_SIZE}};
+    VkDescriptorBufferInfo whole = {.buffer = memory->buffer, .range = VK_WHOLE_SIZE};
+    VkWriteDescriptorSet write = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                  .dstSet = p->set,
+                                  .dstBinding = i,
+                                  .descriptorCount = 1,
+                                  .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                  .pBufferInfo = &whole};
     vulkan.vkUpdateDescriptorSets(vulkan.device, 1, &write, 0, NULL);
   }
-  VkCommandBufferBeginInfo begin = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL,
-                                    VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
-  VkMemoryBarrier written = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_SHADER_WRITE_BIT,
-                             VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
-                                 VK_ACCESS_HOST_READ_BIT};
-  VkSubmitInfo submit = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
+  VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
+                                    .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
+  VkMemoryBarrier written = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                             .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
+                             .dstAccessMask = VK_ACCESS_SHADER_READ_BIT |
+                                              VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
+  VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                         .commandBufferCount = 1,
                          .pCommandBuffers = &commands};
   if (!VULKAN_CALL(vkBeginCommandBuffer, commands, &begin))
     return false;
@@ -217,6 +232,19 @@ static bool launch_kernel(void *kernel, const Launch *launch, void *stream, Gath
          VULKAN_CALL(vkQueueWaitIdle, vulkan.queue);
 }
 
-const Device VULKAN_DEVICE = {kDLVulkan, enter,  leave,        wait_for, allocate,
-                              release,   clear,  upload,       download, create_flag,
-                              load,      unload, launch_kernel};
+static DeviceCache cache = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+const Device VULKAN_DEVICE = {.type = kDLVulkan,
+                              .cache = &cache,
+                              .enter = enter,
+                              .leave = leave,
+                              .wait = wait_for,
+                              .allocate = allocate,
+                              .release = release,
+                              .clear = clear,
+                              .upload = upload,
+                              .download = download,
+                              .create_flag = create_flag,
+                              .load = load,
+                              .unload = unload,
+                              .launch = launch_kernel};

@@ -1,6 +1,7 @@
 #include "lib/runtime/vulkan_driver.h"
 
 #include "lib/runtime/device.h"
+#include "lib/runtime/fork.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -21,9 +22,10 @@ static bool create_instance(VkInstance *out_instance, GatherStatus *status) {
   PFN_vkGetInstanceProcAddr find;
   if (!library || !(*(void **)&find = dlsym(library, "vkGetInstanceProcAddr")))
     return REFUSE(status, "there is no loader (%s)", dlerror());
-  VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, .pEngineName = "gather",
+  VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                   .pEngineName = "gather",
                                    .apiVersion = VK_API_VERSION_1_2};
-  VkInstanceCreateInfo info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+  VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                                .pApplicationInfo = &application};
   VkResult result =
       ((PFN_vkCreateInstance)find(NULL, "vkCreateInstance"))(&info, NULL, out_instance);
@@ -44,11 +46,12 @@ typedef struct {
 } Features;
 
 static void link_features(Features *f) {
-  f->core = (VkPhysicalDeviceFeatures2){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &f->from_1_1};
+  f->core = (VkPhysicalDeviceFeatures2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
+                                        .pNext = &f->from_1_1};
   f->from_1_1 = (VkPhysicalDeviceVulkan11Features){
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &f->from_1_2};
-  f->from_1_2 =
-      (VkPhysicalDeviceVulkan12Features){VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, .pNext = &f->from_1_2};
+  f->from_1_2 = (VkPhysicalDeviceVulkan12Features){
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES};
 }
 
 #define NEEDED_FEATURES(F)                                                                         \
@@ -84,7 +87,10 @@ static Candidate examine(VkPhysicalDevice device) {
   int rank = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 3
              : properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU        ? 1
                                                                            : 2;
-  return (Candidate){device, rank, family, features.core.features.shaderFloat64};
+  return (Candidate){.device = device,
+                     .rank = rank,
+                     .queue_family = family,
+                     .has_doubles = features.core.features.shaderFloat64};
 }
 
 static bool create_device(Candidate chosen, GatherStatus *status) {
@@ -94,20 +100,23 @@ static bool create_device(Candidate chosen, GatherStatus *status) {
   NEEDED_FEATURES(ENABLE)
   features.core.features.shaderFloat64 = vulkan.has_doubles = chosen.has_doubles;
   float priority = 1;
-  VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                   .queueFamilyIndex = chosen.queue_family, .queueCount = 1,
+  VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                   .queueFamilyIndex = chosen.queue_family,
+                                   .queueCount = 1,
                                    .pQueuePriorities = &priority};
-  VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, &features.core,
-                             .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue};
+  VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                             .pNext = &features.core,
+                             .queueCreateInfoCount = 1,
+                             .pQueueCreateInfos = &queue};
   if (!VULKAN_CALL(vkCreateDevice, chosen.device, &info, NULL, &vulkan.device))
     return false;
   vulkan.vkGetPhysicalDeviceProperties(chosen.device, &vulkan.properties);
   vulkan.vkGetPhysicalDeviceMemoryProperties(chosen.device, &vulkan.memory);
   vulkan.vkGetDeviceQueue(vulkan.device, chosen.queue_family, 0, &vulkan.queue);
-  VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
-                                  VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
-                                  chosen.queue_family};
-  VkCommandBufferAllocateInfo commands = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+  VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
+                                  .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+                                  .queueFamilyIndex = chosen.queue_family};
+  VkCommandBufferAllocateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                           .commandBufferCount = 1};
   return VULKAN_CALL(vkCreateCommandPool, vulkan.device, &pool, NULL, &commands.commandPool) &&
          VULKAN_CALL(vkAllocateCommandBuffers, vulkan.device, &commands, &vulkan.commands);
@@ -133,6 +142,9 @@ static void open_once(void) {
 
 bool vulkan_open(GatherStatus *status) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
+  static atomic_uint owner;
+  if (!fork_claim_driver(&owner, "Vulkan", status))
+    return false;
   pthread_once(&once, open_once);
   return opening.code == GATHER_OK || status_forward(status, &opening) == GATHER_OK;
 }

@@ -1,5 +1,6 @@
 // gather-run: runs one function of an IR file on .npy files.
 #include "tools/common/cli.h"
+#include "tools/common/exhaustion.h"
 #include "tools/common/outputs.h"
 #include "tools/run/benchmark.h"
 #include "tools/run/npy.h"
@@ -90,6 +91,7 @@ static int perform(Run *run) {
 }
 
 int main(int argc, char **argv) {
+  exhaustion_exits_cleanly();
   const char **paths = (const char **)calloc(argc, 2 * sizeof *paths);
   if (!paths)
     return cli_fail(GATHER_FAILED, "out of memory");

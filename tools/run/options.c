@@ -4,10 +4,9 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { MOST_THREADS = 256 };
 
 static const char HELP[] =
     "Usage: gather-run FILE [OPTION]...\n"
@@ -18,7 +17,7 @@ static const char HELP[] =
     "  --output Y.npy  once for each result; with none, the results are printed\n"
     "  --backend NAME  cpu (the default), reference, cuda or vulkan\n"
     "  --check         also run the reference interpreter, and name the first difference\n"
-    "  --threads N     1 to 256; the default is one for each core\n"
+    "  --threads N     the default is one for each core; more than 256 counts as 256\n"
     "  --seed N        for the random inputs; the default is 0\n"
     "  --benchmark     end with a line of JSON: median_ms, min_ms, calls and compile_ms\n"
     "  --cpu NAME      native (the default), portable, or one of LLVM's names that this\n"
@@ -54,9 +53,9 @@ static int read_option(int option, RunOptions *options) {
                : cli_wrong_usage("the back end must be reference, cpu, cuda or vulkan, not '%s'",
                                  optarg);
   case 't':
-    if (!read_number(optarg, &threads) || threads < 1 || threads > MOST_THREADS)
-      return cli_wrong_usage("--threads must be 1 to %d, not '%s'", MOST_THREADS, optarg);
-    options->threads = (int)threads;
+    if (!read_number(optarg, &threads) || threads < 1)
+      return cli_wrong_usage("--threads must be a whole number from 1 up, not '%s'", optarg);
+    options->threads = threads < INT_MAX ? (int)threads : INT_MAX;
     return GATHER_OK;
   case 's':
     return read_number(optarg, &options->seed)

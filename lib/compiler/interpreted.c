@@ -1,0 +1,83 @@
+#include "lib/compiler/interpreted.h"
+
+#include "lib/compiler/function.h"
+#include "lib/compiler/signature.h"
+#include "lib/runtime/call.h"
+#include "reference/interpreter.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool elements_are_read(MlirValue value);
+
+static bool use_reads_elements(MlirOperation user, intptr_t operand) {
+  GatherOp op;
+  if (op_decode(user, &op)) {
+    for (int role = 0; role < ROLE_COUNT; role++)
+      if (op_reads_elements(&op, role) &&
+          mlirValueEqual(op.operands[role], ir_operand(user, operand)))
+        return true;
+    return false;
+  }
+  if (ir_is(user, "tensor.cast"))
+    return elements_are_read(ir_result(user));
+  // In these an operand is the body's argument of the same number.
+  MlirBlock body = ir_is(user, "func.call")        ? ir_first_block(ir_callee(user))
+                   : ir_in_dialect(user, "linalg") ? ir_first_block(user)
+                                                   : (MlirBlock){0};
+  if (body.ptr && operand < mlirBlockGetNumArguments(body))
+    return elements_are_read(mlirBlockGetArgument(body, operand));
+  return !ir_is(user, "tensor.dim") && !ir_is(user, "tensor.rank") &&
+         !ir_is(user, "shape.shape_of");
+}
+
+static bool elements_are_read(MlirValue value) {
+  FOR_EACH_USE(use, value)
+    if (use_reads_elements(mlirOpOperandGetOwner(use), mlirOpOperandGetOperandNumber(use)))
+      return true;
+  return false;
+}
+
+static bool give_result(Call *call, int which, const Tensor *tensor) {
+  size_t bytes = tensor_count(tensor) * tensor->element.bytes;
+  void *memory;
+  call->results[which].rank = tensor->rank;
+  memcpy(call->results[which].shape, tensor->sizes, sizeof tensor->sizes);
+  return call_result(call, which, bytes, &memory) &&
+         HOST_DEVICE.upload(memory, tensor->data, bytes, NULL, NULL);
+}
+
+static void interpret(const GatherFunction *function, Call *call, Tensor *inputs, Tensor *results) {
+  const GatherSignature *signature = &function->entry.signature;
+  GatherModule *module = function->module;
+  for (int i = 0; i < signature->input_count; i++) {
+    MlirValue argument = mlirBlockGetArgument(ir_first_block(function->op), i);
+    void *data;
+    if (!call_input(call, i, elements_are_read(argument), &data))
+      return;
+    inputs[i] = tensor_of_dltensor(&call->given->inputs[i], element_of_value(argument), data);
+  }
+  if (!interpreter_run(function->op, &(InterpreterOptions){0}, inputs, results, &module->error)) {
+    status_set(&call->status, GATHER_FAILED, "%s", module->error.text.chars);
+    return;
+  }
+  for (int i = 0; i < signature->result_count; i++) {
+    if (call->status.code == GATHER_OK)
+      give_result(call, i, &results[i]);
+    tensor_destroy(&results[i]);
+  }
+}
+
+void interpreted_run(const GatherEntry *entry) {
+  const GatherFunction *function = (const GatherFunction *)entry;
+  Call *call = call_current();
+  Tensor *tensors =
+      calloc(entry->signature.input_count + entry->signature.result_count + 1, sizeof *tensors);
+  if (!tensors) {
+    status_set(&call->status, GATHER_FAILED, "out of memory");
+  } else if (module_enter(function->module, &call->status)) {
+    interpret(function, call, tensors, tensors + entry->signature.input_count);
+    module_leave(function->module, true, NULL);
+  }
+  free(tensors);
+}

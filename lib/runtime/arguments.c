@@ -1,0 +1,126 @@
+#include "lib/runtime/arguments.h"
+
+#include "lib/runtime/overlap.h"
+
+// Without a `user`, only the shape is needed.
+static inline bool check_tensor(const char *kind, int which, const DLTensor *tensor,
+                                const Device *user, size_t *out_bytes, GatherStatus *status) {
+  if (!dltensor_size(tensor, out_bytes, status) ||
+      (user && !device_of_tensor(tensor, user, status)) ||
+      (user && *out_bytes && !tensor->data && !REFUSE(status, "its data is null")))
+    return REFUSE(status, "%s %d: %s", kind, which, status->message);
+  return true;
+}
+
+static bool fits(const DLTensor *tensor, const GatherType *type) {
+  bool ok = dtype_fits(tensor->dtype, type) &&
+            (type->rank == GATHER_UNRANKED || type->rank == tensor->ndim);
+  for (int64_t d = 0; ok && d < type->rank; d++)
+    ok = type->limits[2 * d] <= tensor->shape[d] && tensor->shape[d] <= type->limits[2 * d + 1];
+  return ok;
+}
+
+bool arguments_check_inputs(const GatherSignature *signature, int count, const DLTensor *inputs,
+                            bool needs_data, GatherStatus *status) {
+  if (count != signature->input_count)
+    return REFUSE(status, "@%s takes %d inputs, but got %d", signature->name,
+                  signature->input_count, count);
+  for (int i = 0; i < count; i++) {
+    size_t bytes;
+    if (!check_tensor("input", i, &inputs[i], needs_data ? &HOST_DEVICE : NULL, &bytes, status))
+      return false;
+    if (!fits(&inputs[i], &signature->inputs[i])) {
+      status_set(status, GATHER_FAILED, "input %d: @%s expects %s, but got ", i, signature->name,
+                 signature->inputs[i].text);
+      dltensor_describe(&inputs[i], status);
+      return false;
+    }
+  }
+  return true;
+}
+
+static inline bool check_device(Call *call, const char *kind, int which, const DLTensor *tensor) {
+  const Device *device = device_of_tensor(tensor, call->device, NULL);
+  return device == &HOST_DEVICE || device == call->device ||
+         REFUSE(&call->status, "%s %d is on a device that this back end does not use", kind, which);
+}
+
+bool arguments_check(Call *call) {
+  const GatherCall *given = call->given;
+  const GatherSignature *signature = &call->entry->signature;
+  if (given->threads < 0)
+    return REFUSE(&call->status, "the thread count %d is negative", given->threads);
+  if (!arguments_check_inputs(signature, given->input_count, given->inputs, !call->skips_kernels,
+                              &call->status))
+    return false;
+  if (given->result_count != signature->result_count)
+    return REFUSE(&call->status, "@%s has %d results, but %d were asked for", signature->name,
+                  signature->result_count, given->result_count);
+  for (int i = 0; i < given->input_count && !call->skips_kernels; i++)
+    if (!check_device(call, "input", i, &given->inputs[i]))
+      return false;
+  return true;
+}
+
+// Most tensors are plain and far apart, which their ends show at once.
+static inline bool overlaps_result(const Call *call, int which, const DLTensor *tensor,
+                                   bool is_plain) {
+  const Result *result = &call->results[which];
+  const DLTensor *given = &call->given->results[which];
+  if (!result->is_supplied)
+    return false;
+  if (is_plain && result->is_plain) {
+    uintptr_t start = (uintptr_t)dltensor_start(tensor), other = (uintptr_t)dltensor_start(given);
+    if (start >= other + result->supplied_bytes ||
+        other >= start + dltensor_count(tensor) * dtype_bytes(tensor->dtype))
+      return false;
+  }
+  return tensors_overlap(tensor, given);
+}
+
+bool arguments_check_results(Call *call) {
+  for (int i = 0; i < call->given->result_count; i++) {
+    const DLTensor *given = &call->given->results[i];
+    Result *result = &call->results[i];
+    result->is_supplied = !call->wants_shapes && (given->shape || given->data);
+    if (!result->is_supplied)
+      continue;
+    if (!check_tensor("result", i, given, call->device, &result->supplied_bytes, &call->status) ||
+        !check_device(call, "result", i, given))
+      return false;
+    result->is_plain = dltensor_is_plain(given);
+    for (int other = 0; other < i; other++)
+      if (overlaps_result(call, other, given, result->is_plain))
+        return REFUSE(&call->status, "the tensors supplied for results %d and %d overlap", other,
+                      i);
+  }
+  return true;
+}
+
+inline bool arguments_check_overlap(Call *call, int input, bool is_plain) {
+  for (int i = 0; i < call->given->result_count; i++)
+    if (overlaps_result(call, i, &call->given->inputs[input], is_plain))
+      return REFUSE(&call->status,
+                    "the tensor supplied for result %d overlaps input %d, whose elements are read",
+                    i, input);
+  return true;
+}
+
+bool arguments_check_result_shape(Call *call, int which) {
+  Result *result = &call->results[which];
+  const GatherType *type = &call->entry->signature.results[which];
+  const DLTensor *given = &call->given->results[which];
+  DLTensor made = {.dtype = type->dtype, .ndim = result->rank, .shape = result->shape};
+  if (!result->is_supplied)
+    return dltensor_size(&made, &result->bytes, &call->status);
+  if (dtype_fits(given->dtype, type))
+    made.dtype = given->dtype;
+  result->bytes = result->supplied_bytes;
+  if (dltensor_alike(given, &made))
+    return true;
+  status_set(&call->status, GATHER_FAILED, "result %d is ", which);
+  dltensor_describe(&made, &call->status);
+  status_append(&call->status, ", but the tensor supplied for it is ");
+  dltensor_describe(given, &call->status);
+  return false;
+}

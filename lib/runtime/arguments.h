@@ -1,0 +1,18 @@
+// Checks what a caller gives to a call. These give false after setting the status.
+#pragma once
+
+#include "lib/runtime/call.h"
+
+// The counts, types and shapes of inputs.
+bool arguments_check_inputs(const GatherSignature *signature, int count, const DLTensor *inputs,
+                            bool needs_data, GatherStatus *status);
+
+// All that can be checked before the entry runs, but for the results' tensors.
+bool arguments_check(Call *call);
+// Also notes in each Result what the caller supplied.
+bool arguments_check_results(Call *call);
+
+// That no supplied result overlaps an input whose elements are about to be read.
+bool arguments_check_overlap(Call *call, int input, bool is_plain);
+// That a supplied result has the type and the shape that the entry gave it. Sets its bytes.
+bool arguments_check_result_shape(Call *call, int which);
