@@ -1,4 +1,5 @@
-// The factors are measured peaks, with about half as much again to spare.
+// The factors cover the peaks measured on long chains of gathers and on large constants. They are
+// estimates: asking for more would refuse work that fits.
 #include "lib/compiler/headroom.h"
 
 #include "dialect/element.h"
@@ -59,9 +60,10 @@ static Census take_census(MlirOperation module) {
 }
 
 bool headroom_to_parse(const char *source, size_t size, Error *error) {
-  // Large constants are what makes a file large. As text they are strings of hexadecimal digits.
-  double code = source_is_bytecode(source, size) ? 0 : (double)source_code_bytes(source, size);
-  return ask_for(1.25 * (double)size + 16 * code, "parsing", error);
+  SourceBulk bulk = source_measure(source, size);
+  return ask_for(1.25 * (double)size + 16 * (double)bulk.text_bytes + 96 * (double)bulk.commas +
+                     64 * (double)bulk.bytecode_op_bytes,
+                 "parsing", error);
 }
 
 bool headroom_to_lower(MlirOperation module, Error *error) {
@@ -71,12 +73,12 @@ bool headroom_to_lower(MlirOperation module, Error *error) {
 }
 
 bool headroom_to_convert(MlirOperation module, Error *error) {
-  return ask_for(4 * KIB * take_census(module).ops, "compiling", error);
+  return ask_for(1.5 * KIB * take_census(module).ops, "compiling", error);
 }
 
 bool headroom_to_emit(MlirOperation module, Error *error) {
   Census census = take_census(module);
-  return ask_for(2 * KIB * census.ops + 5 * census.global_bytes, "compiling", error);
+  return ask_for(KIB * census.ops + 4.5 * census.global_bytes, "compiling", error);
 }
 
 bool headroom_to_link(size_t object_size, Error *error) {

@@ -56,7 +56,7 @@ static bool emit(LLVMModuleRef code, const Machine *machine, bool vectorises,
     LLVMSetTarget(code, machine->triple);
     LLVMSetModuleDataLayout(code, layout);
     ok = optimise(code, target, vectorises, error) &&
-         !LLVMTargetMachineEmitToMemoryBuffer(target, code, LLVMObjectFile, &problem, out_object);
+         (*out_object = shim_emit_object(target, code)) != NULL;
     LLVMDisposeTargetData(layout);
     LLVMDisposeTargetMachine(target);
   }

@@ -1,7 +1,7 @@
 // C++ that the compiler calls, because C and the C APIs lack it.
 #pragma once
 
-#include <llvm-c/Types.h>
+#include <llvm-c/TargetMachine.h>
 #include <mlir-c/IR.h>
 
 #ifdef __cplusplus
@@ -14,6 +14,8 @@ bool shim_survive_exhaustion(void (*work)(void *context), void *context);
 
 // Null on failure. Unlike the C API's, it runs no verifier, which would print what it found.
 LLVMModuleRef shim_translate_unverified(MlirOperation module, LLVMContextRef context);
+// Null if the target makes no objects. The C API's needs twice the memory for large constants.
+LLVMMemoryBufferRef shim_emit_object(LLVMTargetMachineRef target, LLVMModuleRef code);
 
 #ifdef __cplusplus
 }

@@ -1,10 +1,42 @@
 #include "lib/mlir/source.h"
 
+#include <stdint.h>
 #include <string.h>
 
-bool source_is_bytecode(const char *source, size_t size) {
-  static const char MAGIC[] = "ML\xEFR";
+static const char MAGIC[] = "ML\xEFR";
+
+static bool is_bytecode(const char *source, size_t size) {
   return size >= strlen(MAGIC) && memcmp(source, MAGIC, strlen(MAGIC)) == 0;
+}
+
+// The first byte's trailing zeros count the bytes that follow. Gives 0 past the end.
+static uint64_t read_number(const char *source, size_t size, size_t *at) {
+  int more = *at < size ? __builtin_ctz((unsigned char)source[*at] | 0x100) : 0;
+  uint64_t number = 0;
+  size_t first = *at + (more == 8);
+  *at += 1 + more;
+  if (*at <= size)
+    memcpy(&number, source + first, *at - first);
+  return more == 8 ? number : number >> (more + 1);
+}
+
+// After a version and the producer's name come sections, each with a kind and a length.
+static size_t op_section_bytes(const char *source, size_t size) {
+  enum { OP_SECTION = 4, IS_ALIGNED = 0x80 };
+  size_t at = strlen(MAGIC);
+  read_number(source, size, &at);
+  at += at < size ? strnlen(source + at, size - at) + 1 : 0;
+  while (at < size) {
+    int kind = (unsigned char)source[at++];
+    uint64_t length = read_number(source, size, &at);
+    uint64_t alignment = kind & IS_ALIGNED ? read_number(source, size, &at) : 1;
+    if (length > size || alignment == 0 || alignment > size)
+      break;
+    if (kind == OP_SECTION)
+      return length;
+    at += (alignment - at % alignment) % alignment + length;
+  }
+  return 0;
 }
 
 // The first character from `at` on that is in no string or comment.
@@ -24,12 +56,16 @@ static const char *next_code(const char *at, const char *end) {
   return at;
 }
 
-size_t source_code_bytes(const char *text, size_t size) {
-  size_t count = 0;
-  for (const char *end = text + size, *at = next_code(text, end); at < end;
-       at = next_code(at + 1, end))
-    count++;
-  return count;
+SourceBulk source_measure(const char *source, size_t size) {
+  if (is_bytecode(source, size))
+    return (SourceBulk){.bytecode_op_bytes = op_section_bytes(source, size)};
+  SourceBulk bulk = {0};
+  for (const char *end = source + size, *at = next_code(source, end); at < end;
+       at = next_code(at + 1, end)) {
+    bulk.text_bytes++;
+    bulk.commas += *at == ',';
+  }
+  return bulk;
 }
 
 static bool refuse_at(const char *text, const char *at, const char *name, Error *error) {
@@ -45,7 +81,7 @@ static bool refuse_at(const char *text, const char *at, const char *name, Error 
 }
 
 bool source_check_nesting(const char *source, size_t size, const char *name, Error *error) {
-  if (source_is_bytecode(source, size))
+  if (is_bytecode(source, size))
     return true;
   bool is_angle[MAX_NESTING];
   int depth = 0;

@@ -9,9 +9,14 @@ extern "C" {
 
 enum { MAX_NESTING = 1000 };
 
-bool source_is_bytecode(const char *source, size_t size);
-// How much of a text is outside its strings and comments.
-size_t source_code_bytes(const char *text, size_t size);
+// What a parser makes many times larger. Constants in hexadecimal or binary are no part of it.
+typedef struct {
+  size_t text_bytes, commas; // outside strings and comments
+  size_t bytecode_op_bytes;
+} SourceBulk;
+
+SourceBulk source_measure(const char *source, size_t size);
+
 // Refuses text whose brackets nest so deep that the parser could overflow the stack. `name` starts
 // the location.
 bool source_check_nesting(const char *source, size_t size, const char *name, Error *error);
