@@ -121,9 +121,27 @@ static void the_check_catches_a_wrong_result(void) {
   GatherCall call = {2, inputs, 1, &result, 2};
   GatherStatus status;
   EXPECT(gather_function_check(function, &call, &status) == GATHER_OK);
+  call.threads = -1;
+  EXPECT(gather_function_check(function, &call, &status) == GATHER_FAILED);
+  call.threads = 2;
   call.pool = &(GatherPool){run_and_spoil, &out[777][1]};
   EXPECT(gather_function_check(function, &call, &status) == GATHER_DIFFERENT);
   EXPECT(strstr(status.message, "[777,1]") && strstr(status.message, "-5"));
+}
+
+static void spoil_and_run(void *index, void (*work)(void *, int), void *argument, int count) {
+  int shares;
+  *(int32_t *)index = 99;
+  run_backwards(&shares, work, argument, count);
+}
+
+// Compiled code that rejects what the reference took differs from it, whatever the message says.
+static void the_check_catches_a_wrong_failure(void) {
+  DLTensor inputs[] = {tensor(table, 2, (int64_t[]){8, 2}), tensor(ids, 1, (int64_t[]){MANY})};
+  GatherCall call = {2, inputs, 1, &(DLTensor){0}, 2, &(GatherPool){spoil_and_run, ids}};
+  GatherStatus status;
+  EXPECT(gather_function_check(function, &call, &status) == GATHER_DIFFERENT);
+  EXPECT(strstr(status.message, "out of memory:3:") && strstr(status.message, "indices[0] = 99"));
 }
 
 int main(void) {
@@ -135,7 +153,7 @@ int main(void) {
   GatherStatus status;
   EXPECT(gather_module_parse(SOURCE, 60, "cut", &module, &status) == GATHER_FAILED && !module);
   EXPECT(strncmp(status.message, "cut:2:", 6) == 0);
-  EXPECT(!gather_module_parse(SOURCE, sizeof SOURCE - 1, "source", &module, NULL));
+  EXPECT(!gather_module_parse(SOURCE, sizeof SOURCE - 1, "out of memory", &module, NULL));
   EXPECT(!gather_function_create(module, NULL, &function, NULL));
   gather_module_destroy(module);
   entry = gather_function_entry(function);
@@ -144,5 +162,6 @@ int main(void) {
   strides_and_offsets_are_followed();
   shapes_are_given_and_checked();
   the_check_catches_a_wrong_result();
+  the_check_catches_a_wrong_failure();
   gather_function_destroy(function);
 }

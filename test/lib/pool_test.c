@@ -1,17 +1,18 @@
 // Each item is done exactly once, whoever calls and whenever, with ThreadSanitizer watching.
 // UNSUPPORTED: sanitized
-// RUN: gather-compile %root/docs/examples/lookup.mlir -o %t.o
-// RUN: %cc -fsanitize=thread %s %t.o %root/lib/runtime/*.c -lm -o %t
+// RUN: mkdir -p %t.d
+// RUN: gather-compile %root/docs/examples/lookup.mlir -o %t.o --header %t.d/lookup.h
+// RUN: %cc -fsanitize=thread -I%t.d %s %t.o %root/lib/runtime/*.c -lm -o %t
 // ThreadSanitizer cannot start in a widely randomised address space.
 // RUN: setarch -R %t
 #include "lib/runtime/pool.h"
+#include "lookup.h"
 #include "test/support/expect.h"
 
 #include <pthread.h>
 #include <unistd.h>
 
 enum { CALLERS = 4, MOST_ITEMS = 20000, BAD_ITEM = 12345 };
-void lookup_run(const GatherEntry *entry);
 
 static int32_t count_visits(const void *visits, int64_t begin, int64_t end) {
   for (int64_t i = begin; i < end; i++)
@@ -32,16 +33,12 @@ static void visit(int count, int grain, int threads) {
 }
 
 static void look_up(int64_t last) {
-  static const int64_t LIMITS[] = {0, INT64_MAX, 0, INT64_MAX};
-  static const GatherType TYPES[] = {{"", {kDLFloat, 32, 1}, 32, 2, LIMITS},
-                                     {"", {kDLInt, 64, 1}, 64, 1, LIMITS}};
-  static const GatherEntry ENTRY = {{"lookup", 2, 1, TYPES, TYPES}, .run = lookup_run};
   float table[6][4] = {[5] = {7}};
   int64_t ids[MOST_ITEMS] = {[MOST_ITEMS - 1] = last};
-  DLTensor inputs[] = {{table, {kDLCPU, 0}, 2, TYPES[0].dtype, (int64_t[]){6, 4}},
-                       {ids, {kDLCPU, 0}, 1, TYPES[1].dtype, (int64_t[]){MOST_ITEMS}}};
+  DLTensor inputs[] = {{table, {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, (int64_t[]){6, 4}},
+                       {ids, {kDLCPU, 0}, 1, {kDLInt, 64, 1}, (int64_t[]){MOST_ITEMS}}};
   DLTensor rows = {0};
-  GatherCode code = gather_entry_call(&ENTRY, &(GatherCall){2, inputs, 1, &rows, 3}, NULL);
+  GatherCode code = gather_entry_call(lookup_entry(), &(GatherCall){2, inputs, 1, &rows, 3}, NULL);
   EXPECT(last == 5 ? ((float (*)[4])rows.data)[MOST_ITEMS - 1][0] == 7 : code == GATHER_FAILED);
   gather_tensor_destroy(&rows);
 }

@@ -36,8 +36,11 @@ int main(void) {
     DLTensor results[] = {{taken, host, 3, f32, (int64_t[]){BAGS, 4, length}},
                           {sums, host, 2, f32, (int64_t[]){BAGS, length}},
                           {gradient, host, 2, f32, (int64_t[]){ROWS, length}}};
-    if (gather_entry_call(all_entry(), &(GatherCall){2, inputs, 3, results, 2}, NULL))
+    GatherStatus status;
+    if (gather_entry_call(all_entry(), &(GatherCall){2, inputs, 3, results, 2}, &status)) {
+      puts(status.message);
       return 1;
+    }
     wrong += count_differences(length);
   }
   printf("%d differences\n", wrong);
