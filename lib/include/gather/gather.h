@@ -1,6 +1,7 @@
 // Infers, evaluates and compiles gathers from C, with no MLIR of your own. Link libgather.so.
 //
-// Nothing here prints, exits or aborts. Everything may be called from several threads at once.
+// Nothing here prints, exits or aborts, as far as LLVM allows: see "When memory is short" in
+// docs/embedding.md. Everything may be called from several threads at once.
 #ifndef GATHER_GATHER_H
 #define GATHER_GATHER_H
 
@@ -45,7 +46,7 @@ GATHER_API GatherCode gather_op_infer(const GatherOpInfo *op, int operand_count,
                                       const GatherShape *operands, GatherShape *out_results,
                                       GatherStatus *status);
 // With the reference evaluator, on the host. An operand of which only the shape is read needs no
-// data. Give each result to gather_tensor_destroy.
+// data. Packed data gives a packed result. Give each result to gather_tensor_destroy.
 GATHER_API GatherCode gather_op_evaluate(const GatherOpInfo *op, int operand_count,
                                          const DLTensor *operands, DLTensor *out_results,
                                          GatherStatus *status);

@@ -1,7 +1,8 @@
 // Calls compiled gather functions. Needs no MLIR, LLVM or C++: link libgather_runtime.a, or
 // libgather.so, which includes it.
 //
-// Nothing here prints, exits or aborts. Everything may be called from several threads at once.
+// Nothing here prints, exits or aborts. Everything may be called from several threads at once. In a
+// child forked after a GPU was used, that GPU's back end is unavailable.
 #ifndef GATHER_RUNTIME_H
 #define GATHER_RUNTIME_H
 
@@ -20,7 +21,7 @@ typedef enum {
   GATHER_OK = 0,
   GATHER_FAILED = 1,     // bad IR, a bad input or index, or too little memory
   GATHER_DIFFERENT = 3,  // a result differs from the reference's
-  GATHER_UNAVAILABLE = 4 // no driver or device for the back end
+  GATHER_UNAVAILABLE = 4 // no driver, device or processor that can run the code
 } GatherCode;
 
 // Each function that returns a GatherCode also fills one of these, unless it is given null.
@@ -42,7 +43,7 @@ enum { GATHER_MAX_RANK = 32, GATHER_UNRANKED = -1 };
 // The type of an argument or result. A scalar has rank 0.
 typedef struct {
   const char *text;      // as MLIR writes it
-  DLDataType dtype;      // how an element travels; see docs/ops.md
+  DLDataType dtype;      // of created results; docs/ops.md lists the packed types that fit too
   int bits;              // how many of an element's low bits count, as 4 for i4
   int rank;              // or GATHER_UNRANKED
   const int64_t *limits; // the lowest and highest size of each dimension; INT64_MAX is no limit
@@ -71,16 +72,17 @@ typedef struct {
 
 // Zero the fields that you do not need.
 typedef struct {
-  // Any strides and byte_offset are allowed. An input that is not compact and aligned is copied.
+  // Any strides and byte_offset are allowed, but for a Vulkan tensor. An input that is packed, or
+  // not compact and aligned, is copied.
   int input_count;
   const DLTensor *inputs;
   // A result with null `data` and `shape` is created, on the host unless `device` names the back
   // end's, and must be given to gather_tensor_destroy. Any other must have the result's type and
-  // shape, and overlap no input whose elements are read. After a failure nothing is created, and
-  // supplied elements are undefined.
+  // shape, and is refused if it overlaps another, or an input whose elements are read. After a
+  // failure nothing is created, and supplied elements are undefined.
   int result_count;
   DLTensor *results;
-  int threads; // 0 is one for each core that the process may use
+  int threads; // 0 is one for each core that the process may use; more than 256 counts as 256
   const GatherPool *pool;
   void *stream; // a CUstream. The call returns once the stream has finished its work.
 } GatherCall;
@@ -89,12 +91,15 @@ GATHER_API GatherCode gather_entry_call(const GatherEntry *entry, const GatherCa
                                         GatherStatus *status);
 
 // Gives each result its dtype and shape and no data, so that the caller can supply the buffers.
-// Give each to gather_tensor_destroy. Unless `shapes_need_data` is set, this runs no kernel.
+// Give each to gather_tensor_destroy. Unless `shapes_need_data` is set, this runs no kernel and
+// reads no element, so a message shows any index as 0.
 GATHER_API GatherCode gather_entry_shapes(const GatherEntry *entry, const GatherCall *call,
                                           GatherStatus *status);
 
 // A compact tensor with undefined elements, where the back end works on it without a copy. Host
-// memory is aligned to 64 bytes, and on huge pages if it is large.
+// memory is aligned to 64 bytes, and on huge pages if it is large. Elements that fill no whole
+// number of bytes are packed. Like every tensor that this library creates, it has strides, which
+// whoever changes its shape must change too.
 GATHER_API GatherCode gather_tensor_create(GatherBackend backend, DLDataType dtype, int rank,
                                            const int64_t *shape, DLTensor *out_tensor,
                                            GatherStatus *status);
@@ -107,7 +112,7 @@ GATHER_API void gather_tensor_destroy(DLTensor *tensor);
 // For a host's own function lowered with --gather-to-loops. A failure there is kept for the calling
 // thread, whose later gather ops do nothing; this gives the failure and clears it.
 GATHER_API GatherCode gather_host_take_failure(GatherStatus *status);
-// The thread count for such functions, on the calling thread. 0 is one for each core.
+// The thread count for such functions, on the calling thread, as in a GatherCall.
 GATHER_API void gather_host_set_threads(int threads);
 
 #ifdef __cplusplus
