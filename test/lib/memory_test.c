@@ -95,6 +95,6 @@ int main(void) {
   EXPECT(least_memory(parse) > TABLE_MIB);
   EXPECT(parse());
   EXPECT(least_memory(compile) > TABLE_MIB);
-  // One aligned copy, at most.
-  EXPECT(least_memory(run) < 2 * TABLE_MIB);
+  // One aligned copy, and the room that compiling any function asks for.
+  EXPECT(least_memory(run) < TABLE_MIB * 5 / 2);
 }
