@@ -1,7 +1,7 @@
 #include "lib/compiler/stamping.h"
 
 #include "lib/runtime/stamp.h"
-#include "passes/shim.h"
+#include "passes/cpu/shim.h"
 
 #include <llvm-c/Core.h>
 #include <stdlib.h>
