@@ -28,7 +28,9 @@ TAKE = single_op("gather.take %0[%1]", ["tensor<4xf32>", "tensor<?xi64>"], "tens
 
 
 def run(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, env=PLAIN_ENVIRONMENT, check=False, **options)
+    return subprocess.run(
+        command, capture_output=True, text=True, env=PLAIN_ENVIRONMENT, check=False, **options
+    )
 
 
 class Stamps(InEmptyFolder):
@@ -47,8 +49,9 @@ class Stamps(InEmptyFolder):
 
     def test_the_wrong_object(self):
         reads_a_size = TAKE.replace(
-            "  %r0 =", "  %c = arith.constant 0 : index\n  %n = tensor.extract %1[%c] : tensor<?xi64>\n"
-            "  %i = tensor.from_elements %n : tensor<1xi64>\n  %j = tensor.cast %i : tensor<1xi64> to tensor<?xi64>\n  %r0 ="
+            "  %r0 =",
+            "  %c = arith.constant 0 : index\n  %n = tensor.extract %1[%c] : tensor<?xi64>\n"
+            "  %i = tensor.from_elements %n : tensor<1xi64>\n  %j = tensor.cast %i : tensor<1xi64> to tensor<?xi64>\n  %r0 =",
         ).replace("%0[%1]", "%0[%j]")
         for text, flags, difference in [
             (TAKE.replace("4xf32", "400xf32"), [], "(tensor<400xf32>"),

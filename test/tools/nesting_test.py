@@ -10,7 +10,9 @@ LIMIT = 1000
 
 def branches(depth):
     opening = "".join(f"%{i} = scf.if %c -> f32 {{\n" for i in range(depth))
-    closing = "".join(f"}} else {{ scf.yield %x : f32 }}\nscf.yield %{i} : f32\n" for i in range(depth - 1, 0, -1))
+    closing = "".join(
+        f"}} else {{ scf.yield %x : f32 }}\nscf.yield %{i} : f32\n" for i in range(depth - 1, 0, -1)
+    )
     return (
         f"func.func @main(%c: i1, %x: f32) -> f32 {{\n{opening}scf.yield %x : f32\n{closing}"
         "} else { scf.yield %x : f32 }\nreturn %0 : f32\n}"
