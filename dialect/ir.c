@@ -1,5 +1,7 @@
 #include "dialect/ir.h"
 
+#include "dialect/shim.h"
+
 #include <mlir-c/Diagnostics.h>
 #include <string.h>
 
@@ -18,6 +20,28 @@ MlirBlock ir_next_block(MlirBlock block) {
   MlirBlock next = mlirBlockGetNextInRegion(block);
   return next.ptr ? next
                   : first_block_from(mlirRegionGetNextInOperation(mlirBlockGetParentRegion(block)));
+}
+
+static MlirOperation first_op_from(MlirBlock block) {
+  for (; block.ptr; block = ir_next_block(block))
+    if (mlirBlockGetFirstOperation(block).ptr)
+      return mlirBlockGetFirstOperation(block);
+  return (MlirOperation){0};
+}
+
+MlirOperation ir_next_beyond(MlirOperation root, MlirOperation op) {
+  for (; op.ptr != root.ptr; op = mlirOperationGetParentOperation(op)) {
+    MlirOperation next = ir_next(op);
+    next = next.ptr ? next : first_op_from(ir_next_block(mlirOperationGetBlock(op)));
+    if (next.ptr)
+      return next;
+  }
+  return (MlirOperation){0};
+}
+
+MlirOperation ir_next_under(MlirOperation root, MlirOperation op) {
+  MlirOperation inner = first_op_from(ir_first_block(op));
+  return inner.ptr ? inner : ir_next_beyond(root, op);
 }
 
 static MlirStringRef name_of(MlirOperation op) {
@@ -86,24 +110,22 @@ MlirOperation ir_lookup(MlirOperation module, MlirStringRef name) {
   return (MlirOperation){0};
 }
 
-MlirOperation ir_callee(MlirOperation call) {
-  MlirOperation module = call;
-  while (module.ptr && !ir_is(module, "builtin.module"))
-    module = mlirOperationGetParentOperation(module);
-  return module.ptr ? ir_lookup(module, mlirFlatSymbolRefAttrGetValue(ir_attribute(call, "callee")))
-                    : module;
+MlirAttribute ir_referenced_name(MlirAttribute reference) {
+  return mlirStringAttrGet(mlirAttributeGetContext(reference),
+                           mlirSymbolRefAttrGetRootReference(reference));
 }
 
 bool ir_function_body(MlirOperation function, MlirBlock *out_body, Error *error) {
-  if (!function.ptr)
+  if (!ir_is(function, "func.func"))
     return FAIL(error, "the function called is not in this module");
   *out_body = ir_first_block(function);
   if (!out_body->ptr)
-    return FAIL(error, "@%s is declared but has no body", ir_symbol_text(function).chars);
+    return FAIL(error, "@%s is declared but has no body", ir_symbol_label(function).chars);
   if (ir_next_block(*out_body).ptr)
     return FAIL(error, "@%s has several blocks; only structured control flow is supported",
-                ir_symbol_text(function).chars);
-  return true;
+                ir_symbol_label(function).chars);
+  return ir_is(shim_last_op(*out_body), "func.return") ||
+         FAIL(error, "a function must end with 'func.return'");
 }
 
 void ir_append_to_text(MlirStringRef piece, void *text) {
@@ -124,6 +146,20 @@ Text ir_symbol_text(MlirOperation op) {
   return text_of(mlirStringAttrGetValue(ir_attribute(op, "sym_name")));
 }
 
+Text ir_symbol_label(MlirOperation op) {
+  enum { LONGEST_LABEL = 200 };
+  MlirStringRef name = mlirStringAttrGetValue(ir_attribute(op, "sym_name"));
+  Text text = {0};
+  size_t i = 0;
+  for (; i < name.length && text.length < LONGEST_LABEL; i++) {
+    unsigned char byte = name.data[i];
+    text_append(&text, byte < ' ' ? "\\%02X" : "%c", byte);
+  }
+  if (i < name.length)
+    text_append(&text, "...");
+  return text;
+}
+
 Text ir_type_text(MlirType type) {
   Text text = {0};
   mlirTypePrint(type, ir_append_to_text, &text);
@@ -131,10 +167,9 @@ Text ir_type_text(MlirType type) {
 }
 
 Text ir_location_text(MlirLocation location) {
-  if (mlirLocationIsAName(location))
-    return ir_location_text(mlirLocationNameGetChildLoc(location));
-  if (mlirLocationIsACallSite(location))
-    return ir_location_text(mlirLocationCallSiteGetCallee(location));
+  while (mlirLocationIsAName(location) || mlirLocationIsACallSite(location))
+    location = mlirLocationIsAName(location) ? mlirLocationNameGetChildLoc(location)
+                                             : mlirLocationCallSiteGetCallee(location);
   Text text = {0};
   if (!mlirLocationIsAFileLineColRange(location))
     return text;
@@ -155,19 +190,17 @@ bool ir_report(MlirOperation op, const Error *error) {
   return false;
 }
 
-static bool check_from(MlirOperation op, bool (*check)(MlirOperation, Error *), Error *error) {
-  if (!check(op, error))
-    return ir_report(op, error);
-  FOR_EACH_BLOCK(block, op)
-    FOR_EACH_OP(inner, block)
-      if (!check_from(inner, check, error))
-        return false;
-  return true;
+bool ir_report_located(MlirContext context, const Error *error) {
+  mlirEmitError(mlirLocationUnknownGet(context), error->text.chars);
+  return false;
 }
 
 bool ir_check_all(MlirOperation root, bool (*check)(MlirOperation op, Error *error)) {
   Error error = {0};
-  return check_from(root, check, &error);
+  for (MlirOperation op = root; op.ptr; op = ir_next_under(root, op))
+    if (!check(op, &error))
+      return ir_report(op, &error);
+  return true;
 }
 
 void ir_locate(MlirOperation op, Error *error) {

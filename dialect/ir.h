@@ -15,6 +15,10 @@
 #define FOR_EACH_BLOCK(block, op)                                                                  \
   for (MlirBlock block = ir_first_block(op); (block).ptr; (block) = ir_next_block(block))
 
+// At any depth, each op before those in its regions. The current op must stay.
+#define FOR_EACH_OP_UNDER(op, root)                                                                \
+  for (MlirOperation op = ir_next_under(root, root); (op).ptr; (op) = ir_next_under(root, op))
+
 // The current use may be redirected.
 #define FOR_EACH_USE(use, value)                                                                   \
   for (MlirOpOperand use = mlirValueGetFirstUse(value), use##_next = ir_next_use(use); (use).ptr;  \
@@ -42,6 +46,11 @@ static inline bool ir_is_used(MlirValue value) { return mlirValueGetFirstUse(val
 MlirBlock ir_first_block(MlirOperation op);
 MlirBlock ir_next_block(MlirBlock block);
 
+// These walk all that `root` holds without recursion, and give null at the end. The second skips
+// the regions of `op`.
+MlirOperation ir_next_under(MlirOperation root, MlirOperation op);
+MlirOperation ir_next_beyond(MlirOperation root, MlirOperation op);
+
 // False for a null op.
 bool ir_is(MlirOperation op, const char *name);
 bool ir_in_dialect(MlirOperation op, const char *dialect);
@@ -63,14 +72,17 @@ MlirType ir_element_type(MlirType type);
 MlirType ir_function_type(MlirOperation function);
 // With a body.
 bool ir_is_public_function(MlirOperation op);
-// The op of that symbol name in a module, or null.
+// The op of that symbol name in a module, or null. It searches; dialect/calls.h keeps an index.
 MlirOperation ir_lookup(MlirOperation module, MlirStringRef name);
-MlirOperation ir_callee(MlirOperation call);
-// The only block of a function; fails for a declaration or for several blocks.
+// The first name of a symbol reference, as a string attribute.
+MlirAttribute ir_referenced_name(MlirAttribute reference);
+// The only block of a function; fails for a declaration, for several blocks, or without a return.
 bool ir_function_body(MlirOperation function, MlirBlock *out_body, Error *error);
 
 Text ir_name_text(MlirOperation op);
 Text ir_symbol_text(MlirOperation op);
+// For a message: a long name is shortened, and a control character is written as in MLIR.
+Text ir_symbol_label(MlirOperation op);
 Text ir_type_text(MlirType type);
 // "file:line:column: ", or nothing if the location has none.
 Text ir_location_text(MlirLocation location);
@@ -79,6 +91,8 @@ void ir_append_to_text(MlirStringRef piece, void *text);
 
 // Emits "'name' op message" as an error at the op, and returns false.
 bool ir_report(MlirOperation op, const Error *error);
+// The same for an error whose text starts with its location.
+bool ir_report_located(MlirContext context, const Error *error);
 // Reports the first op, from `root` down, that fails the check.
 bool ir_check_all(MlirOperation root, bool (*check)(MlirOperation op, Error *error));
 

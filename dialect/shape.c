@@ -71,6 +71,15 @@ bool shape_meet(Shape *shape, const Shape *other) {
   return true;
 }
 
+bool shape_is_within(const Shape *inner, const Shape *outer) {
+  if (outer->rank != UNRANKED && inner->rank != outer->rank)
+    return false;
+  for (int d = 0; d < outer->rank; d++)
+    if (inner->dims[d].low < outer->dims[d].low || inner->dims[d].high > outer->dims[d].high)
+      return false;
+  return true;
+}
+
 void shape_join(Shape *shape, const Shape *other) {
   if (shape->rank != other->rank)
     shape->rank = UNRANKED;

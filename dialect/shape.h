@@ -39,6 +39,8 @@ void shape_lowest_sizes(const Shape *shape, int64_t *out_sizes);
 // The product of dimensions [from, to), saturating at UNBOUNDED.
 Interval shape_product(const Shape *shape, int from, int to);
 bool shape_meet(Shape *shape, const Shape *other);
+// Whether `outer` allows all that `inner` does.
+bool shape_is_within(const Shape *inner, const Shape *outer);
 // Widens `shape` to the hull of both.
 void shape_join(Shape *shape, const Shape *other);
 // As [4, ?, [2, 8]] or "unranked".

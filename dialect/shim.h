@@ -15,6 +15,9 @@ MlirDialectHandle shim_dialect_handle(void);
 MlirAttribute shim_bounds_get(MlirContext context, intptr_t rank, const int64_t *limits);
 bool shim_bounds_read(MlirAttribute attribute, intptr_t *out_rank, const int64_t **out_limits);
 
+// For a ranked tensor type of any rank.
+MlirType shim_without_encoding(MlirType type);
+
 // The bytes behind a dense or resource constant; strings come as an array of MlirStringRef.
 // False if there are none, as for an elided resource.
 bool shim_constant_bytes(MlirAttribute attribute, MlirStringRef *out_bytes, bool *out_strings);

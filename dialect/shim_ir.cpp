@@ -14,6 +14,10 @@
 
 using namespace mlir;
 
+MlirType shim_without_encoding(MlirType type) {
+  return wrap(Type(cast<RankedTensorType>(unwrap(type)).dropEncoding()));
+}
+
 bool shim_constant_bytes(MlirAttribute attribute, MlirStringRef *out_bytes, bool *out_strings) {
   static_assert(sizeof(StringRef) == sizeof(MlirStringRef));
   ArrayRef<char> bytes;

@@ -155,15 +155,20 @@ bool tensor_of_constant(MlirAttribute constant, Tensor *out_tensor, Error *error
   return true;
 }
 
-bool tensor_of_value(MlirValue value, Tensor *out_tensor) {
-  while (ir_is(ir_producer(value), "tensor.cast")) {
-    // A cast that fails at run time must stay, so only one that is proven is looked through.
-    Shape claimed = type_shape(mlirValueGetType(value));
-    value = ir_operand(ir_producer(value), 0);
-    Shape source = type_shape(mlirValueGetType(value));
-    if (!shape_is_static(&source) || !shape_meet(&source, &claimed))
-      return false;
+MlirValue tensor_before_casts(MlirValue value) {
+  for (int casts = 0; casts < LONGEST_LOOK_BACK && ir_is(ir_producer(value), "tensor.cast");
+       casts++) {
+    MlirValue source = ir_operand(ir_producer(value), 0);
+    Shape known = type_shape(mlirValueGetType(source)),
+          claimed = type_shape(mlirValueGetType(value));
+    if (!shape_is_static(&known) || !shape_meet(&known, &claimed))
+      break;
+    value = source;
   }
-  MlirAttribute constant = ir_constant_value(value);
+  return value;
+}
+
+bool tensor_of_value(MlirValue value, Tensor *out_tensor) {
+  MlirAttribute constant = ir_constant_value(tensor_before_casts(value));
   return constant.ptr && tensor_of_constant(constant, out_tensor, NULL);
 }

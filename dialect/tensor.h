@@ -48,5 +48,10 @@ bool tensor_create_dense_copy(const Tensor *from, Tensor *out_tensor, Error *err
 // Borrows a constant's storage, whatever its size. MLIR does not pad an element to a power of two
 // of bytes, so element.bytes may be smaller than usual.
 bool tensor_of_constant(MlirAttribute constant, Tensor *out_tensor, Error *error);
+// How many producers deep to look for what is known of a value. Without a bound, the users of a
+// chain would cost the square of its length.
+enum { LONGEST_LOOK_BACK = 64 };
+// Looks through casts of a static shape, which cannot fail.
+MlirValue tensor_before_casts(MlirValue value);
 // False if the value is not a constant tensor that can be read.
 bool tensor_of_value(MlirValue value, Tensor *out_tensor);

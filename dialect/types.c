@@ -95,10 +95,7 @@ MlirType type_of_shape_with_bounds(const Shape *shape, MlirType element) {
 }
 
 MlirType type_without_bounds(MlirType type) {
-  if (!has_bounds(type) || !type_check_rank(type, NULL))
-    return type;
-  Shape shape = type_shape(type);
-  return type_of_shape(&shape, ir_element_type(type));
+  return has_bounds(type) ? shim_without_encoding(type) : type;
 }
 
 bool type_has_foreign_encoding(MlirType type) {

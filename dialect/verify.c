@@ -171,17 +171,6 @@ intptr_t verify_infer_types(MlirStringRef name, MlirLocation location, intptr_t 
   return 0;
 }
 
-static bool contains(Interval outer, Interval inner) {
-  return outer.low <= inner.low && inner.high <= outer.high;
-}
-
-static bool is_within(const Shape *inner, const Shape *outer) {
-  for (int d = 0; d < outer->rank; d++)
-    if (inner->rank != outer->rank || !contains(outer->dims[d], inner->dims[d]))
-      return false;
-  return outer->rank == UNRANKED || inner->rank == outer->rank;
-}
-
 bool verify_shapes_are_proven(const GatherOp *op, const OpShapes *shapes) {
   OpShapes open = *shapes;
   open.results[0].rank = open.results[1].rank = UNRANKED;
@@ -205,7 +194,7 @@ bool verify_shapes_are_proven(const GatherOp *op, const OpShapes *shapes) {
   if (element_quantised_dimension(&element) >= 0 && !shape_is_static(&open.results[0]))
     return false;
   for (int i = 0; i < op_result_count(op); i++)
-    if (!is_within(&open.results[i], &shapes->results[i]))
+    if (!shape_is_within(&open.results[i], &shapes->results[i]))
       return false;
   return true;
 }

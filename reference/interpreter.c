@@ -3,6 +3,7 @@
 #include "dialect/calls.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
+#include "reference/lifetimes.h"
 #include "reference/number.h"
 #include "reference/step.h"
 
@@ -57,8 +58,8 @@ static bool evaluate_constant(Step *step) {
   return result && tensor_of_constant(ir_constant_value(ir_result(step->op)), result, step->error);
 }
 
-static bool run_function(MlirOperation function, const InterpreterOptions *options,
-                         const Tensor *arguments, Tensor *out_results, Error *error);
+static bool run_function(const Step *caller, MlirOperation function, const Tensor *arguments,
+                         Tensor *out_results);
 
 static bool evaluate_call(Step *step) {
   intptr_t inputs = mlirOperationGetNumOperands(step->op);
@@ -67,9 +68,8 @@ static bool evaluate_call(Step *step) {
     return FAIL_FOR_MEMORY(step->error);
   for (intptr_t i = 0; i < inputs; i++)
     tensors[i] = *step_operand(step, i);
-  bool ok =
-      run_function(ir_callee(step->op), step->options, tensors, tensors + inputs, step->error) &&
-      define_results(step, tensors + inputs);
+  bool ok = run_function(step, calls_callee(step->calls, step->op), tensors, tensors + inputs) &&
+            define_results(step, tensors + inputs);
   free(tensors);
   return ok;
 }
@@ -110,6 +110,8 @@ static bool run_block(Step *step, MlirBlock block, MlirOperation *out_terminator
         ir_locate(op, step->error);
       return false;
     }
+    if (is_function && !lifetimes_pass(step->lifetimes, op, step->error))
+      return false;
   }
   return true;
 }
@@ -120,7 +122,7 @@ static bool bind_arguments(Step *step, MlirBlock body, const Tensor *arguments) 
     Shape shape = tensor_shape(&arguments[i]), declared = value_shape(argument);
     if (!shape_meet(&shape, &declared))
       return FAIL_AT(step->error, step->op, "argument %d of @%s has shape %s, but its type says %s",
-                     (int)i, ir_symbol_text(step->op).chars, shape_text(&shape).chars,
+                     (int)i, ir_symbol_label(step->op).chars, shape_text(&shape).chars,
                      shape_text(&declared).chars);
     Tensor *tensor = step_define(step, argument);
     if (!tensor)
@@ -132,8 +134,6 @@ static bool bind_arguments(Step *step, MlirBlock body, const Tensor *arguments) 
 
 // A result takes its tensor's data if it can, and a copy otherwise.
 static bool hand_over(Step *step, MlirOperation terminator, Tensor *out_results) {
-  if (!ir_is(terminator, "func.return"))
-    return FAIL_AT(step->error, terminator, "a function must end with 'func.return'");
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(terminator); i++) {
     Tensor *tensor = table_find(step->values, ir_operand(terminator, i).ptr);
     if (tensor->owns_data) {
@@ -150,24 +150,29 @@ static bool hand_over(Step *step, MlirOperation terminator, Tensor *out_results)
 
 static void release_tensor(void *tensor) { tensor_destroy(tensor); }
 
-static bool run_function(MlirOperation function, const InterpreterOptions *options,
-                         const Tensor *arguments, Tensor *out_results, Error *error) {
+static bool run_function(const Step *caller, MlirOperation function, const Tensor *arguments,
+                         Tensor *out_results) {
   Table values = TABLE_OF(Tensor);
-  Step step = {.options = options,
-               .run_block = run_block,
-               .values = &values,
-               .op = function,
-               .error = error};
+  Lifetimes lifetimes = lifetimes_create(&values);
+  Step step = *caller;
+  step.values = &values;
+  step.lifetimes = &lifetimes;
+  step.op = function;
   MlirBlock body = ir_first_block(function);
   MlirOperation terminator = {0};
   bool ok = bind_arguments(&step, body, arguments) && run_block(&step, body, &terminator) &&
             hand_over(&step, terminator, out_results);
+  lifetimes_destroy(&lifetimes);
   table_destroy(&values, release_tensor);
   return ok;
 }
 
 bool interpreter_run(MlirOperation function, const InterpreterOptions *options,
                      const Tensor *arguments, Tensor *out_results, Error *error) {
-  return calls_check(function, error) &&
-         run_function(function, options, arguments, out_results, error);
+  Calls calls = calls_create(mlirOperationGetParentOperation(function));
+  Step outside = {.options = options, .run_block = run_block, .calls = &calls, .error = error};
+  bool ok = calls_check(&calls, function, error) &&
+            run_function(&outside, function, arguments, out_results);
+  calls_destroy(&calls);
+  return ok;
 }

@@ -1,6 +1,7 @@
 // One op being interpreted: what the evaluators of upstream ops see.
 #pragma once
 
+#include "dialect/calls.h"
 #include "dialect/table.h"
 #include "dialect/tensor.h"
 
@@ -8,7 +9,9 @@ typedef struct Step {
   const struct InterpreterOptions *options;
   // Runs all but the terminator, and gives that.
   bool (*run_block)(struct Step *step, MlirBlock block, MlirOperation *out_terminator);
-  Table *values; // from MlirValue to Tensor; a scalar has rank 0
+  Table *values;               // from MlirValue to Tensor; a scalar has rank 0
+  struct Lifetimes *lifetimes; // of those values
+  Calls *calls;
   MlirOperation op;
   Error *error;
 } Step;

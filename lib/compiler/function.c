@@ -105,8 +105,9 @@ static bool prepare(GatherFunction *function, const GatherOptions *options) {
   if (options->triple)
     return FAIL(&module->error, "a triple can be given only for an object");
   function->entry = (GatherEntry){*signature, options->backend, true, interpret};
-  return options->backend == GATHER_BACKEND_REFERENCE ? calls_check(function->op, &module->error)
-                                                      : compile(function, options);
+  return options->backend == GATHER_BACKEND_REFERENCE
+             ? calls_check_one(function->op, &module->error)
+             : compile(function, options);
 }
 
 GatherCode gather_function_create(GatherModule *module, const GatherOptions *options,

@@ -162,7 +162,7 @@ GatherCode gather_module_make_inputs(GatherModule *module, const char *entry, ui
       module_find(module, entry, &function) ? module_signature(module, function) : NULL;
   if (signature)
     collect_sizes(&m, signature);
-  bool ok = signature && calls_check(function, error) &&
+  bool ok = signature && calls_check_one(function, error) &&
             tensors_create(signature->input_count, &m.inputs, error) &&
             tensors_create(signature->result_count, &results, error) &&
             (m.inputs.count == 0 || search(&m, function, &results, error));

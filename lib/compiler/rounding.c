@@ -1,6 +1,6 @@
 #include "lib/compiler/rounding.h"
 
-#include "dialect/table.h"
+#include "dialect/calls.h"
 #include "reference/number.h"
 #include "reference/slices.h"
 
@@ -8,39 +8,64 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool is_computed(MlirValue value, Table *seen);
+// A float value whose bits reach the result.
+typedef struct Source {
+  MlirValue value;
+  struct Source *next;
+} Source;
 
-static bool has_computed_operand(MlirOperation op, Table *seen) {
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
-    if (is_computed(ir_operand(op, i), seen))
-      return true;
-  return false;
+typedef struct {
+  Calls calls;
+  Table seen; // from value to Source
+  Source *waiting;
+} Search;
+
+static void add_source(Search *search, MlirValue value) {
+  if (!ir_producer(value).ptr || element_of_value(value).kind != ELEMENT_FLOAT)
+    return;
+  Source *source = table_add(&search->seen, value.ptr);
+  if (!source || source->value.ptr)
+    return;
+  *source = (Source){.value = value, .next = search->waiting};
+  search->waiting = source;
 }
 
-static bool is_computed(MlirValue value, Table *seen) {
+static MlirValue returned(MlirOperation function, intptr_t result) {
+  return ir_operand(mlirBlockGetTerminator(ir_first_block(function)), result);
+}
+
+// Adds what the value copies. False if it is computed instead.
+static bool follow_copy(Search *search, MlirValue value) {
   MlirOperation producer = ir_producer(value);
   GatherOp op;
-  if (!producer.ptr || element_of_value(value).kind != ELEMENT_FLOAT ||
-      table_find(seen, value.ptr) || !table_add(seen, value.ptr))
-    return false;
-  if (op_decode(producer, &op))
-    return !op_copies(&op) || is_computed(op.operands[ROLE_DATA], seen);
-  if (ir_is(producer, "func.call")) {
-    MlirOperation end = mlirBlockGetTerminator(ir_first_block(ir_callee(producer)));
-    return is_computed(ir_operand(end, mlirOpResultGetResultNumber(value)), seen) ||
-           has_computed_operand(producer, seen);
+  if (op_decode(producer, &op)) {
+    add_source(search, op.operands[ROLE_DATA]);
+    return op_copies(&op);
   }
-  bool moves = ir_in_dialect(producer, "tensor") || ir_is(producer, "arith.constant") ||
-               ir_is(producer, "linalg.transpose") || ir_is(producer, "linalg.broadcast");
-  return !moves || has_computed_operand(producer, seen);
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(producer); i++)
+    add_source(search, ir_operand(producer, i));
+  if (ir_is(producer, "func.call")) {
+    add_source(search, returned(calls_callee(&search->calls, producer),
+                                mlirOpResultGetResultNumber(value)));
+    return true;
+  }
+  return ir_in_dialect(producer, "tensor") || ir_is(producer, "arith.constant") ||
+         ir_is(producer, "linalg.transpose") || ir_is(producer, "linalg.broadcast");
 }
 
 bool rounding_is_computed(MlirOperation function, int result) {
-  Table seen = TABLE_OF(bool);
-  bool found =
-      is_computed(ir_operand(mlirBlockGetTerminator(ir_first_block(function)), result), &seen);
-  table_destroy(&seen, NULL);
-  return found;
+  Search search = {.calls = calls_create(mlirOperationGetParentOperation(function)),
+                   .seen = TABLE_OF(Source)};
+  add_source(&search, returned(function, result));
+  bool is_copy = true;
+  while (is_copy && search.waiting) {
+    MlirValue value = search.waiting->value;
+    search.waiting = search.waiting->next;
+    is_copy = follow_copy(&search, value);
+  }
+  table_destroy(&search.seen, NULL);
+  calls_destroy(&search.calls);
+  return !is_copy;
 }
 
 static void use_magnitudes(Tensor *operand, Tensor *storage) {

@@ -1,6 +1,8 @@
 #include "passes/differentiate/adjoints.h"
 
 #include "dialect/types.h"
+#include "passes/differentiate/slices.h"
+#include "passes/ops/bodies.h"
 #include "passes/ops/marks.h"
 
 #include <inttypes.h>
@@ -73,134 +75,97 @@ static bool pass_gather(Tape *tape, GatherOp op, Value gradient) {
   return add_op(tape, op.operands[ROLE_DATA], &op);
 }
 
-static void pass_unchanged(Tape *tape, Value gradient) {
+static bool pass_unchanged(Tape *tape, Value gradient) {
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(tape->op); i++)
     tape_add(tape, ir_operand(tape->op, i), gradient);
+  return true;
 }
 
-static void pass_reshape(Tape *tape, Value gradient) {
-  Builder *b = &tape->b;
-  Value source = first_operand(tape), sizes[MAX_RANK];
-  if (rank_of(source) != UNRANKED) {
-    tape_add(tape, source, build_reshape(b, gradient, build_sizes(b, source, sizes), sizes));
-    return;
-  }
-  Shape vector = shape_of_rank(1);
-  Value shape = BUILD(b, "shape.shape_of", .operands = {source},
-                      .type = type_of_shape(&vector, index_type(b)));
-  tape_add(tape, source,
-           BUILD(b, "tensor.reshape", .operands = {gradient, shape}, .type = type_of(source)));
+static bool pass_reshape(Tape *tape, Value gradient) {
+  tape_add_reshaped(tape, first_operand(tape), gradient);
+  return true;
 }
 
-static Value zeros_like(Builder *b, Value tensor) {
-  Value sizes[MAX_RANK];
-  return build_splat(b, build_sizes(b, tensor, sizes), sizes,
-                     constant(b, ir_element_type(type_of(tensor)), 0));
-}
-
-static Window read_window(Tape *tape) {
-  Slice slice;
-  upstream_read_slice(tape->op, &slice);
-  Window window = {slice.rank};
-  for (int d = 0; d < slice.rank; d++) {
-    window.offsets[d] = mixed_value(&tape->b, slice.offsets[d]);
-    window.sizes[d] = mixed_value(&tape->b, slice.sizes[d]);
-    window.strides[d] = mixed_value(&tape->b, slice.strides[d]);
-  }
-  return window;
-}
-
-static void add_within_zeros(Tape *tape, Value gradient, const Window *window) {
-  Builder *b = &tape->b;
-  Value small = build_reshape(b, gradient, window->rank, window->sizes);
-  tape_add(tape, first_operand(tape),
-           build_insert_slice(b, small, zeros_like(b, first_operand(tape)), window));
-}
-
-static void pass_extract_slice(Tape *tape, Value gradient) {
-  Window window = read_window(tape);
-  add_within_zeros(tape, gradient, &window);
-}
-
-static void pass_insert_slice(Tape *tape, Value gradient) {
-  Builder *b = &tape->b;
-  Window window = read_window(tape);
-  Value part = build_extract_slice(b, gradient, &window, (MlirType){0});
-  pass_reshape(tape, part);
-  tape_add(tape, ir_operand(tape->op, 1),
-           build_insert_slice(b, zeros_like(b, part), gradient, &window));
-}
-
-static void pass_extract(Tape *tape, Value gradient) {
-  Builder *b = &tape->b;
-  Window window = window_of_whole(b, first_operand(tape));
-  for (int d = 0; d < window.rank; d++) {
-    window.offsets[d] = ir_operand(tape->op, 1 + d);
-    window.sizes[d] = number(b, 1);
-  }
-  add_within_zeros(tape, build_splat(b, window.rank, window.sizes, gradient), &window);
-}
-
-static void pass_from_elements(Tape *tape, Value gradient) {
+static bool pass_from_elements(Tape *tape, Value gradient) {
   Builder *b = &tape->b;
   intptr_t count = mlirOperationGetNumOperands(tape->op);
   Value flat = build_reshape(b, gradient, 1, (Value[]){number(b, count)});
   for (intptr_t i = 0; i < count; i++)
     tape_add(tape, ir_operand(tape->op, i), build_extract(b, flat, (Value[]){number(b, i)}));
+  return true;
 }
 
-static void pass_concat(Tape *tape, Value gradient) {
-  Builder *b = &tape->b;
-  int along = (int)upstream_integer(tape->op, "dim");
-  Value offset = number(b, 0);
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(tape->op); i++) {
-    Window window = window_of_whole(b, ir_operand(tape->op, i));
-    window.offsets[along] = offset;
-    tape_add(tape, ir_operand(tape->op, i),
-             build_extract_slice(b, gradient, &window, (MlirType){0}));
-    offset = add(b, offset, window.sizes[along]);
-  }
-}
-
-static void pass_transpose(Tape *tape, Value gradient) {
+static bool pass_transpose(Tape *tape, Value gradient) {
+  if (!body_only_copies(tape->op))
+    return FAIL(&tape->error, "cannot be differentiated: its body is not a plain copy");
   MlirAttribute order = ir_attribute(tape->op, "permutation");
   int64_t back[MAX_RANK];
   for (int d = 0; d < rank_of(gradient); d++)
     back[mlirDenseI64ArrayGetElement(order, d)] = d;
   tape_add(tape, first_operand(tape), build_transpose(&tape->b, gradient, back));
+  return true;
 }
 
-static void pass_linalg_add(Tape *tape, Value gradient) {
-  tape_add(tape, ir_operand(tape->op, 0), gradient);
-  tape_add(tape, ir_operand(tape->op, 1), gradient);
+// For a scalar, or a tensor of rank 0, that met every element.
+static bool add_total(Tape *tape, Value operand, Value gradient) {
+  Builder *b = &tape->b;
+  Value sizes[MAX_RANK];
+  Value count = product(b, sizes, 0, build_sizes(b, gradient, sizes));
+  Value total = tape_sum_along(tape, build_reshape(b, gradient, 1, &count), 0);
+  if (!total.ptr)
+    return false;
+  if (mlirTypeIsATensor(type_of(operand)))
+    tape_add_reshaped(tape, operand, total);
+  else
+    tape_add(tape, operand, build_extract(b, total, (Value[]){number(b, 0)}));
+  return true;
+}
+
+static bool pass_linalg_add(Tape *tape, Value gradient) {
+  if (!body_only_adds(tape->op))
+    return FAIL(&tape->error, "cannot be differentiated: its body is not a plain addition");
+  for (int i = 0; i < 2; i++) {
+    Value operand = ir_operand(tape->op, i);
+    if (rank_of(operand) == rank_of(gradient))
+      tape_add(tape, operand, gradient);
+    else if (tape_varies(tape, operand) && !add_total(tape, operand, gradient))
+      return false;
+  }
+  return true;
+}
+
+static bool check_ranks(Tape *tape) {
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(tape->op); i++)
+    if (!type_check_rank(type_of(ir_operand(tape->op, i)), &tape->error))
+      return false;
+  return type_check_rank(type_of(ir_result(tape->op)), &tape->error);
 }
 
 bool adjoints_pass_on(Tape *tape, Value gradient) {
   static const struct {
     const char *name;
-    void (*pass_on)(Tape *, Value);
+    bool (*pass_on)(Tape *, Value);
+    bool takes_any_rank;
   } RULES[] = {
-      {"tensor.cast", pass_unchanged},
-      {"arith.addf", pass_unchanged},
+      {"tensor.cast", pass_unchanged, .takes_any_rank = true},
+      {"arith.addf", pass_unchanged, .takes_any_rank = true},
       {"linalg.add", pass_linalg_add},
       {"tensor.reshape", pass_reshape},
       {"tensor.expand_shape", pass_reshape},
       {"tensor.collapse_shape", pass_reshape},
-      {"tensor.extract_slice", pass_extract_slice},
-      {"tensor.insert_slice", pass_insert_slice},
-      {"tensor.extract", pass_extract},
+      {"tensor.extract_slice", slices_pass_extract_slice},
+      {"tensor.insert_slice", slices_pass_insert_slice},
+      {"tensor.extract", slices_pass_extract},
       {"tensor.from_elements", pass_from_elements},
-      {"tensor.concat", pass_concat},
+      {"tensor.concat", slices_pass_concat},
       {"linalg.transpose", pass_transpose},
   };
   GatherOp op;
   if (op_decode(tape->op, &op))
     return pass_gather(tape, op, gradient);
   for (int i = 0; i < COUNT_OF(RULES); i++)
-    if (ir_is(tape->op, RULES[i].name)) {
-      RULES[i].pass_on(tape, gradient);
-      return true;
-    }
+    if (ir_is(tape->op, RULES[i].name))
+      return (RULES[i].takes_any_rank || check_ranks(tape)) && RULES[i].pass_on(tape, gradient);
   return FAIL(&tape->error,
               "cannot be differentiated: only gather ops, additions and the shape-moving ops can");
 }

@@ -18,13 +18,44 @@ void tape_add(Tape *tape, Value value, Value gradient) {
       adjoint->dense.ptr ? apply(&tape->b, "arith.addf", adjoint->dense, gradient) : gradient;
 }
 
-static Value concatenate(Builder *b, Value first, Value second) {
+void tape_add_reshaped(Tape *tape, Value value, Value gradient) {
+  Builder *b = &tape->b;
+  Value sizes[MAX_RANK];
+  if (rank_of(value) != UNRANKED) {
+    tape_add(tape, value, build_reshape(b, gradient, build_sizes(b, value, sizes), sizes));
+    return;
+  }
+  Shape vector = shape_of_rank(1);
+  Value shape = BUILD(b, "shape.shape_of", .operands = {value},
+                      .type = type_of_shape(&vector, index_type(b)));
+  tape_add(tape, value,
+           BUILD(b, "tensor.reshape", .operands = {gradient, shape}, .type = type_of(value)));
+}
+
+Value tape_concatenate(Tape *tape, Value first, Value second, int along) {
+  Builder *b = &tape->b;
   Shape shape = type_shape(type_of(first));
-  shape.dims[0] = (Interval){0, UNBOUNDED};
+  shape.dims[along] = (Interval){0, UNBOUNDED};
   MlirType type = type_of_shape(&shape, ir_element_type(type_of(first)));
   return BUILD(b, "tensor.concat",
                .operands = {build_cast(b, first, type), build_cast(b, second, type)}, .type = type,
-               .attributes = {{"dim", i64_attribute(b, 0)}});
+               .attributes = {{"dim", i64_attribute(b, along)}});
+}
+
+// As the gradient of a take that reads entry 0 every time.
+Value tape_sum_along(Tape *tape, Value tensor, int along) {
+  Builder *b = &tape->b;
+  Value sizes[MAX_RANK];
+  int rank = build_sizes(b, tensor, sizes);
+  Value zeros = build_splat(b, 1, &sizes[along], constant(b, int_type(b, 32), 0));
+  sizes[along] = number(b, 1);
+  Value like = build_empty(b, rank, sizes, ir_element_type(type_of(tensor)));
+  GatherOp op = {.kind = op_kind("gather.take_grad"),
+                 .axis = along,
+                 .out_of_range = RANGE_UNCHECKED,
+                 .operands = {[ROLE_GRAD] = tensor, [ROLE_DATA] = like, [ROLE_INDICES] = zeros}};
+  MlirOperation made = build_gather_inferred(b, &op, &tape->error);
+  return made.ptr ? ir_result(made) : (Value){0};
 }
 
 static MlirOperation sum_rows(Tape *tape, const char *name, Value data, Value rows, Value values) {
@@ -49,8 +80,8 @@ void tape_add_sparse(Tape *tape, Value value, Value rows, Value values) {
   }
   if (adjoint->rows.ptr) {
     MlirOperation joined =
-        sum_rows(tape, "gather.sparse_grad", value, concatenate(&tape->b, adjoint->rows, rows),
-                 concatenate(&tape->b, adjoint->values, values));
+        sum_rows(tape, "gather.sparse_grad", value, tape_concatenate(tape, adjoint->rows, rows, 0),
+                 tape_concatenate(tape, adjoint->values, values, 0));
     rows = ir_result(joined);
     values = mlirOperationGetResult(joined, 1);
   }

@@ -23,6 +23,13 @@ Adjoint *tape_adjoint(const Tape *tape, Value value);
 bool tape_varies(const Tape *tape, Value value);
 // Adds to the value's gradient, if it varies.
 void tape_add(Tape *tape, Value value, Value gradient);
+// The same for a gradient that has the value's elements in another shape.
+void tape_add_reshaped(Tape *tape, Value value, Value gradient);
 void tape_add_sparse(Tape *tape, Value value, Value rows, Value values);
 // The dense gradient that rows and their values stand for.
 Value tape_densify(Tape *tape, Value data, Value rows, Value values);
+
+// Of ranked tensors, whose types agree but along that dimension.
+Value tape_concatenate(Tape *tape, Value first, Value second, int along);
+// The dimension is left with size 1. Null on failure.
+Value tape_sum_along(Tape *tape, Value tensor, int along);

@@ -16,7 +16,8 @@ static Error reworded(const Framework *framework, const char *message) {
     message = strchr(message, ':') + 2;
   while (*message) {
     size_t length = 1;
-    while (isalpha(*message) && (isalnum(message[length]) || message[length] == '_'))
+    while (isalpha((unsigned char)*message) &&
+           (isalnum((unsigned char)message[length]) || message[length] == '_'))
       length++;
     const char *word = NULL;
     for (int i = 0; i < COUNT_OF(words); i++)
@@ -129,10 +130,10 @@ static bool import_op(MlirOperation source, const Framework *framework,
 
 bool import_all(MlirOperation root, const ImportOptions *options) {
   bool ok = true;
-  FOR_EACH_BLOCK(block, root)
-    FOR_EACH_OP(op, block) {
-      const Framework *framework = frameworks_find(op);
-      ok &= framework ? import_op(op, framework, options) : import_all(op, options);
-    }
+  for (MlirOperation op = ir_next_under(root, root), next; op.ptr; op = next) {
+    const Framework *framework = frameworks_find(op);
+    next = framework ? ir_next_beyond(root, op) : ir_next_under(root, op);
+    ok &= !framework || import_op(op, framework, options);
+  }
   return ok;
 }

@@ -197,16 +197,8 @@ bool lower_in_place(MlirOperation module, const LowerOptions *options) {
 }
 
 bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
-  FOR_EACH_OP(op, ir_first_block(module)) {
-    Error error = {0};
-    if (!ir_is_public_function(op))
-      continue;
-    if (!calls_check(op, &error)) {
-      mlirEmitError(mlirLocationUnknownGet(mlirOperationGetContext(op)), error.text.chars);
-      return false;
-    }
-    inline_calls(op);
-  }
+  if (!inline_into_public_functions(module))
+    return false;
   FOR_EACH_OP(op, ir_first_block(module))
     if (!ir_is_public_function(op))
       mlirOperationDestroy(op);
