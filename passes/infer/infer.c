@@ -2,6 +2,7 @@
 
 #include "dialect/shim.h"
 #include "dialect/types.h"
+#include "passes/ops/shape_checks.h"
 #include "passes/ops/sizes.h"
 
 #include <stdlib.h>
@@ -14,6 +15,7 @@ typedef struct {
 } Function;
 
 typedef struct {
+  MlirOperation module;
   Table functions; // by name attribute
   Table shapes;    // what is believed of a cast's or a call's result
   int depth;
@@ -38,12 +40,9 @@ static bool is_refinable(MlirType type) {
   return mlirTypeIsATensor(type) && !type_has_foreign_encoding(type) && type_check_rank(type, NULL);
 }
 
-// The type with all that it said and all that `shape` says, where they agree.
-static MlirType tightened(MlirType type, const Shape *shape) {
-  Shape said = type_shape_with_bounds(type), both = said;
-  if (!is_refinable(type) || !shape_meet(&both, shape))
-    return type;
-  return type_of_shape_with_bounds(&both, ir_element_type(type));
+// The type that says what `shape` does, if it can be another.
+static MlirType refined(MlirType type, const Shape *shape) {
+  return is_refinable(type) ? type_of_shape_with_bounds(shape, ir_element_type(type)) : type;
 }
 
 // Only gather ops and casts accept any type; the other users get the one that they had.
@@ -90,7 +89,7 @@ static bool infer_gather(Inference *inference, MlirOperation operation, const Ga
     return false;
   for (int i = 0; i < op_result_count(op); i++) {
     Value result = mlirOperationGetResult(operation, i);
-    retype(result, tightened(type_of(result), &shapes.results[i]));
+    retype(result, refined(type_of(result), &shapes.results[i]));
   }
   return true;
 }
@@ -105,26 +104,41 @@ static bool infer_cast(Inference *inference, MlirOperation cast) {
 }
 
 static Function *find_function(const Inference *inference, MlirAttribute reference) {
-  MlirAttribute name = mlirStringAttrGet(mlirAttributeGetContext(reference),
-                                         mlirSymbolRefAttrGetRootReference(reference));
-  return table_find(&inference->functions, name.ptr);
+  return table_find(&inference->functions, ir_referenced_name(reference).ptr);
+}
+
+// A call inside an inner module names that module's functions.
+static bool is_own_call(const Inference *inference, MlirOperation op) {
+  if (!ir_is(op, "func.call"))
+    return false;
+  while (!ir_is(op, "builtin.module") && !ir_is(op, "gpu.module"))
+    op = mlirOperationGetParentOperation(op);
+  return mlirOperationEqual(op, inference->module);
 }
 
 static bool serves_one_call(const Function *function) {
   return !ir_is_public_function(function->op) && function->calls == 1 && !function->other_uses;
 }
 
+// A call checks its arguments' bounds. Upstream would take the cast to a static size on trust.
+static bool fixes_a_size_by_bounds(const Shape *given, const Shape *both) {
+  for (int d = 0; d < given->rank; d++)
+    if (interval_is_exact(both->dims[d]) && !interval_is_exact(given->dims[d]))
+      return true;
+  return false;
+}
+
 static bool pass_arguments(Inference *inference, MlirOperation call, const Function *callee) {
   MlirBlock body = ir_first_block(callee->op);
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(call); i++) {
     Value parameter = mlirBlockGetArgument(body, i);
-    Shape shape = believed(inference, ir_operand(call, i)), said = value_shape(parameter);
-    if (!shape_meet(&shape, &said))
+    Shape given = believed(inference, ir_operand(call, i)), both = value_shape(parameter);
+    if (!shape_meet(&both, &given))
       return FAIL(&inference->error, "argument %d of @%s has shape %s, but its type says %s",
-                  (int)i, ir_symbol_text(callee->op).chars, shape_text(&shape).chars,
-                  shape_text(&said).chars);
-    if (serves_one_call(callee) && !callee->is_started) {
-      retype(parameter, tightened(type_of(parameter), &shape));
+                  (int)i, ir_symbol_label(callee->op).chars, shape_text(&given).chars,
+                  shape_text(&both).chars);
+    if (serves_one_call(callee) && !callee->is_started && !fixes_a_size_by_bounds(&given, &both)) {
+      retype(parameter, refined(type_of(parameter), &both));
       convert_operand(call, i, type_of(parameter));
     }
   }
@@ -135,7 +149,7 @@ static bool infer_call(Inference *inference, MlirOperation call) {
   Function *callee = find_function(inference, ir_attribute(call, "callee"));
   if (!callee)
     return true;
-  if (inference->depth >= MAX_CALL_DEPTH)
+  if (inference->depth > MAX_CALL_DEPTH && !callee->is_started)
     return FAIL(&inference->error, "calls nest deeper than the limit of %d", MAX_CALL_DEPTH);
   if (!pass_arguments(inference, call, callee) || !infer_function(inference, callee))
     return false;
@@ -151,26 +165,30 @@ static bool infer_call(Inference *inference, MlirOperation call) {
   return true;
 }
 
+static bool infer_op(Inference *inference, MlirOperation op) {
+  GatherOp gather;
+  if (op_decode(op, &gather))
+    return infer_gather(inference, op, &gather);
+  if (ir_is(op, "tensor.cast"))
+    return infer_cast(inference, op);
+  return !is_own_call(inference, op) || infer_call(inference, op);
+}
+
 static bool infer_under(Inference *inference, MlirOperation root) {
-  FOR_EACH_BLOCK(block, root)
-    for (MlirOperation op = mlirBlockGetFirstOperation(block); op.ptr; op = ir_next(op)) {
-      GatherOp gather;
-      bool ok = op_decode(op, &gather)     ? infer_gather(inference, op, &gather)
-                : ir_is(op, "tensor.cast") ? infer_cast(inference, op)
-                : ir_is(op, "func.call")   ? infer_call(inference, op)
-                                           : infer_under(inference, op);
-      if (ok)
-        continue;
-      if (inference->error.text.length)
-        ir_report(op, &inference->error);
-      inference->error.text.length = 0;
-      return false;
-    }
+  FOR_EACH_OP_UNDER(op, root) {
+    if (infer_op(inference, op))
+      continue;
+    if (inference->error.text.length)
+      ir_report(op, &inference->error);
+    inference->error.text.length = 0;
+    return false;
+  }
   return true;
 }
 
 static bool returns(MlirBlock block) { return ir_is(mlirBlockGetTerminator(block), "func.return"); }
 
+// Nothing checks the bounds in a function's result type, so only the returned values count.
 static MlirType refine_result(Inference *inference, Function *function, intptr_t which) {
   MlirType type = mlirFunctionTypeGetResult(ir_function_type(function->op), which);
   Shape *hull = &function->results[which];
@@ -186,7 +204,7 @@ static MlirType refine_result(Inference *inference, Function *function, intptr_t
     }
   if (function->other_uses)
     return type;
-  type = tightened(type, hull);
+  type = refined(type, hull);
   FOR_EACH_BLOCK(block, function->op)
     if (returns(block))
       convert_operand(mlirBlockGetTerminator(block), which, type);
@@ -232,16 +250,13 @@ static void count_references(Inference *inference, MlirAttribute attribute, bool
     count_references(inference, mlirArrayAttrGetElement(attribute, i), false);
 }
 
-static void count_uses(Inference *inference, MlirOperation root) {
-  FOR_EACH_BLOCK(block, root)
-    FOR_EACH_OP(op, block) {
-      for (intptr_t i = 0; !ir_in_dialect(op, "gather") && i < mlirOperationGetNumAttributes(op);
-           i++)
-        count_references(inference, mlirOperationGetAttribute(op, i).attribute,
-                         ir_is(op, "func.call"));
-      if (!ir_is(op, "builtin.module"))
-        count_uses(inference, op);
-    }
+static void count_uses(Inference *inference) {
+  MlirOperation module = inference->module;
+  for (MlirOperation op = ir_next_under(module, module); op.ptr;
+       op = ir_is(op, "builtin.module") ? ir_next_beyond(module, op) : ir_next_under(module, op))
+    for (intptr_t i = 0; !ir_in_dialect(op, "gather") && i < mlirOperationGetNumAttributes(op); i++)
+      count_references(inference, mlirOperationGetAttribute(op, i).attribute,
+                       is_own_call(inference, op));
 }
 
 static void erase_unused_casts(MlirOperation root) {
@@ -249,7 +264,7 @@ static void erase_unused_casts(MlirOperation root) {
     for (MlirOperation op = shim_last_op(block), previous; op.ptr; op = previous) {
       previous = shim_previous_op(op);
       erase_unused_casts(op);
-      if (ir_is(op, "tensor.cast") && !ir_is_used(ir_result(op)))
+      if (ir_is(op, "tensor.cast") && is_removable(op))
         mlirOperationDestroy(op);
     }
 }
@@ -270,7 +285,8 @@ static bool infer_top_level(Inference *inference, MlirOperation op, bool is_seco
 }
 
 bool infer_shapes(MlirOperation module) {
-  Inference inference = {TABLE_OF(Function), TABLE_OF(Shape)};
+  Inference inference = {
+      .module = module, .functions = TABLE_OF(Function), .shapes = TABLE_OF(Shape)};
   bool ok = true;
   FOR_EACH_OP(op, ir_first_block(module)) {
     if (!is_defined_function(op))
@@ -280,7 +296,7 @@ bool infer_shapes(MlirOperation module) {
     if (function)
       function->op = op;
   }
-  count_uses(&inference, module);
+  count_uses(&inference);
   for (int round = 0; round < 2; round++)
     FOR_EACH_OP(op, ir_first_block(module))
       ok = ok && infer_top_level(&inference, op, round == 1);
