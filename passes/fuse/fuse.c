@@ -1,51 +1,68 @@
 #include "passes/fuse/fuse.h"
 
 #include "dialect/shim.h"
+#include "dialect/types.h"
 #include "dialect/verify.h"
+#include "passes/fuse/start.h"
+#include "passes/ops/bodies.h"
 #include "passes/ops/marks.h"
+#include "passes/ops/shape_checks.h"
 #include "passes/ops/sizes.h"
-#include "reference/number.h"
 
-#include <math.h>
-
-// A bag starts from +0. Any other start would round differently.
-static bool is_all_zeros(Value value) {
-  MlirOperation producer = ir_producer(value);
-  if (ir_is(producer, "linalg.fill") || ir_is(producer, "tensor.splat"))
-    return is_all_zeros(ir_operand(producer, 0));
-  Tensor constant;
-  if (!tensor_of_value(value, &constant) || constant.layout != LAYOUT_SPLAT ||
-      !element_is_summable(&constant.element))
-    return false;
-  Number number = number_at(&constant, 0);
-  return number.integer == 0 && number.real == 0 && !signbit(number.real);
-}
-
-static bool only_adds(MlirOperation reduce) {
-  MlirBlock body = ir_first_block(reduce);
-  MlirOperation sum = ir_producer(ir_operand(mlirBlockGetTerminator(body), 0));
-  if (!ir_is(sum, "arith.addf") && !ir_is(sum, "arith.addi"))
-    return false;
-  Value x = mlirBlockGetArgument(body, 0), y = mlirBlockGetArgument(body, 1);
-  return (mlirValueEqual(ir_operand(sum, 0), x) && mlirValueEqual(ir_operand(sum, 1), y)) ||
-         (mlirValueEqual(ir_operand(sum, 0), y) && mlirValueEqual(ir_operand(sum, 1), x));
-}
+// A take, and the reduction that is its only use.
+typedef struct {
+  MlirOperation take, reduce;
+  GatherOp op;
+  Sizes kept; // the sizes of the take's operands that the sums have
+} Pair;
 
 // A reduction of narrow floats rounds at each step, and a bag only once.
-static bool is_fusable(MlirOperation reduce, MlirOperation take, GatherOp *out_op) {
+static bool sums_like_a_bag(MlirOperation reduce) {
+  Element element = element_of_value(ir_result(reduce));
+  return element_is_summable(&element) && !element_is_narrow_float(&element) &&
+         body_only_adds(reduce) && start_is_all_zeros(ir_operand(reduce, 1));
+}
+
+// The bag has a rank of indices of 2, and their count as a size.
+static bool is_within_limits(const OpShapes *shapes) {
+  const Shape *indices = &shapes->operands[ROLE_INDICES];
+  int64_t sizes[MAX_RANK], count;
+  shape_lowest_sizes(indices, sizes);
+  return shapes->operands[ROLE_DATA].rank < MAX_RANK &&
+         tensor_size_in_bytes(indices->rank, sizes, 1, &count, NULL);
+}
+
+// A start that is sure to have the wrong shape is left to fail in the reduction.
+static bool start_may_fit(const Pair *pair) {
+  OpShapes shapes;
+  rules_read_operands(&pair->op, &shapes);
+  Shape start = type_shape(type_of(ir_result(pair->reduce)));
+  for (int d = 0; d < pair->kept.rank; d++)
+    if (!interval_meet(&start.dims[d], rules_interval(shapes.operands, pair->kept.at[d])))
+      return false;
+  return true;
+}
+
+static bool match(MlirOperation reduce, Pair *pair) {
+  *pair = (Pair){.take = ir_producer(ir_operand(reduce, 0)), .reduce = reduce};
+  if (!ir_is(pair->take, "gather.take") || !op_decode(pair->take, &pair->op) ||
+      !ir_has_one_use(ir_result(pair->take)) || !sums_like_a_bag(reduce))
+    return false;
   OpShapes shapes;
   ShapeRule rule;
-  if (!ir_is(take, "gather.take") || !op_decode(take, out_op) || !ir_has_one_use(ir_result(take)) ||
-      !only_adds(reduce) || !is_all_zeros(ir_operand(reduce, 1)))
-    return false;
-  Element element = element_of_value(ir_result(take));
-  sizes_read(take, out_op, false, &shapes);
+  sizes_read(pair->take, &pair->op, false, &shapes);
   MlirAttribute summed = ir_attribute(reduce, "dimensions");
-  intptr_t count = mlirDenseArrayGetNumElements(summed);
-  return element_is_summable(&element) && !element_is_narrow_float(&element) &&
-         rules_resolve(out_op, &shapes, &rule) && rule.axes.axis == 0 && count > 0 &&
-         mlirDenseI64ArrayGetElement(summed, count - 1) < shapes.operands[ROLE_INDICES].rank &&
-         verify_shapes_are_proven(out_op, &shapes);
+  intptr_t count = mlirDenseArrayGetNumElements(summed), passed = 0;
+  if (!rules_resolve(&pair->op, &shapes, &rule) || rule.axes.axis != 0 || count == 0 ||
+      mlirDenseI64ArrayGetElement(summed, count - 1) >= shapes.operands[ROLE_INDICES].rank ||
+      !verify_shapes_are_proven(&pair->op, &shapes) || !is_within_limits(&shapes))
+    return false;
+  for (int d = 0; d < rule.gathered.rank; d++)
+    if (passed < count && mlirDenseI64ArrayGetElement(summed, passed) == d)
+      passed++;
+    else
+      pair->kept.at[pair->kept.rank++] = rule.gathered.at[d];
+  return start_may_fit(pair);
 }
 
 static void mark_rearrangements(Builder *b, Value from, Value to) {
@@ -54,11 +71,10 @@ static void mark_rearrangements(Builder *b, Value from, Value to) {
                                     unit_attribute(b, true));
 }
 
-static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
-  Builder at_take = builder_before(take), *b = &at_take;
+static Value build_sums(Builder *b, const Pair *pair) {
+  GatherOp op = pair->op;
   Value indices = op.operands[ROLE_INDICES], data = op.operands[ROLE_DATA], sizes[MAX_RANK];
-  MlirOperation earlier = shim_previous_op(take);
-  MlirAttribute summed = ir_attribute(reduce, "dimensions");
+  MlirAttribute summed = ir_attribute(pair->reduce, "dimensions");
   int q = rank_of(indices), kept = q - (int)mlirDenseArrayGetNumElements(summed);
   int64_t order[MAX_RANK];
   for (int d = 0, sums = 0; d < q; d++) {
@@ -78,15 +94,24 @@ static void fuse(MlirOperation reduce, MlirOperation take, GatherOp op) {
   Value sums = ir_result(build_gather_inferred(b, &op, NULL));
   for (int d = 1; d < rank_of(data); d++)
     sizes[kept + d - 1] = build_dim(b, data, d);
-  if (kept != 1)
-    sums = build_reshape(b, sums, kept + rank_of(data) - 1, sizes);
-  mlirValueReplaceAllUsesOfWith(ir_result(reduce), build_cast(b, sums, type_of(ir_result(reduce))));
-  MlirOperation start = ir_producer(ir_operand(reduce, 1));
-  mlirOperationDestroy(reduce);
-  erase_unused_between(earlier, take);
-  mlirOperationDestroy(take);
-  if (shim_is_dead(start))
-    mlirOperationDestroy(start);
+  return kept == 1 ? sums : build_reshape(b, sums, pair->kept.rank, sizes);
+}
+
+// The bag stands where the take did, and the check of the start where the reduction did, so errors
+// keep their order.
+static void fuse(const Pair *pair) {
+  Builder at_take = builder_before(pair->take), at_reduce = builder_before(pair->reduce);
+  MlirOperation earlier = shim_previous_op(pair->take);
+  Value sums = build_sums(&at_take, pair), start = ir_operand(pair->reduce, 1);
+  mlirValueReplaceAllUsesOfWith(ir_result(pair->reduce),
+                                start_has_sizes(start, &pair->op, &pair->kept)
+                                    ? build_cast(&at_reduce, sums, type_of(start))
+                                    : start_build_addition(&at_reduce, sums, start));
+  mlirOperationDestroy(pair->reduce);
+  erase_unused_between(earlier, pair->take);
+  mlirOperationDestroy(pair->take);
+  if (is_removable(ir_producer(start)))
+    mlirOperationDestroy(ir_producer(start));
 }
 
 // Asking a take for a size would count as a second use of it.
@@ -109,14 +134,15 @@ static void ask_operands(MlirOperation dim) {
 }
 
 void fuse_sums(MlirOperation root) {
-  FOR_EACH_BLOCK(block, root)
-    FOR_EACH_OP(op, block) {
-      GatherOp take;
-      fuse_sums(op);
-      if (ir_is(op, "tensor.dim"))
-        ask_operands(op);
-      else if (ir_is(op, "linalg.reduce") && mlirOperationGetNumResults(op) == 1 &&
-               is_fusable(op, ir_producer(ir_operand(op, 0)), &take))
-        fuse(op, ir_producer(ir_operand(op, 0)), take);
+  for (MlirOperation op = ir_next_under(root, root), next; op.ptr; op = next) {
+    Pair pair;
+    next = ir_next_under(root, op);
+    if (ir_is(op, "tensor.dim")) {
+      ask_operands(op);
+    } else if (ir_is(op, "linalg.reduce") && mlirOperationGetNumResults(op) == 1 &&
+               match(op, &pair)) {
+      next = ir_next_beyond(root, op);
+      fuse(&pair);
     }
+  }
 }
