@@ -6,31 +6,52 @@
 
 enum { MOST_ENTRIES = 256 };
 
+// A value may be reached along exponentially many paths, so one fold gets this many steps in all.
+enum { MOST_STEPS = 1 << 17 };
+
 typedef struct {
   Value holder; // null for a zero
   int64_t position;
   MlirType index_cast; // if not null, the entry is converted to this
 } Entry;
 
-static Value without_casts(Value tensor) {
-  while (ir_is(ir_producer(tensor), "tensor.cast"))
-    tensor = ir_operand(ir_producer(tensor), 0);
-  return tensor;
+// A search back through producers. It believes their types, since those that may fail are kept.
+typedef struct {
+  int *steps_left;
+  int depth;
+} Search;
+
+static bool go_deeper(Search *search) {
+  return search->depth++ < LONGEST_LOOK_BACK && (*search->steps_left)-- > 0;
+}
+
+static bool keeps_shape(MlirOperation op) {
+  return ir_is(op, "tensor.cast") || ir_is(op, "arith.index_cast");
+}
+
+// What the value's own op says.
+static Shape own_shape(Value tensor) {
+  MlirOperation producer = ir_producer(tensor);
+  Shape shape = type_shape(type_of(tensor));
+  if (ir_is(producer, "shape.shape_of") && rank_of(ir_operand(producer, 0)) != UNRANKED)
+    shape_meet(&shape,
+               &(Shape){.rank = 1, .dims = {interval_exactly(rank_of(ir_operand(producer, 0)))}});
+  return shape;
 }
 
 // Often more than the type says.
-static Shape true_shape(Value tensor) {
-  Shape shape = type_shape(type_of(tensor)), more = shape;
+static Shape true_shape(Search search, Value tensor) {
+  Shape shape = own_shape(tensor), more = shape;
   MlirOperation producer = ir_producer(tensor);
-  if (ir_is(producer, "tensor.cast") || ir_is(producer, "arith.index_cast")) {
-    more = true_shape(ir_operand(producer, 0));
-  } else if (ir_is(producer, "shape.shape_of") && rank_of(ir_operand(producer, 0)) != UNRANKED) {
-    more = (Shape){1, {interval_exactly(rank_of(ir_operand(producer, 0)))}};
-  } else if (ir_is(producer, "tensor.concat") && shape.rank == 1 && !shape_is_static(&shape)) {
+  if (!go_deeper(&search) || shape_is_static(&shape))
+    return shape;
+  if (keeps_shape(producer)) {
+    more = true_shape(search, ir_operand(producer, 0));
+  } else if (ir_is(producer, "tensor.concat") && shape.rank == 1) {
     more.dims[0] = interval_exactly(0);
     for (intptr_t i = 0; i < mlirOperationGetNumOperands(producer); i++) {
-      Interval part = true_shape(ir_operand(producer, i)).dims[0], *sum = &more.dims[0];
-      if (__builtin_add_overflow(sum->low, part.low, &sum->low))
+      Interval part = true_shape(search, ir_operand(producer, i)).dims[0], *sum = &more.dims[0];
+      if (*search.steps_left <= 0 || __builtin_add_overflow(sum->low, part.low, &sum->low))
         return shape;
       if (__builtin_add_overflow(sum->high, part.high, &sum->high))
         sum->high = UNBOUNDED;
@@ -40,31 +61,34 @@ static Shape true_shape(Value tensor) {
   return shape;
 }
 
-static bool lists_entries(Value tensor) {
-  MlirOperation producer = ir_producer(without_casts(tensor));
+static bool lists_entries(Search search, Value tensor) {
+  MlirOperation producer = ir_producer(tensor);
+  while (keeps_shape(producer) && go_deeper(&search))
+    producer = ir_producer(ir_operand(producer, 0));
   return ir_is(producer, "shape.shape_of") || ir_is(producer, "tensor.from_elements") ||
-         ir_is(producer, "tensor.concat") ||
-         (ir_is(producer, "arith.index_cast") && lists_entries(ir_operand(producer, 0)));
+         ir_is(producer, "tensor.concat");
 }
 
-static bool find_entry(Value tensor, int64_t position, Entry *entry);
+static bool find_entry(Search search, Value tensor, int64_t position, Entry *entry);
 
 // A negative position counts from the end of a vector, and so passes only the parts after it.
-static bool find_in_parts(MlirOperation concat, int64_t position, Entry *entry) {
+static bool find_in_parts(Search search, MlirOperation concat, int64_t position, Entry *entry) {
   int along = (int)mlirIntegerAttrGetValueInt(ir_attribute(concat, "dim"));
   intptr_t count = mlirOperationGetNumOperands(concat);
-  Shape whole = true_shape(ir_result(concat));
+  Shape whole = own_shape(ir_result(concat));
   int64_t run = shape_product(&whole, along, whole.rank).high, outer = 0;
+  if (whole.rank == UNRANKED || run == 0)
+    return false;
   if (whole.rank > 1) {
     outer = position / run;
     position %= run;
   }
-  for (intptr_t i = 0; i < count; i++) {
+  for (intptr_t i = 0; i < count && *search.steps_left > 0; i++) {
     Value part = ir_operand(concat, position < 0 ? count - 1 - i : i);
-    Shape shape = true_shape(part);
+    Shape shape = true_shape(search, part);
     int64_t own = shape_product(&shape, along, shape.rank).low;
     if (-own <= position && position < own && (shape.rank == 1 || shape_is_static(&shape)))
-      return find_entry(part, outer * own + position, entry);
+      return find_entry(search, part, outer * own + position, entry);
     if (!shape_is_static(&shape))
       return false;
     position += position < 0 ? own : -own;
@@ -72,19 +96,24 @@ static bool find_in_parts(MlirOperation concat, int64_t position, Entry *entry) 
   return false;
 }
 
-static bool find_entry(Value tensor, int64_t position, Entry *entry) {
-  tensor = without_casts(tensor);
+static bool find_entry(Search search, Value tensor, int64_t position, Entry *entry) {
   MlirOperation producer = ir_producer(tensor);
-  Shape shape = true_shape(tensor);
+  if (!go_deeper(&search))
+    return false;
+  if (ir_is(producer, "tensor.cast"))
+    return find_entry(search, ir_operand(producer, 0), position, entry);
   if (ir_is(producer, "tensor.concat"))
-    return find_in_parts(producer, position, entry);
+    return find_in_parts(search, producer, position, entry);
   if (ir_is(producer, "arith.index_cast") && !entry->index_cast.ptr) {
     entry->index_cast = ir_element_type(type_of(tensor));
-    return find_entry(ir_operand(producer, 0), position, entry);
+    return find_entry(search, ir_operand(producer, 0), position, entry);
   }
+  Shape shape = own_shape(tensor);
+  int64_t count = shape_product(&shape, 0, shape.rank).low;
   entry->holder = tensor;
-  entry->position = position < 0 ? position + shape_product(&shape, 0, shape.rank).low : position;
-  return shape_is_static(&shape);
+  entry->position = position < 0 ? position + count : position;
+  // A cast that is sure to fail may have claimed more entries.
+  return shape_is_static(&shape) && entry->position >= 0 && entry->position < count;
 }
 
 static Value read_entry(Builder *b, Value holder, int64_t position) {
@@ -99,7 +128,7 @@ static Value read_entry(Builder *b, Value holder, int64_t position) {
                     : (Value){0};
   if (known.ptr)
     return known;
-  Shape shape = true_shape(holder);
+  Shape shape = own_shape(holder);
   Value coordinates[MAX_RANK];
   for (int d = 0; d < shape.rank; d++)
     coordinates[d] =
@@ -108,7 +137,8 @@ static Value read_entry(Builder *b, Value holder, int64_t position) {
 }
 
 // Of a vector whose length is open, an index is good if it is good for the shortest.
-static bool find_in_open_vector(const Fold *f, Interval length, Entry *entries, Shape *out_shape) {
+static bool find_in_open_vector(const Fold *f, Search search, Interval length, Entry *entries,
+                                Shape *out_shape) {
   Shape declared = value_shape(ir_result(f->operation));
   *out_shape = tensor_shape(&f->indices);
   if (!(op_is(&f->op, "gather.take") || op_is(&f->op, "gather.elements")) || f->op.axis != 0 ||
@@ -118,13 +148,13 @@ static bool find_in_open_vector(const Fold *f, Interval length, Entry *entries, 
   for (int64_t i = 0; i < tensor_count(&f->indices); i++) {
     int64_t index = number_index_at(&f->indices, i);
     if (index < (f->op.wrap_negative ? -length.low : 0) || index >= length.low ||
-        !find_entry(f->op.operands[ROLE_DATA], index, &entries[i]))
+        !find_entry(search, f->op.operands[ROLE_DATA], index, &entries[i]))
       return false;
   }
   return true;
 }
 
-static bool find_by_reference(const Fold *f, Entry *entries, Shape *out_shape) {
+static bool find_by_reference(const Fold *f, Search search, Entry *entries, Shape *out_shape) {
   Evaluation e = {0};
   Slices slices;
   if (!fold_prepare_evaluation(f, &e) ||
@@ -136,7 +166,7 @@ static bool find_by_reference(const Fold *f, Entry *entries, Shape *out_shape) {
     int64_t source = slices_source(&slices, i / slices.row);
     ok = source == NOWHERE
              ? constants_has_scalars(&e.elements[0])
-             : find_entry(f->op.operands[ROLE_DATA], source + i % slices.row, &entries[i]);
+             : find_entry(search, f->op.operands[ROLE_DATA], source + i % slices.row, &entries[i]);
   }
   slices_destroy(&slices);
   *out_shape = e.results[0];
@@ -155,15 +185,18 @@ static Value build_list(Builder *b, const Value *values, int64_t count, MlirType
 
 bool fold_known_entries(Fold *f) {
   Value data = f->op.operands[ROLE_DATA], values[MOST_ENTRIES];
-  if (!op_copies(&f->op) || !f->has_constant_indices || !lists_entries(data))
+  int steps_left = MOST_STEPS;
+  Search search = {.steps_left = &steps_left};
+  if (!op_copies(&f->op) || !f->has_constant_indices || !lists_entries(search, data))
     return false;
   Fold refined = *f;
   Shape *shape = &refined.shapes.operands[ROLE_DATA], result;
   Entry entries[MOST_ENTRIES] = {0};
-  *shape = true_shape(data);
+  *shape = true_shape(search, data);
+  steps_left = MOST_STEPS;
   if (!(shape_is_static(shape)
-            ? find_by_reference(&refined, entries, &result)
-            : shape->rank == 1 && find_in_open_vector(f, shape->dims[0], entries, &result)))
+            ? find_by_reference(&refined, search, entries, &result)
+            : shape->rank == 1 && find_in_open_vector(f, search, shape->dims[0], entries, &result)))
     return false;
   int64_t count = shape_product(&result, 0, result.rank).low;
   MlirType element = ir_element_type(type_of(data));

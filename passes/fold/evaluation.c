@@ -1,48 +1,9 @@
 #include "passes/fold/evaluation.h"
-#include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/fold/constants.h"
+#include "passes/fold/cost.h"
 
-#include <inttypes.h>
 #include <string.h>
-
-static int64_t bytes_of(const Shape *shape, int element_bytes) {
-  int64_t bytes;
-  return __builtin_mul_overflow(shape_product(shape, 0, shape->rank).high, element_bytes, &bytes)
-             ? UNBOUNDED
-             : bytes;
-}
-
-static int64_t stored_bytes(const Tensor *constant) {
-  int64_t count = constant->layout == LAYOUT_SPLAT ? 1 : tensor_count(constant);
-  return count * constant->element.bytes;
-}
-
-typedef struct {
-  int64_t read, made;
-  int64_t terms; // the most elements that evaluating would visit in one splat
-} Cost;
-
-static Cost cost_of(const Evaluation *e) {
-  Cost cost = {0};
-  for (int role = 0; role < ROLE_COUNT; role++) {
-    if (!op_reads_elements(e->op, role))
-      continue;
-    cost.read += stored_bytes(&e->operands[role]);
-    if (role != ROLE_DATA && e->operands[role].layout == LAYOUT_SPLAT)
-      cost.terms = max64(cost.terms, tensor_count(&e->operands[role]));
-  }
-  for (int i = 0; i < op_result_count(e->op); i++)
-    if (__builtin_add_overflow(cost.made, bytes_of(&e->results[i], e->elements[i].bytes),
-                               &cost.made))
-      cost.made = UNBOUNDED;
-  return cost;
-}
-
-static bool is_affordable(const Fold *f, Cost cost) {
-  int64_t limit = max64(f->options->growth_limit, cost.read);
-  return cost.made <= limit && cost.terms <= max64(limit, DEFAULT_GROWTH_LIMIT);
-}
 
 static bool is_uniform(const Tensor *tensor) {
   int64_t bytes = tensor->element.bytes, count = tensor_count(tensor);
@@ -72,64 +33,54 @@ static bool fold_repetition(Fold *f, const Evaluation *whole) {
   shrink_splat(indices, rule.index_places, rule.data_places, both_repeat ? 0 : data->rank);
   shrink_splat(data, rule.data_places, rule.index_places, both_repeat ? 0 : indices->rank);
   e.declared[0] = shape_of_rank(UNRANKED);
-  if (!evaluation_prepare(&e, NULL) || !is_affordable(f, cost_of(&e)) ||
-      !evaluation_run(&e, &result, NULL))
+  if (!evaluation_prepare(&e, NULL))
     return false;
+  Cost cost = cost_of(&e, f->budget->growth_limit);
+  if (!budget_allows(f->budget, &f->op, cost) || !evaluation_run(&e, &result, NULL))
+    return false;
+  budget_spend(f->budget, cost, false);
   f->results[0] =
       is_uniform(&result) ? constants_build_splat(&f->b, &result, &whole->results[0]) : (Value){0};
   tensor_destroy(&result);
   return f->results[0].ptr;
 }
 
-static void remark_on_growth(const Fold *f, Cost cost) {
-  Text text = {0};
-  if (cost.made > max64(f->options->growth_limit, cost.read))
-    text_append(&text,
-                "not folded: the result of %" PRId64 " bytes is over the limit of %" PRId64
-                " and larger than the %" PRId64 " bytes of constants that it reads",
-                cost.made, f->options->growth_limit, cost.read);
-  else
-    text_append(&text,
-                "not folded: it would visit %" PRId64
-                " elements of a splat, which is over the limit",
-                cost.terms);
-  shim_emit_remark(f->b.location, text.chars);
-}
-
 // A resource takes over the evaluated memory, where a dense attribute would hash and copy it.
 static bool stays_a_resource(const Fold *f, const Tensor *result) {
   enum { SMALLEST_RESOURCE = 1024 };
-  Value source = f->op.operands[op_source_role(&f->op)];
-  while (ir_is(ir_producer(source), "tensor.cast"))
-    source = ir_operand(ir_producer(source), 0);
+  Value source = tensor_before_casts(f->op.operands[op_source_role(&f->op)]);
   return mlirAttributeIsADenseResourceElements(ir_constant_value(source)) &&
-         stored_bytes(result) >= SMALLEST_RESOURCE && !is_uniform(result);
+         cost_of_storing(result) >= SMALLEST_RESOURCE && !is_uniform(result);
+}
+
+bool fold_prepare_constant_evaluation(const Fold *f, Evaluation *e) {
+  if (!fold_prepare_evaluation(f, e))
+    return false;
+  for (int role = 0; role < ROLE_COUNT; role++)
+    if (op_reads_elements(&f->op, role) && !e->operands[role].data)
+      return false;
+  return true;
 }
 
 bool fold_constant_operands(Fold *f) {
   Evaluation e = {0};
   Tensor results[MAX_RESULTS];
   if ((!f->has_constant_indices && op_reads_elements(&f->op, ROLE_INDICES)) ||
-      !fold_prepare_evaluation(f, &e))
+      !fold_prepare_constant_evaluation(f, &e))
     return false;
-  for (int role = 0; role < ROLE_COUNT; role++)
-    if (op_reads_elements(&f->op, role) && !e.operands[role].data)
-      return false;
-  Cost cost = cost_of(&e);
-  bool is_small = is_affordable(f, cost);
-  if (f->options->reports) {
-    if (!is_small)
-      remark_on_growth(f, cost);
-    return false;
-  }
-  if (!is_small)
-    return fold_repetition(f, &e);
+  Cost cost = cost_of(&e, f->budget->growth_limit);
+  // A size that overflows is an error, even in a splat.
+  if (!budget_allows(f->budget, &f->op, cost))
+    return cost.made != UNBOUNDED && fold_repetition(f, &e);
   if (!evaluation_run(&e, results, NULL))
     return false;
+  budget_spend(f->budget, cost, true);
   bool ok = true;
   for (int i = 0; i < op_result_count(&f->op); i++) {
     f->results[i] = constants_build(&f->b, &results[i], stays_a_resource(f, &results[i]));
-    ok &= f->results[i].ptr != NULL;
+    ok = ok && f->results[i].ptr;
+    if (ok)
+      budget_note_result(f->budget, f->results[i]);
   }
   return ok;
 }
@@ -158,7 +109,7 @@ bool fold_uniform_source(Fold *f) {
   const Shape *shape = &shapes.results[0];
   if (is_constant && shape_is_static(shape)) {
     if (shape_product(shape, 0, shape->rank).low == 0 ||
-        bytes_of(shape, splat.element.bytes) == UNBOUNDED)
+        cost_of_shape(shape, splat.element.bytes) == UNBOUNDED)
       return false;
     f->results[0] = constants_build_splat(&f->b, &splat, shape);
     return f->results[0].ptr;

@@ -3,5 +3,7 @@
 
 #include "passes/fold/facts.h"
 
+// False unless each operand whose elements are read is a constant.
+bool fold_prepare_constant_evaluation(const Fold *f, Evaluation *out_evaluation);
 bool fold_constant_operands(Fold *f);
 bool fold_uniform_source(Fold *f);

@@ -3,17 +3,19 @@
 #include "dialect/verify.h"
 #include "reference/index_rule.h"
 
-bool fold_begin(MlirOperation operation, const FoldOptions *options, Fold *f) {
+bool fold_begin(MlirOperation operation, Budget *budget, Fold *f) {
   if (!op_decode(operation, &f->op))
     return false;
-  f->options = options;
+  f->budget = budget;
   f->operation = operation;
   f->b = builder_before(operation);
   sizes_read(operation, &f->op, false, &f->shapes);
   OpShapes narrowed = f->shapes;
   f->has_rule = rules_resolve(&f->op, &f->shapes, &f->rule) && rules_infer(&f->op, &narrowed, NULL);
   f->shapes_are_proven = f->has_rule && verify_shapes_are_proven(&f->op, &f->shapes);
-  f->has_constant_indices = tensor_of_value(f->op.operands[ROLE_INDICES], &f->indices);
+  Value indices = f->op.operands[ROLE_INDICES];
+  f->has_constant_indices =
+      tensor_of_value(indices, &f->indices) && budget_allows_scan(budget, indices, &f->indices);
   return true;
 }
 

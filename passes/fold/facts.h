@@ -2,12 +2,12 @@
 // otherwise.
 #pragma once
 
-#include "passes/fold/options.h"
+#include "passes/fold/budget.h"
 #include "passes/ops/sizes.h"
 #include "reference/evaluate.h"
 
 typedef struct {
-  const FoldOptions *options;
+  Budget *budget;
   MlirOperation operation;
   GatherOp op;
   Builder b;
@@ -15,13 +15,13 @@ typedef struct {
   bool has_rule;
   ShapeRule rule;
   bool shapes_are_proven;
-  bool has_constant_indices;
+  bool has_constant_indices; // that are not shared too widely to read
   Tensor indices;
   Value results[MAX_RESULTS]; // a step that applies sets these; they are cast to the op's types
 } Fold;
 
 // False if it is not a gather op.
-bool fold_begin(MlirOperation operation, const FoldOptions *options, Fold *out_fold);
+bool fold_begin(MlirOperation operation, Budget *budget, Fold *out_fold);
 // Whether constant indices all lie in their static dimensions, after wrapping.
 bool fold_indices_are_valid(const Fold *f);
 bool fold_no_index_can_fail(const Fold *f);

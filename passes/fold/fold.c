@@ -3,7 +3,9 @@
 #include "dialect/types.h"
 #include "passes/fold/entries.h"
 #include "passes/fold/evaluation.h"
+#include "passes/fold/report.h"
 #include "passes/fold/rewrites.h"
+#include "passes/ops/shape_checks.h"
 
 static bool rewrite(Fold *f) {
   static bool (*const STEPS[])(Fold *) = {
@@ -27,37 +29,15 @@ static bool rewrite(Fold *f) {
 }
 
 bool fold_canonicalize(MlirOperation operation, MlirRewriterBase rewriter) {
-  static const FoldOptions QUIET = {DEFAULT_GROWTH_LIMIT, false};
+  Budget budget = budget_for_one_op();
   Fold f;
-  if (!fold_begin(operation, &QUIET, &f))
+  if (!fold_begin(operation, &budget, &f))
     return false;
   f.b.rewriter = rewriter;
   if (!rewrite(&f))
     return false;
   mlirRewriterBaseReplaceOpWithValues(rewriter, operation, op_result_count(&f.op), f.results);
   return true;
-}
-
-// An op that was rewritten for the last time reports once, however often it was tried.
-static void report_what_is_left(MlirOperation operation, const FoldOptions *options) {
-  Fold f;
-  Evaluation e = {0};
-  Error error = {0};
-  if (!fold_begin(operation, options, &f) || !fold_prepare_evaluation(&f, &e))
-    return;
-  bool can_check = f.has_constant_indices && f.indices.layout != LAYOUT_SPLAT &&
-                   (!op_has(&f.op, ROLE_OFFSETS) || e.operands[ROLE_OFFSETS].data);
-  if (f.has_constant_indices && f.indices.layout == LAYOUT_SPLAT && !op_has(&f.op, ROLE_OFFSETS)) {
-    can_check = true;
-    for (int d = 0; d < f.indices.rank - op_has_tuples(&f.op); d++)
-      e.operands[ROLE_INDICES].sizes[d] = min64(f.indices.sizes[d], 1);
-  }
-  if (can_check && !evaluation_check_indices(&e, &error)) {
-    error_set(&error, "%s, so this op fails when it is run", error.text.chars);
-    shim_emit_warning(f.b.location, error.text.chars);
-  } else {
-    fold_constant_operands(&f);
-  }
 }
 
 // Ops that were already unused are not ours to remove.
@@ -74,21 +54,23 @@ static void erase_with_unused_operands(MlirOperation op, Table *orphans) {
   mlirOperationDestroy(op);
 }
 
-static void fold_under(MlirOperation root, const FoldOptions *options, Table *orphans) {
-  FOR_EACH_BLOCK(block, root)
-    for (MlirOperation op = mlirBlockGetFirstOperation(block), previous; op.ptr;) {
-      Fold f;
-      fold_under(op, options, orphans);
-      previous = shim_previous_op(op);
-      if (!fold_begin(op, options, &f) || !rewrite(&f)) {
-        op = ir_next(op);
-        continue;
-      }
-      for (int i = 0; i < op_result_count(&f.op); i++)
-        mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(op, i), f.results[i]);
-      erase_with_unused_operands(op, orphans);
-      op = previous.ptr ? ir_next(previous) : mlirBlockGetFirstOperation(block);
+// The ops that replace one are folded next.
+static void fold_under(MlirOperation root, Budget *budget, Table *orphans) {
+  for (MlirOperation op = ir_next_under(root, root); op.ptr;) {
+    Fold f;
+    MlirOperation previous = shim_previous_op(op);
+    MlirBlock block = mlirOperationGetBlock(op);
+    if (!fold_begin(op, budget, &f) || !rewrite(&f)) {
+      op = ir_next_under(root, op);
+      continue;
     }
+    for (int i = 0; i < op_result_count(&f.op); i++)
+      mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(op, i), f.results[i]);
+    MlirOperation first = previous.ptr ? ir_next(previous) : mlirBlockGetFirstOperation(block);
+    MlirOperation next = mlirOperationEqual(first, op) ? ir_next_beyond(root, op) : first;
+    erase_with_unused_operands(op, orphans);
+    op = next;
+  }
 }
 
 static void sweep(MlirOperation root, Table *orphans) {
@@ -97,24 +79,20 @@ static void sweep(MlirOperation root, Table *orphans) {
       previous = shim_previous_op(op);
       sweep(op, orphans);
       const bool *is_orphan = table_find(orphans, op.ptr);
-      if (ir_is_unused_constant(op) || (is_orphan && *is_orphan && shim_is_dead(op)))
+      if (ir_is_unused_constant(op) || (is_orphan && *is_orphan && is_removable(op)))
         erase_with_unused_operands(op, orphans);
     }
 }
 
-static void report_under(MlirOperation root, const FoldOptions *options) {
-  FOR_EACH_BLOCK(block, root)
-    FOR_EACH_OP(op, block) {
-      report_under(op, options);
-      report_what_is_left(op, options);
-    }
-}
-
 void fold_all(MlirOperation root, const FoldOptions *options) {
+  Budget budget = budget_create(root, options->growth_limit);
   Table orphans = TABLE_OF(bool);
-  fold_under(root, &(FoldOptions){options->growth_limit, false}, &orphans);
+  fold_under(root, &budget, &orphans);
   sweep(root, &orphans);
   table_destroy(&orphans, NULL);
+  // Afterwards, so that an op reports once, however often it was tried.
   if (options->reports)
-    report_under(root, options);
+    FOR_EACH_OP_UNDER(op, root)
+  fold_report(op, &budget);
+  budget_destroy(&budget);
 }

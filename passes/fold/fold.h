@@ -6,7 +6,7 @@
 
 #include <mlir-c/Rewrite.h>
 
-// Touches only gather ops, and the ops that this leaves unused.
+// Touches only gather ops, and the ops that this leaves unused and that cannot fail.
 void fold_all(MlirOperation root, const FoldOptions *options);
 // One step on one op, as a pattern of --canonicalize.
 bool fold_canonicalize(MlirOperation op, MlirRewriterBase rewriter);

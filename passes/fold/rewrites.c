@@ -90,7 +90,12 @@ bool fold_identity(Fold *f) {
   Shape data = f->shapes.operands[ROLE_DATA];
   if (!op_copies(&f->op) || is_plain_take(f) || !f->has_constant_indices ||
       f->indices.layout == LAYOUT_SPLAT || !fold_prepare_evaluation(f, &e) ||
-      !shape_meet(&data, &e.results[0]) || !slices_create(&e, &slices, NULL))
+      !shape_meet(&data, &e.results[0]))
+    return false;
+  // A take does the same at each position between its batch dimensions and its axis.
+  for (int d = e.axes.batch_dims; op_is(&f->op, "gather.take") && d < e.axes.axis; d++)
+    e.operands[ROLE_DATA].sizes[d] = 1;
+  if (!slices_create(&e, &slices, NULL))
     return false;
   int64_t slice = 0;
   while (slice < slices.count && slices_source(&slices, slice) == slice * slices.row)
@@ -121,13 +126,24 @@ bool fold_nd_into_take(Fold *f) {
   return indices->ptr && replace_with(f, &take);
 }
 
+// Composing makes takes of indices. If those were all composed in turn, each link of a chain would
+// rebuild the ones before it.
+static bool rebuilds_composed_indices(const Fold *f, const Fold *inner) {
+  Value result = ir_result(f->operation);
+  GatherOp user;
+  return ir_is(ir_producer(inner->op.operands[ROLE_INDICES]), "gather.take") &&
+         ir_has_one_use(result) &&
+         op_decode(mlirOpOperandGetOwner(mlirValueGetFirstUse(result)), &user) &&
+         mlirValueEqual(user.operands[ROLE_INDICES], result);
+}
+
 // take(take(data, i), j) along a dimension of i is take(data, take(i, j)).
 bool fold_composition(Fold *f) {
   Fold inner;
   Value middle = f->op.operands[ROLE_DATA];
   if (!is_plain_take(f) || !ir_has_one_use(middle) ||
-      !fold_begin(ir_producer(middle), f->options, &inner) || !is_plain_take(&inner) ||
-      !fold_no_index_can_fail(&inner) ||
+      !fold_begin(ir_producer(middle), f->budget, &inner) || !is_plain_take(&inner) ||
+      !fold_no_index_can_fail(&inner) || rebuilds_composed_indices(f, &inner) ||
       (f->op.out_of_range == RANGE_ZERO && !fold_indices_are_valid(f)))
     return false;
   const Shape *between = &f->shapes.operands[ROLE_DATA], *i = &inner.shapes.operands[ROLE_INDICES];
