@@ -1,5 +1,6 @@
 #include "dialect/types.h"
 
+#include "dialect/element.h"
 #include "dialect/shim.h"
 
 static bool read_bounds(MlirType type, intptr_t *out_rank, const int64_t **out_limits) {
@@ -18,6 +19,18 @@ bool type_check_rank(MlirType type, Error *error) {
     return FAIL(error, "rule G1: rank %d is past the limit of %d", (int)mlirShapedTypeGetRank(type),
                 MAX_RANK);
   return true;
+}
+
+bool type_check_limits(MlirType type, Error *error) {
+  if (!mlirTypeIsARankedTensor(type))
+    return true;
+  Shape shape = type_shape(type);
+  int64_t least = shape_product(&shape, 0, shape.rank).low;
+  if (least == UNBOUNDED ||
+      __builtin_mul_overflow(least, element_of_type(ir_element_type(type)).bytes, &least))
+    return FAIL_AS(error, ERROR_TOO_LARGE, "the size of a tensor of shape %s overflows",
+                   shape_text(&shape).chars);
+  return type_check_rank(type, error);
 }
 
 bool type_check_bounds(MlirType type, Error *error) {

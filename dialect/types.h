@@ -6,6 +6,8 @@
 
 // Fails for a rank past the limit. The functions below give UNRANKED for such a type.
 bool type_check_rank(MlirType type, Error *error);
+// The same, and for a static shape whose size in bytes overflows.
+bool type_check_limits(MlirType type, Error *error);
 // Fails if bounds are present and do not have one entry a dimension.
 bool type_check_bounds(MlirType type, Error *error);
 

@@ -76,7 +76,7 @@ static bool evaluate_call(Step *step) {
 
 static bool evaluate(Step *step) {
   for (intptr_t i = 0; i < mlirOperationGetNumResults(step->op); i++)
-    if (!type_check_rank(mlirValueGetType(mlirOperationGetResult(step->op, i)), step->error))
+    if (!type_check_limits(mlirValueGetType(mlirOperationGetResult(step->op, i)), step->error))
       return false;
   GatherOp op;
   if (op_decode(step->op, &op))

@@ -89,7 +89,7 @@ static bool describe(MlirType type, bool has_believed_bounds, int64_t *limits, G
                 "%s cannot be compiled or passed: only numbers and tensors of numbers can, while "
                 "strings verify, infer and fold",
                 text.chars);
-  if (!type_check_rank(type, error) || (has_believed_bounds && !type_check_bounds(type, error)))
+  if (!type_check_limits(type, error) || (has_believed_bounds && !type_check_bounds(type, error)))
     return false;
   Shape shape = has_believed_bounds ? type_shape_with_bounds(type) : type_shape(type);
   memcpy(limits, shape.dims, sizeof shape.dims);

@@ -1,7 +1,6 @@
 #include "passes/fuse/fuse.h"
 
 #include "dialect/shim.h"
-#include "dialect/types.h"
 #include "dialect/verify.h"
 #include "passes/fuse/start.h"
 #include "passes/ops/bodies.h"
@@ -32,17 +31,6 @@ static bool is_within_limits(const OpShapes *shapes) {
          tensor_size_in_bytes(indices->rank, sizes, 1, &count, NULL);
 }
 
-// A start that is sure to have the wrong shape is left to fail in the reduction.
-static bool start_may_fit(const Pair *pair) {
-  OpShapes shapes;
-  rules_read_operands(&pair->op, &shapes);
-  Shape start = type_shape(type_of(ir_result(pair->reduce)));
-  for (int d = 0; d < pair->kept.rank; d++)
-    if (!interval_meet(&start.dims[d], rules_interval(shapes.operands, pair->kept.at[d])))
-      return false;
-  return true;
-}
-
 static bool match(MlirOperation reduce, Pair *pair) {
   *pair = (Pair){.take = ir_producer(ir_operand(reduce, 0)), .reduce = reduce};
   if (!ir_is(pair->take, "gather.take") || !op_decode(pair->take, &pair->op) ||
@@ -62,7 +50,7 @@ static bool match(MlirOperation reduce, Pair *pair) {
       passed++;
     else
       pair->kept.at[pair->kept.rank++] = rule.gathered.at[d];
-  return start_may_fit(pair);
+  return true;
 }
 
 static void mark_rearrangements(Builder *b, Value from, Value to) {

@@ -129,6 +129,8 @@ static bool read_operands(Form *f, Error *error) {
       continue;
     *operand = ranked_source(*operand);
     Element element = element_of_value(*operand);
+    if (!type_check_rank(type_of(*operand), error))
+      return false;
     if (rank_of(*operand) == UNRANKED)
       return FAIL(error, "has unranked %s; run --gather-infer-shapes, or cast it", role_name(role));
     if (element.kind == ELEMENT_OPAQUE)

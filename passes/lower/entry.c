@@ -12,7 +12,7 @@ static bool check_type(Lowering *l, MlirType type) {
   if (type_has_foreign_encoding(type))
     return FAIL(&l->error, "%s has an encoding, and only plain tensors can be compiled",
                 ir_type_text(type).chars);
-  return type_check_rank(type, &l->error) && values_check_element(l, &element);
+  return type_check_limits(type, &l->error) && values_check_element(l, &element);
 }
 
 // The runtime has checked each input against its type before the entry runs.

@@ -72,7 +72,7 @@ static bool lower_op(Lowering *l) {
   if (!l->is_entry)
     return !lower || lower(l);
   for (intptr_t i = 0; i < mlirOperationGetNumResults(l->op); i++)
-    if (!type_check_rank(type_of(mlirOperationGetResult(l->op, i)), &l->error))
+    if (!type_check_limits(type_of(mlirOperationGetResult(l->op, i)), &l->error))
       return false;
   if (fusion_defer(l->op))
     return true;

@@ -40,3 +40,55 @@ func.func @max(%d: tensor<5xf32>, %i: tensor<3x2xi64>) -> tensor<3xf32> {
   %0 = gather.bag max %d[%i] : (tensor<5xf32>, tensor<3x2xi64>) -> tensor<3xf32>
   return %0 : tensor<3xf32>
 }
+
+// -----
+
+!t = tensor<1x2xf32>
+
+func.func @data_and_weights(%x: !t, %i: tensor<1x2xi64>) -> (!t, tensor<1xf32>) {
+  %table = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  // expected-error @+1 {{has weights that depend on a data argument}}
+  %0 = gather.bag sum %table[%i] weights(%x) : (tensor<2xf32>, tensor<1x2xi64>, !t) -> tensor<1xf32>
+  return %x, %0 : !t, tensor<1xf32>
+}
+
+func.func @through_a_complex_number(%x: tensor<f32>) -> (tensor<f32>, f32) {
+  %0 = tensor.extract %x[] : tensor<f32>
+  %1 = complex.create %0, %0 : complex<f32>
+  // expected-error @+1 {{cannot be differentiated}}
+  %2 = complex.re %1 : complex<f32>
+  return %x, %2 : tensor<f32>, f32
+}
+
+func.func @through_memory(%x: tensor<f32>, %cell: memref<f32>) -> (tensor<f32>, f32) {
+  %0 = tensor.extract %x[] : tensor<f32>
+  memref.store %0, %cell[] : memref<f32>
+  // expected-error @+1 {{cannot be differentiated}}
+  %1 = memref.load %cell[] : memref<f32>
+  return %x, %1 : tensor<f32>, f32
+}
+
+func.func @an_addition_in_name_only(%x: !t) -> !t {
+  // expected-error @+1 {{its body is not a plain addition}}
+  %0 = "linalg.add"(%x, %x, %x) <{operandSegmentSizes = array<i32: 2, 1>}> ({
+  ^bb0(%a: f32, %b: f32, %unused: f32):
+    %product = arith.mulf %a, %b : f32
+    linalg.yield %product : f32
+  }) : (!t, !t, !t) -> !t
+  return %0 : !t
+}
+
+// -----
+
+!bounded = tensor<?xf32, #gather.bounds<[1, 8]>>
+
+func.func private @same(%x: !bounded) -> !bounded {
+  return %x : !bounded
+}
+
+// CHECK: @"50%s\00off_grad"
+// CHECK-NEXT: return %arg1
+func.func @"50%s\00off"(%x: !bounded) -> !bounded {
+  %0 = call @same(%x) : (!bounded) -> !bounded
+  return %0 : !bounded
+}

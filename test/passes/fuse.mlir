@@ -54,6 +54,7 @@ func.func @counted_from_the_end(%d: tensor<7xi64>, %i: tensor<4xi64>) -> tensor<
 
 // CHECK-LABEL: @sized_by_the_take
 // CHECK: gather.bag sum
+// CHECK-NOT: linalg
 func.func @sized_by_the_take(%d: !table, %i: tensor<?x5xi64>) -> tensor<?x24xf32> {
   %c0 = arith.constant 0 : index
   %zero = arith.constant 0.0 : f32

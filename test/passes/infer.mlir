@@ -54,3 +54,51 @@ func.func @contradiction(%d: tensor<9x4xf32>, %i: tensor<2xi64>) -> tensor<2x5xf
   %1 = gather.take %0[%i] : (tensor<*xf32>, tensor<2xi64>) -> tensor<2x5xf32>
   return %1 : tensor<2x5xf32>
 }
+
+// -----
+
+!eight = tensor<?xf32, #gather.bounds<[8, 8]>>
+
+// CHECK: @head({{.*}}) -> tensor<?xf32> {
+func.func private @head(%t: !eight, %n: index) -> !eight {
+  %0 = tensor.extract_slice %t[0] [%n] [1] : !eight to !eight
+  return %0 : !eight
+}
+
+// CHECK: @bounds_in_a_result_type_are_not_believed({{.*}}) -> tensor<?xf32> {
+func.func @bounds_in_a_result_type_are_not_believed(%t: !eight, %n: index) -> !eight {
+  %0 = call @head(%t, %n) : (!eight, index) -> !eight
+  return %0 : !eight
+}
+
+// -----
+
+!eight = tensor<?xf32, #gather.bounds<[8, 8]>>
+
+// CHECK: @still_checks_its_argument(%arg0: tensor<?xf32, #gather.bounds<[8, 8]>>)
+func.func private @still_checks_its_argument(%t: !eight) {
+  return
+}
+
+func.func @passes_a_slice(%t: !eight, %n: index) {
+  %0 = tensor.extract_slice %t[0] [%n] [1] : !eight to !eight
+  call @still_checks_its_argument(%0) : (!eight) -> ()
+  return
+}
+
+// -----
+
+func.func private @namesake(%t: tensor<3xf32>) -> tensor<*xf32> {
+  %0 = tensor.cast %t : tensor<3xf32> to tensor<*xf32>
+  return %0 : tensor<*xf32>
+}
+
+// CHECK: gpu.module
+// CHECK: call @namesake() : () -> tensor<*xf32>
+gpu.module @inner {
+  func.func private @namesake() -> tensor<*xf32>
+  func.func @caller() {
+    %0 = func.call @namesake() : () -> tensor<*xf32>
+    return
+  }
+}

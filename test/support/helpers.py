@@ -46,6 +46,17 @@ def tool(name, *arguments, given="", status=0, limits=(), **options):
     return done.stderr if status else done.stdout
 
 
+def call_chain(depth, calls=1):
+    """@main calls @f1, which calls @f2, and so on."""
+    body = "".join(f"  %{i + 1} = call @f{{next}}(%{i}) : (f32) -> f32\n" for i in range(calls))
+    function = "func.func private @f{n}(%0: f32) -> f32 {{\n" + body + f"  return %{calls} : f32\n}}}}\n"
+    text = "".join(function.format(n=n, next=n + 1) for n in range(depth))
+    return (
+        text.replace("private @f0", "@main")
+        + f"func.func private @f{depth}(%0: f32) -> f32 {{ return %0 : f32 }}\n"
+    )
+
+
 def guarded(array):
     """A copy that ends at an unmapped page."""
     length = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE

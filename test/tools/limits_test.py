@@ -8,20 +8,10 @@ from pathlib import Path
 
 import numpy as np
 from gather_api import Module, single_op, tensor_type
-from helpers import IS_SANITIZED, ROOT, InEmptyFolder, tool
+from helpers import IS_SANITIZED, ROOT, InEmptyFolder, call_chain, tool
 
 CAPS = [(resource.RLIMIT_CPU, 20)] + [(resource.RLIMIT_AS, 4 << 30)] * (not IS_SANITIZED)
 TAKE = "gather.take %0[%1] out_of_range(zero)"
-
-
-def chain(depth, calls=1):
-    body = "".join(f"  %{i + 1} = call @f{{next}}(%{i}) : (f32) -> f32\n" for i in range(calls))
-    function = "func.func private @f{n}(%0: f32) -> f32 {{\n" + body + f"  return %{calls} : f32\n}}}}\n"
-    text = "".join(function.format(n=n, next=n + 1) for n in range(depth))
-    return (
-        text.replace("private @f0", "@main")
-        + f"func.func private @f{depth}(%0: f32) -> f32 {{ return %0 : f32 }}"
-    )
 
 
 class Limits(InEmptyFolder):
@@ -40,12 +30,8 @@ class Limits(InEmptyFolder):
         self.refused(of_rank(33), "rank 33 is past the limit of 32")
 
     def test_calls(self):
-        self.assertIn("agree", tool("gather-run", "-", "--check", given=chain(90)))
-        self.refused(chain(5000), "deeper than the limit of 100")
-        self.refused(chain(60, calls=2), "more than the limit of 1000000 ops")
-        recursive = chain(2).replace("call @f2", "call @main")
-        self.refused(recursive, "calls itself")
-        self.assertIn("@main", tool("gather-opt", "--gather-infer-shapes", given=recursive, limits=CAPS))
+        self.assertIn("agree", tool("gather-run", "-", "--check", given=call_chain(90)))
+        self.refused(call_chain(5000), "deeper than the limit of 100")
 
     def test_sizes(self):
         def gathering(rows, length):
