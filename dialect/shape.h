@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-// The limits that docs/tools.md states.
+// The limits that docs/ops.md states.
 enum { MAX_RANK = 32, MAX_CALL_DEPTH = 100, MAX_OPS_THROUGH_CALLS = 1000000 };
 
 enum { UNRANKED = -1 };
@@ -39,6 +39,8 @@ void shape_lowest_sizes(const Shape *shape, int64_t *out_sizes);
 // The product of dimensions [from, to), saturating at UNBOUNDED.
 Interval shape_product(const Shape *shape, int from, int to);
 bool shape_meet(Shape *shape, const Shape *other);
+// Whether `outer` allows all that `inner` does.
+bool shape_is_within(const Shape *inner, const Shape *outer);
 // Widens `shape` to the hull of both.
 void shape_join(Shape *shape, const Shape *other);
 // As [4, ?, [2, 8]] or "unranked".

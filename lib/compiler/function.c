@@ -50,8 +50,9 @@ static bool prepare(GatherModule *module, void *request) {
                                   .backend = options->backend,
                                   .shapes_need_data = true,
                                   .run = interpreted_run};
-  return options->backend == GATHER_BACKEND_REFERENCE ? calls_check(function->op, &module->error)
-                                                      : compile(function, options);
+  return options->backend == GATHER_BACKEND_REFERENCE
+             ? calls_check_one(function->op, &module->error)
+             : compile(function, options);
 }
 
 GatherCode gather_function_create(GatherModule *module, const GatherOptions *options,

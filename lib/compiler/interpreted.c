@@ -1,5 +1,6 @@
 #include "lib/compiler/interpreted.h"
 
+#include "dialect/calls.h"
 #include "lib/compiler/function.h"
 #include "lib/compiler/signature.h"
 #include "lib/runtime/call.h"
@@ -8,9 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool elements_are_read(MlirValue value);
+// Past so many casts and calls the search gives up, and takes the elements to be read.
+enum { MAX_SEARCH_DEPTH = 1000 };
 
-static bool use_reads_elements(MlirOperation user, intptr_t operand) {
+static bool elements_are_read(Calls *calls, MlirValue value, int depth);
+
+static bool use_reads_elements(Calls *calls, MlirOperation user, intptr_t operand, int depth) {
   GatherOp op;
   if (op_decode(user, &op)) {
     for (int role = 0; role < ROLE_COUNT; role++)
@@ -20,20 +24,21 @@ static bool use_reads_elements(MlirOperation user, intptr_t operand) {
     return false;
   }
   if (ir_is(user, "tensor.cast"))
-    return elements_are_read(ir_result(user));
+    return elements_are_read(calls, ir_result(user), depth + 1);
   // In these an operand is the body's argument of the same number.
-  MlirBlock body = ir_is(user, "func.call")        ? ir_first_block(ir_callee(user))
+  MlirBlock body = ir_is(user, "func.call")        ? ir_first_block(calls_callee(calls, user))
                    : ir_in_dialect(user, "linalg") ? ir_first_block(user)
                                                    : (MlirBlock){0};
   if (body.ptr && operand < mlirBlockGetNumArguments(body))
-    return elements_are_read(mlirBlockGetArgument(body, operand));
+    return elements_are_read(calls, mlirBlockGetArgument(body, operand), depth + 1);
   return !ir_is(user, "tensor.dim") && !ir_is(user, "tensor.rank") &&
          !ir_is(user, "shape.shape_of");
 }
 
-static bool elements_are_read(MlirValue value) {
+static bool elements_are_read(Calls *calls, MlirValue value, int depth) {
   FOR_EACH_USE(use, value)
-    if (use_reads_elements(mlirOpOperandGetOwner(use), mlirOpOperandGetOperandNumber(use)))
+    if (depth == MAX_SEARCH_DEPTH || use_reads_elements(calls, mlirOpOperandGetOwner(use),
+                                                        mlirOpOperandGetOperandNumber(use), depth))
       return true;
   return false;
 }
@@ -47,16 +52,25 @@ static bool give_result(Call *call, int which, const Tensor *tensor) {
          HOST_DEVICE.upload(memory, tensor->data, bytes, NULL, NULL);
 }
 
+static bool take_inputs(const GatherFunction *function, Call *call, Tensor *inputs) {
+  Calls calls = calls_create(mlirOperationGetParentOperation(function->op));
+  bool ok = true;
+  for (int i = 0; ok && i < function->entry.signature.input_count; i++) {
+    MlirValue argument = mlirBlockGetArgument(ir_first_block(function->op), i);
+    void *data;
+    ok = call_input(call, i, elements_are_read(&calls, argument, 0), &data);
+    if (ok)
+      inputs[i] = tensor_of_dltensor(&call->given->inputs[i], element_of_value(argument), data);
+  }
+  calls_destroy(&calls);
+  return ok;
+}
+
 static void interpret(const GatherFunction *function, Call *call, Tensor *inputs, Tensor *results) {
   const GatherSignature *signature = &function->entry.signature;
   GatherModule *module = function->module;
-  for (int i = 0; i < signature->input_count; i++) {
-    MlirValue argument = mlirBlockGetArgument(ir_first_block(function->op), i);
-    void *data;
-    if (!call_input(call, i, elements_are_read(argument), &data))
-      return;
-    inputs[i] = tensor_of_dltensor(&call->given->inputs[i], element_of_value(argument), data);
-  }
+  if (!take_inputs(function, call, inputs))
+    return;
   if (!interpreter_run(function->op, &(InterpreterOptions){0}, inputs, results, &module->error)) {
     status_set(&call->status, GATHER_FAILED, "%s", module->error.text.chars);
     return;

@@ -2,21 +2,11 @@
 
 #include "dialect/shim.h"
 #include "dialect/types.h"
+#include "passes/import/general.h"
+#include "passes/import/stablehlo.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-bool import_read_integer(Import *import, const char *name, int64_t *value) {
-  MlirAttribute attribute = ir_attribute(import->source, name);
-  int64_t found;
-  if (!attribute.ptr)
-    return true;
-  if (!shim_integer_read(attribute, &found))
-    return FAIL(&import->error, "the attribute '%s' must be an integer that fits 64 signed bits",
-                name);
-  *value = found;
-  return true;
-}
 
 static int data_rank(const Import *import) { return rank_of(import->op.operands[ROLE_DATA]); }
 

@@ -1,7 +1,7 @@
 // A gather whose dimensions may stand in any order, as StableHLO's and the tensor dialect's do.
 #pragma once
 
-#include "passes/import/frameworks.h"
+#include "passes/import/source_op.h"
 
 typedef struct {
   int count;
@@ -24,3 +24,5 @@ typedef struct {
 
 // Sets import->result, by one gather op between transposes and reshapes.
 bool general_build(Import *import, const GeneralGather *general);
+
+bool import_tensor_gather(Import *import);

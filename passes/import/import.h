@@ -2,10 +2,7 @@
 #pragma once
 
 #include "dialect/ir.h"
-
-typedef struct {
-  bool tensorflow_gives_zeros; // as its GPU kernels do for an index out of range
-} ImportOptions;
+#include "passes/import/options.h"
 
 // Errors and remarks are emitted as diagnostics.
 bool import_all(MlirOperation root, const ImportOptions *options);

@@ -1,4 +1,6 @@
 // The labels in messages are the constraints' in StableHLO's specification of gather.
+#include "passes/import/stablehlo.h"
+
 #include "dialect/types.h"
 #include "passes/import/dimension_numbers.h"
 

@@ -1,6 +1,5 @@
 #include "passes/lower/entries.h"
 
-#include "dialect/calls.h"
 #include "passes/lower/boundary.h"
 #include "passes/lower/functions.h"
 #include "passes/lower/gather_ops.h"
@@ -12,8 +11,6 @@
 #include "passes/upstream/fusion.h"
 #include "passes/upstream/stock.h"
 #include "passes/upstream/tensor_ops.h"
-
-#include <mlir-c/Diagnostics.h>
 
 // A failure does not return.
 static Value all_passed(Lowering *l) { return truth(l->b, true); }
@@ -86,16 +83,8 @@ static void remove_discardable_attributes(MlirOperation op) {
 }
 
 bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
-  FOR_EACH_OP(op, ir_first_block(module)) {
-    Error error = {0};
-    if (!ir_is_public_function(op))
-      continue;
-    if (!calls_check(op, &error)) {
-      mlirEmitError(mlirLocationUnknownGet(mlirOperationGetContext(op)), error.text.chars);
-      return false;
-    }
-    inline_calls(op);
-  }
+  if (!inline_into_public_functions(module))
+    return false;
   FOR_EACH_OP(op, ir_first_block(module))
     if (ir_is_public_function(op))
       remove_discardable_attributes(op);

@@ -6,17 +6,17 @@
 #include "passes/emit/tensors.h"
 #include "passes/upstream/structured.h"
 
-static bool check_ranks(MlirOperation op, Error *error) {
+static bool check_limits(MlirOperation op, Error *error) {
   bool ok = true;
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
-    ok = ok && type_check_rank(type_of(ir_operand(op, i)), error);
+    ok = ok && type_check_limits(type_of(ir_operand(op, i)), error);
   for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
-    ok = ok && type_check_rank(type_of(mlirOperationGetResult(op, i)), error);
+    ok = ok && type_check_limits(type_of(mlirOperationGetResult(op, i)), error);
   return ok;
 }
 
 static bool check_op(MlirOperation op, Backend backend, Error *error) {
-  if (!support_check(op, backend, error) || !check_ranks(op, error))
+  if (!support_check(op, backend, error) || !check_limits(op, error))
     return false;
   const UpstreamOp *row = support_find(op);
   Structured structured;
