@@ -1,5 +1,5 @@
 // Compares a compiled call with the reference interpreter.
-#include "lib/compiler/function.h"
+#include "lib/compiler/function_state.h"
 #include "lib/compiler/host_tensors.h"
 #include "lib/compiler/rounding.h"
 #include "lib/runtime/arguments.h"

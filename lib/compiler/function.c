@@ -1,5 +1,5 @@
 // Makes a module's function callable: through the JIT, or through the interpreter.
-#include "lib/compiler/function.h"
+#include "lib/compiler/function_state.h"
 
 #include "dialect/calls.h"
 #include "lib/compiler/interpreted.h"

@@ -1,7 +1,7 @@
 #include "lib/compiler/interpreted.h"
 
 #include "dialect/calls.h"
-#include "lib/compiler/function.h"
+#include "lib/compiler/function_state.h"
 #include "lib/compiler/signature.h"
 #include "lib/runtime/call.h"
 #include "reference/interpreter.h"

@@ -60,7 +60,8 @@ static void release_under(const Releasing *r, MlirOperation root) {
         builder_move_after(l->b, last.op);
         l->b->location = mlirOperationGetLocation(op);
         r->release(l, op);
-        mlirOperationSetAttributeByName(op, ir_string(IS_RELEASED), unit_attribute(l->b, true));
+        if (ir_is(op, "memref.alloc"))
+          mlirOperationSetAttributeByName(op, ir_string(IS_RELEASED), unit_attribute(l->b, true));
       }
     }
     table_destroy(&needs, NULL);

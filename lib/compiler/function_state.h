@@ -1,3 +1,4 @@
+// What a GatherFunction holds.
 #pragma once
 
 #include "lib/compiler/jit.h"
