@@ -14,6 +14,7 @@ enum {
 #define HOST_INTEGER_OP    FAMILY_ARITHMETIC, {INTEGERS, ANY_INTEGERS}
 #define INDEX_OP           FAMILY_ARITHMETIC, {INTEGERS, ANY_INTEGERS, INTEGERS, INTEGERS}
 #define FLOAT_OP           FAMILY_ARITHMETIC, {REALS, ANY_REALS, REALS, REALS}
+#define CLASSIFYING_OP     FAMILY_ARITHMETIC, {REALS, REALS, REALS, REALS}
 #define LIBRARY_OP         FAMILY_ARITHMETIC, {REALS, ANY_REALS}
 #define SHORT_LIBRARY_OP   FAMILY_ARITHMETIC, {REALS, REALS}
 #define CONVERSION         FAMILY_ARITHMETIC, {REALS | INTEGERS, ANY_REALS | ANY_INTEGERS, REALS | ANY_INTEGERS, REALS | INTEGERS}
@@ -81,8 +82,8 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"math.absf", FLOAT_OP},
     {"math.copysign", FLOAT_OP},
     {"math.isnan", FLOAT_OP},
-    {"math.isinf", FLOAT_OP},
-    {"math.isfinite", FLOAT_OP},
+    {"math.isinf", CLASSIFYING_OP},
+    {"math.isfinite", CLASSIFYING_OP},
     {"math.ceil", LIBRARY_OP},
     {"math.floor", LIBRARY_OP},
     {"math.round", LIBRARY_OP},
@@ -115,7 +116,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"math.asinh", SHORT_LIBRARY_OP},
     {"math.acosh", SHORT_LIBRARY_OP},
     {"math.atanh", SHORT_LIBRARY_OP},
-    {"math.isnormal", FLOAT_OP},
+    {"math.isnormal", CLASSIFYING_OP},
     {"math.sincos", LIBRARY_OP},
     {"math.fpowi", FAMILY_ARITHMETIC, {0, REALS | INTEGERS}},
 

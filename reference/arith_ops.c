@@ -171,9 +171,6 @@ static bool are_equal(const Operands *x) {
   UNARY(OP, asinh) UNARY(OP, acosh) UNARY(OP, atanh) UNARY(OP, erf) UNARY(OP, erfc)
 
 #define COMPLEX_OPS(OP) \
-  OP(complex, create, ((Number){.real = x->a.real, .imaginary = x->b.real})) \
-  OP(complex, re, real(x->a.real)) \
-  OP(complex, im, real(x->a.imaginary)) \
   OP(complex, add, number_add(x->element, x->a, x->b)) \
   OP(complex, sub, number_add(x->element, x->a, negated(x->b))) \
   OP(complex, mul, number_multiply(x->element, x->a, x->b)) \
@@ -275,6 +272,25 @@ static bool evaluate_bitcast(Step *step) {
   return result;
 }
 
+// `create`, `re` and `im` move bits, so that a NaN keeps its own.
+static bool evaluate_complex_create(Step *step) {
+  Tensor *result = step_create_result(step, 0, 0, NULL);
+  for (int part = 0; result && part < 2; part++) {
+    const Tensor *given = step_operand(step, part);
+    memcpy(result->data + part * given->element.bytes, given->data, given->element.bytes);
+  }
+  return result;
+}
+
+static bool evaluate_complex_part(Step *step) {
+  Tensor *result = step_create_result(step, 0, 0, NULL);
+  if (result) {
+    int64_t bytes = result->element.bytes, part = ir_is(step->op, "complex.im");
+    memcpy(result->data, step_operand(step, 0)->data + part * bytes, bytes);
+  }
+  return result;
+}
+
 static bool evaluate_complex_constant(Step *step) {
   MlirAttribute parts = ir_attribute(step->op, "value");
   Tensor *result = step_create_result(step, 0, 0, NULL);
@@ -289,7 +305,10 @@ static bool evaluate_complex_constant(Step *step) {
 Evaluator arith_ops_find(MlirOperation op) {
   if (find(op))
     return evaluate;
-  return ir_is(op, "arith.select")       ? evaluate_select
+  if (ir_is(op, "complex.re") || ir_is(op, "complex.im"))
+    return evaluate_complex_part;
+  return ir_is(op, "complex.create")     ? evaluate_complex_create
+         : ir_is(op, "arith.select")     ? evaluate_select
          : ir_is(op, "arith.bitcast")    ? evaluate_bitcast
          : ir_is(op, "complex.constant") ? evaluate_complex_constant
                                          : NULL;

@@ -28,6 +28,8 @@ INCLUDES = {
 
 
 def may_use(user, used):
+    if (user, used) == ("tools/opt.cpp", "lib/mlir/source.h"):
+        return True  # it parses for itself, under the library's limits
     user, used = user.split("/"), used.split("/")
     if user[:2] == ["lib", "runtime"]:
         return used[:2] == user[:2]
