@@ -3,6 +3,7 @@
 
 #include "passes/emit/stock_passes.h"
 #include "passes/emit/tensors.h"
+#include "passes/llvm/long_blocks.h"
 #include "passes/llvm/memory.h"
 #include "passes/ops/marks.h"
 
@@ -93,6 +94,7 @@ bool to_llvm(MlirOperation module) {
         !run_stock_passes(module, EXPAND_SCALARS))
       return false;
   }
+  split_long_blocks(module);
   if (!run_stock_passes(module, CONVERT))
     return false;
   attach_threads(module);
