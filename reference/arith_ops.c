@@ -161,7 +161,7 @@ static bool are_equal(const Operands *x) {
   OP(math, sincos, real(x->is_second_result ? LIBM(cos, x->a.real) : LIBM(sin, x->a.real))) \
   OP(math, roundeven, real(nearbyint(x->a.real))) \
   OP(math, rsqrt, real(1 / LIBM(sqrt, x->a.real))) \
-  OP(math, powf, real(LIBM(pow, x->a.real, x->b.real))) \
+  OP(math, powf, real(x->a.real == 1 || x->b.real == 0 ? 1 : LIBM(pow, x->a.real, x->b.real))) \
   OP(math, atan2, real(LIBM(atan2, x->a.real, x->b.real))) \
   OP(math, fma, real(LIBM(fma, x->a.real, x->b.real, x->c.real))) \
   UNARY(OP, ceil) UNARY(OP, floor) UNARY(OP, round) UNARY(OP, trunc) UNARY(OP, sqrt) \
@@ -272,7 +272,7 @@ static bool evaluate_bitcast(Step *step) {
   return result;
 }
 
-// `create`, `re` and `im` move bits, so that a NaN keeps its own.
+// `create`, `re`, `im` and `constant` move bits, so that a NaN keeps its own.
 static bool evaluate_complex_create(Step *step) {
   Tensor *result = step_create_result(step, 0, 0, NULL);
   for (int part = 0; result && part < 2; part++) {
@@ -294,11 +294,13 @@ static bool evaluate_complex_part(Step *step) {
 static bool evaluate_complex_constant(Step *step) {
   MlirAttribute parts = ir_attribute(step->op, "value");
   Tensor *result = step_create_result(step, 0, 0, NULL);
-  if (result)
-    number_set(
-        result, 0,
-        (Number){.real = mlirFloatAttrGetValueDouble(mlirArrayAttrGetElement(parts, 0)),
-                 .imaginary = mlirFloatAttrGetValueDouble(mlirArrayAttrGetElement(parts, 1))});
+  for (int part = 0; result && part < 2; part++) {
+    Tensor given;
+    if (!tensor_of_constant(mlirArrayAttrGetElement(parts, part), &given, step->error))
+      return false;
+    memcpy(result->data + (int64_t)part * result->element.part_bytes, tensor_at(&given, 0),
+           given.element.bytes);
+  }
   return result;
 }
 

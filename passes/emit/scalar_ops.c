@@ -3,6 +3,7 @@
 #include "dialect/support.h"
 #include "passes/emit/numbers.h"
 
+#include <math.h>
 #include <string.h>
 
 bool scalar_ops_knows(MlirOperation op) {
@@ -52,6 +53,35 @@ static Value to_upstream(Builder *b, const Scalar *scalar) {
   return scalar_to_native(b, &computed);
 }
 
+// Numbered as arith.cmpf's predicates. NaN fails each.
+typedef enum { FLOAT_EQUAL = 1, FLOAT_GREATER = 2, FLOAT_LESS = 4 } FloatComparison;
+
+static Value float_is(Builder *b, Value x, FloatComparison comparison, double limit) {
+  return BUILD(b, "arith.cmpf", .operands = {x, float_constant(b, type_of(x), limit)},
+               .type = int_type(b, 1), .attributes = {{"predicate", i64_attribute(b, comparison)}});
+}
+
+// The C library gives 1 for these with a quiet NaN but not with a signalling one, and a conversion
+// on the way there may or may not quieten it.
+static Value power_of_one_or_to_zero(Builder *b, const Value *operands, Value power) {
+  Value is_one =
+      bit_or(b, float_is(b, operands[0], FLOAT_EQUAL, 1), float_is(b, operands[1], FLOAT_EQUAL, 0));
+  return choose(b, is_one, float_constant(b, type_of(power), 1), power);
+}
+
+// For wide floats; float_ops.c does the same on the bits of the others. NaN gives 0.
+static Value saturated(Builder *b, Value x, Value whole, int bits, bool is_signed) {
+  int digits = bits - is_signed;
+  Value zero = constant_like(b, whole, 0), ones = constant_like(b, whole, -1);
+  Value highest = digits ? shift_right(b, ones, is_signed) : zero;
+  Value lowest = is_signed ? subtract(b, ones, highest) : zero;
+  Value fits = bit_and(b, float_is(b, x, FLOAT_LESS, ldexp(1, digits)),
+                       float_is(b, x, FLOAT_GREATER, is_signed ? -ldexp(1, digits) : 0));
+  return choose(b, fits, whole,
+                choose(b, float_is(b, x, FLOAT_GREATER, 0), highest,
+                       choose(b, float_is(b, x, FLOAT_LESS, 0), lowest, zero)));
+}
+
 // The op itself, without the flags that would let LLVM give another result.
 static void emit_upstreams(Operation *o) {
   Builder *b = o->b;
@@ -66,6 +96,10 @@ static void emit_upstreams(Operation *o) {
                      : BUILD(b, o->name, .more = operands, .more_count = count,
                              .type = computed_as(b, element).type,
                              .attributes = {{"predicate", ir_attribute(o->op, "predicate")}});
+  if (is(o, "math.powf"))
+    result = power_of_one_or_to_zero(b, operands, result);
+  if (is(o, "arith.fptosi") || is(o, "arith.fptoui"))
+    result = saturated(b, operands[0], result, element->bits, is(o, "arith.fptosi"));
   Scalar computed = scalar_of_native(b, result);
   for (int i = 0; i < element->parts; i++)
     o->result.parts[i] =

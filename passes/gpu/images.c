@@ -5,6 +5,7 @@
 #include "passes/emit/stock_passes.h"
 #include "passes/target/target.h"
 
+#include <mlir-c/Diagnostics.h>
 #include <mlir-c/Dialect/GPU.h>
 
 static MlirOperation first_op(MlirOperation parent) {
@@ -60,7 +61,7 @@ static bool has_spirv_types(MlirOperation op, Error *error) {
     if (element_is_integer(&element) ? is_whole || element.bits == 1
                                      : is_whole && element.parts == 1 && element.bits >= 32)
       continue;
-    return FAIL(error, "cannot be compiled for Vulkan, which has no arithmetic on %s",
+    return FAIL(error, "a linalg body cannot be compiled for Vulkan, which has no arithmetic on %s",
                 ir_type_text(element.type).chars);
   }
   return true;
@@ -120,8 +121,13 @@ static void forbid_contraction(MlirOperation op) {
 
 static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) {
   pack_numbers(first_op(kernel_module));
-  if (!ir_check_all(kernel_module, has_spirv_types))
+  Error error = {0};
+  // The op is one of ours, but it stands where the user's did.
+  FOR_EACH_OP_UNDER(op, kernel_module)
+  if (!has_spirv_types(op, &error)) {
+    mlirEmitError(mlirOperationGetLocation(op), error.text.chars);
     return false;
+  }
   avoid_sign_extensions(kernel_module);
   guard_loop_results(kernel_module);
   if (!run_stock_passes(holder, TO_SPIRV))

@@ -1,11 +1,13 @@
-"""Runs the table's ops that are not arithmetic, for each element type. Usage: structure.py BACKEND [CPU].
+"""Runs the table's ops that are not arithmetic, for each element type.
 
 A program takes two 2x3 tensors, a scalar, and the indices 1 and 2, and gives %r. Where the reference lacks
 an op, it runs another program that means the same.
 """
 
+import argparse
 import re
 import sys
+from itertools import product
 
 import numpy as np
 from edges import ALL, NAMED
@@ -101,7 +103,9 @@ FINDING_TWO = [
     "%k = affine.max affine_map<(i, j) -> (i, j)>(%one, %two)",
     "%zero = index.constant 0\n %k = affine.linearize_index [%one, %zero] by (%two) : index",
     "%seven = index.constant 7\n %k, %rest = affine.delinearize_index %seven into (3) : index, index",
-    """%k = affine.parallel (%i) = (0) to (2) reduce ("addi") -> index { affine.yield %one : index }""",
+    """%unit = arith.constant 1 : i32
+      %count = affine.parallel (%i) = (0) to (2) reduce ("addi") -> i32 { affine.yield %unit : i32 }
+      %k = arith.index_cast %count : i32 to index""",
     """%k = scf.parallel (%i) = (%one) to (%two) step (%one) init (%one) -> index {
       scf.reduce(%i : index) { ^bb0(%x: index, %y: index):
         %sum = arith.addi %x, %y : index
@@ -134,26 +138,33 @@ def run(element, result, body, backend, cpu=""):
 
 def check(element, backend, cpu, result, body, twin=None):
     is_taken = backend == "cpu" or (not twin and all(TABLE[name].classes[backend] for name in ops_in(body)))
+    # Vulkan moves any type, but a body holds its values as numbers.
+    if backend == "vulkan" and element.kind.startswith("wide") and "linalg.yield %s" in body:
+        is_taken = False
     try:
         found = run(element, result, body, backend, cpu)
     except GatherError as error:
-        is_clear = re.match(r"source:\d+:\d+: '[a-z_.]+' op cannot be compiled for a GPU", str(error))
+        is_clear = re.match(r"source:\d+:\d+: ('[a-z_.]+' op|a linalg body) cannot be compiled for", str(error))
         return None if is_clear and not is_taken else f"{element.name}: {error}\n{body}"
     if not is_taken or found != run(element, result, twin or body, "reference"):
         return f"{element.name}: {'differs' if is_taken else 'is not refused'}\n{body}"
     return None
 
 
-def main(backend, cpu=""):
+def main(backend, cpu, every):
     indexing = [("!m", finding(text), COPY) for text in FINDING_TWO]
     listed = {name for name, row in TABLE.items() if not row.is_arithmetic}
     assert listed == set().union(*(ops_in(body) for _, body, *_ in PROGRAMS + indexing))
-    outcomes = [check(element, backend, cpu, *program) for element in ALL for program in PROGRAMS]
-    outcomes += [check(NAMED["f32"], backend, cpu, *program) for program in indexing]
+    cases = [*product(ALL, PROGRAMS), *product([NAMED["f32"]], indexing)]
+    outcomes = [check(element, backend, cpu, *program) for element, program in cases[::every]]
     problems = [problem for problem in outcomes if problem]
     print(*problems, f"{len(outcomes)} cases, {len(problems)} wrong", sep="\n")
     return bool(problems)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("backend")
+    parser.add_argument("cpu", nargs="?", default="")
+    parser.add_argument("--every", type=int, default=1, help="take only every Nth case")
+    sys.exit(main(**vars(parser.parse_args())))

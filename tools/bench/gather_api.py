@@ -99,7 +99,8 @@ def take_array(tensor: Any) -> Array:
     """Copies a tensor that the library made, and destroys it. A type that NumPy lacks is unsigned."""
     kind = {0: "i", 2: "f", 5: "c", 6: "b"}.get(tensor.dtype.code, "u")
     width = tensor.dtype.bits * tensor.dtype.lanes // 8
-    array = np.empty(tensor.shape[: tensor.ndim], f"{'V' if width > 8 and kind != 'c' else kind}{width}")
+    is_numpys = width in ((8, 16) if kind == "c" else (1, 2, 4, 8))
+    array = np.empty(tensor.shape[: tensor.ndim], f"{kind if is_numpys else 'V'}{width}")
     call("tensor_copy", c.byref(as_tensor(array, tensor.dtype)), c.byref(tensor))
     library.gather_tensor_destroy(c.byref(tensor))
     return array

@@ -30,6 +30,8 @@ TO_LLVM_DIALECT = (
     " --reconcile-unrealized-casts"
 )
 COMMANDS = {
+    # What reading and printing alone cost, since larger IR misses more caches.
+    "no-pass": opt("", EVERY),
     "import": opt("--gather-import", GATHERS, inputs.FOREIGN),
     "infer-shapes": opt("--gather-infer-shapes", COMPUTED, inputs.UNRANKED),
     "strip-bounds": opt("--gather-strip-bounds", GATHERS, inputs.BOUNDED),
