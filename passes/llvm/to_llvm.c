@@ -3,6 +3,7 @@
 
 #include "passes/emit/stock_passes.h"
 #include "passes/emit/tensors.h"
+#include "passes/llvm/bf16_as_bits.h"
 #include "passes/llvm/long_blocks.h"
 #include "passes/llvm/memory.h"
 #include "passes/ops/marks.h"
@@ -82,6 +83,7 @@ static bool is_converted(MlirOperation op, Error *error) {
 bool to_llvm(MlirOperation module) {
   bool has_entries = ir_attribute(module, HAS_ENTRIES).ptr;
   bool has_tensors = !has_entries || ir_attribute(module, HAS_TENSOR_OPS).ptr;
+  bool has_upstreams_ops = has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr;
   if (has_tensors) {
     if (!run_stock_passes(module, BUFFERIZE))
       return false;
@@ -89,7 +91,7 @@ bool to_llvm(MlirOperation module) {
     if (!run_stock_passes(module, TO_LOOPS))
       return false;
   }
-  if (has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr) {
+  if (has_upstreams_ops) {
     if ((has_entries && !finish_entries(module, has_tensors)) ||
         !run_stock_passes(module, EXPAND_SCALARS))
       return false;
@@ -97,6 +99,8 @@ bool to_llvm(MlirOperation module) {
   split_long_blocks(module);
   if (!run_stock_passes(module, CONVERT))
     return false;
+  if (has_upstreams_ops)
+    hold_bf16_as_bits(module);
   attach_threads(module);
   return !has_entries || (ir_check_all(module, is_converted) && allocate_through_runtime(module));
 }

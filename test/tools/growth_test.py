@@ -17,7 +17,7 @@ class Growth(unittest.TestCase):
                 source = growth.write_input(job, 2, Path(folder))
                 before, after = Path(folder, "before"), Path(folder, "after")
                 growth.run(job.command.words, source, after)
-                if job.command.words.startswith("gather-opt"):
+                if job.command.words.startswith("gather-opt --"):
                     growth.run("gather-opt --allow-unregistered-dialect", source, before)
                     self.assertNotEqual(before.read_text(), after.read_text())
 
