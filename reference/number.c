@@ -115,23 +115,28 @@ static double rounded(const Element *element, double value) {
 }
 
 Number number_add(const Element *element, Number a, Number b) {
-  return (Number){a.integer + b.integer, rounded(element, a.real + b.real),
-                  rounded(element, a.imaginary + b.imaginary)};
+  return (Number){.integer = a.integer + b.integer,
+                  .real = rounded(element, a.real + b.real),
+                  .imaginary = rounded(element, a.imaginary + b.imaginary)};
 }
 
 Number number_multiply(const Element *element, Number a, Number b) {
-  Number product = {a.integer * b.integer, rounded(element, a.real * b.real), 0};
+  Number product = {
+      .integer = a.integer * b.integer, .real = rounded(element, a.real * b.real), .imaginary = 0};
   if (element->parts == 1)
     return product;
   product.imaginary = rounded(element, a.imaginary * b.real);
-  Number crossed = {0, -rounded(element, a.imaginary * b.imaginary),
-                    rounded(element, a.real * b.imaginary)};
+  Number crossed = {.integer = 0,
+                    .real = -rounded(element, a.imaginary * b.imaginary),
+                    .imaginary = rounded(element, a.real * b.imaginary)};
   return number_add(element, product, crossed);
 }
 
 Number number_divide(const Element *element, Number a, int64_t count) {
   double divisor = rounded(element, (double)count);
-  return (Number){0, rounded(element, a.real / divisor), rounded(element, a.imaginary / divisor)};
+  return (Number){.integer = 0,
+                  .real = rounded(element, a.real / divisor),
+                  .imaginary = rounded(element, a.imaginary / divisor)};
 }
 
 Number number_max(const Element *element, Number a, Number b) {

@@ -74,7 +74,7 @@ static void use_magnitudes(Tensor *operand, Tensor *storage) {
     return;
   for (int64_t i = 0, count = tensor_count(storage); i < count; i++) {
     Number number = number_at(storage, i);
-    number_set(storage, i, (Number){0, fabs(number.real) + fabs(number.imaginary), 0});
+    number_set(storage, i, (Number){.real = fabs(number.real) + fabs(number.imaginary)});
   }
   *operand = tensor_borrow(storage);
 }

@@ -39,13 +39,14 @@ static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
 // The last span of a row reaches back over the one before it, and so needs no mask.
 DECLARE_EMITTER(sum_bags) {
   Builder *b = l->b;
-  Bags bags = {plan,
-               self->width,
-               self->width == 1 ? 0 : self->width,
-               buffer_view(b, &plan->operands[ROLE_DATA]),
-               buffer_view(b, result),
-               plan_row_parts(b, plan),
-               prefetch_distance(b, number(b, self->width * result->element.part_bytes))};
+  Bags bags = {.plan = plan,
+               .width = self->width,
+               .lanes = self->width == 1 ? 0 : self->width,
+               .data = buffer_view(b, &plan->operands[ROLE_DATA]),
+               .target = buffer_view(b, result),
+               .parts = plan_row_parts(b, plan),
+               .distance =
+                   prefetch_distance(b, number(b, self->width * result->element.part_bytes))};
   Value rows = add(b, divide(b, plan->count, plan->bags), 1);
   Task task = {.items = plan->bags,
                .item_bytes = multiply(b, rows, add(b, plan_row_bytes(b, plan), 8))};

@@ -133,7 +133,11 @@ DECLARE_EMITTER(add_to_owned_rows) {
   const Element *element = &result->element;
   bool is_narrow = element_is_narrow_float(element);
   Value target = buffer_view(b, result), all = multiply(b, buffer_count(b, result), element->parts);
-  Gradient g = {l, plan, element, self->width, buffer_view(b, &plan->operands[ROLE_GRAD])};
+  Gradient g = {.l = l,
+                .plan = plan,
+                .element = element,
+                .width = self->width,
+                .grad = buffer_view(b, &plan->operands[ROLE_GRAD])};
   g.sums = is_narrow ? memory_allocate_array(l, number_sum_type(b, element), all) : target;
   g.sum_bytes = is_narrow ? (int)sizeof(float) : element->part_bytes;
   g.parts = self->width == 1 ? number(b, 1) : plan_row_parts(b, plan);

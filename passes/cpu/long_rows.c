@@ -82,7 +82,9 @@ static void move_if_valid(Lowering *l, const Plan *plan, const Move *m, Value is
 }
 
 static Move describe(Builder *b, const Plan *plan, const Buffer *result, Stores stores) {
-  return (Move){plan->operands[ROLE_DATA].bytes, result->bytes, address_of(b, result->bytes),
+  return (Move){.source = plan->operands[ROLE_DATA].bytes,
+                .target = result->bytes,
+                .target_address = address_of(b, result->bytes),
                 .stores = stores,
                 stores == STORE_CACHED && !is_exactly(leaves_private_cache(b, result), 0)};
 }

@@ -197,16 +197,20 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
 DECLARE_EMITTER(copy_short_rows) {
   bool is_exact = plan->gathered.element.bytes == self->width;
   Value row_bytes = is_exact ? number(l->b, self->width) : plan_row_bytes(l->b, plan);
-  return emit((ShortCopy){l, plan, self->width, row_bytes}, result, copy_one_by_one,
-              self->width <= 4 ? 8 : 4);
+  return emit((ShortCopy){.l = l, .plan = plan, .width = self->width, .row_bytes = row_bytes},
+              result, copy_one_by_one, self->width <= 4 ? 8 : 4);
 }
 
 DECLARE_EMITTER(copy_by_vector_gather) {
-  return emit((ShortCopy){l, plan, self->width, number(l->b, self->width)}, result, gather_lanes,
-              GATHER_LANES);
+  return emit(
+      (ShortCopy){
+          .l = l, .plan = plan, .width = self->width, .row_bytes = number(l->b, self->width)},
+      result, gather_lanes, GATHER_LANES);
 }
 
 DECLARE_EMITTER(copy_from_registers) {
-  return emit((ShortCopy){l, plan, self->width, number(l->b, self->width)}, result, permute_lanes,
-              GATHER_LANES);
+  return emit(
+      (ShortCopy){
+          .l = l, .plan = plan, .width = self->width, .row_bytes = number(l->b, self->width)},
+      result, permute_lanes, GATHER_LANES);
 }

@@ -44,24 +44,46 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
 
   Strategy all[24], *next = all;
   for (int width = 1; width <= 4; width *= 2)
-    *next++ = (Strategy){bit_and(b, fits_registers, rows_are(b, plan, width)), copy_from_registers,
-                         width, "permutes of a table in registers", "it has at most 256 bytes"};
+    *next++ = (Strategy){.applies = bit_and(b, fits_registers, rows_are(b, plan, width)),
+                         .emit = copy_from_registers,
+                         .width = width,
+                         .what = "permutes of a table in registers",
+                         .why = "it has at most 256 bytes"};
   for (int width = 4; width <= 8; width *= 2)
-    *next++ = (Strategy){bit_and(b, gathers, rows_are(b, plan, width)), copy_by_vector_gather,
-                         width, "a vector gather", "a row is one lane"};
+    *next++ = (Strategy){.applies = bit_and(b, gathers, rows_are(b, plan, width)),
+                         .emit = copy_by_vector_gather,
+                         .width = width,
+                         .what = "a vector gather",
+                         .why = "a row is one lane"};
   for (int64_t width = 1; width < CACHE_LINE; width *= 2)
-    *next++ = (Strategy){rows_are_under(b, plan, 2 * width), copy_short_rows, width,
-                         "one or two moves a row", "a row is shorter than two such moves"};
-  *next++ = (Strategy){bit_and(b, is_very_long, streams), stream_pieces, PIECE_BYTES,
-                       "streamed pieces of rows", "rows are very long and overflow the cache"};
+    *next++ = (Strategy){.applies = rows_are_under(b, plan, 2 * width),
+                         .emit = copy_short_rows,
+                         .width = width,
+                         .what = "one or two moves a row",
+                         .why = "a row is shorter than two such moves"};
+  *next++ = (Strategy){.applies = bit_and(b, is_very_long, streams),
+                       .emit = stream_pieces,
+                       .width = PIECE_BYTES,
+                       .what = "streamed pieces of rows",
+                       .why = "rows are very long and overflow the cache"};
+  *next++ = (Strategy){.applies = is_very_long,
+                       .emit = copy_pieces,
+                       .width = PIECE_BYTES,
+                       .what = "pieces of rows",
+                       .why = "rows are very long"};
+  *next++ = (Strategy){.applies = is_aligned,
+                       .emit = stream_aligned_rows,
+                       .what = "streamed whole cache lines",
+                       .why = "the result overflows the cache and its rows are aligned"};
   *next++ =
-      (Strategy){is_very_long, copy_pieces, PIECE_BYTES, "pieces of rows", "rows are very long"};
-  *next++ = (Strategy){is_aligned, stream_aligned_rows, 0, "streamed whole cache lines",
-                       "the result overflows the cache and its rows are aligned"};
-  *next++ = (Strategy){bit_and(b, streams, compare(b, row, AT_LEAST, STREAMED_ROW_BYTES)),
-                       stream_long_rows, 0, "streamed rows", "the result overflows the cache"};
-  *next++ = (Strategy){truth(b, true), copy_long_rows, 0, "vector moves",
-                       "a row has a cache line or more"};
+      (Strategy){.applies = bit_and(b, streams, compare(b, row, AT_LEAST, STREAMED_ROW_BYTES)),
+                 .emit = stream_long_rows,
+                 .what = "streamed rows",
+                 .why = "the result overflows the cache"};
+  *next++ = (Strategy){.applies = truth(b, true),
+                       .emit = copy_long_rows,
+                       .what = "vector moves",
+                       .why = "a row has a cache line or more"};
   return strategy_run(l, plan, result, all, (int)(next - all));
 }
 
@@ -81,13 +103,23 @@ static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
   Strategy all[8], *next = all;
   if (is_known(parts, &known)) {
     int64_t spans = (known + most - 1) / most, width = (known + spans - 1) / spans;
-    *next++ = (Strategy){truth(b, true), sum_bags, spans == 1 ? known : width + width % 2, what,
-                         "such spans divide a row evenly"};
+    *next++ = (Strategy){.applies = truth(b, true),
+                         .emit = sum_bags,
+                         .width = spans == 1 ? known : width + width % 2,
+                         .what = what,
+                         .why = "such spans divide a row evenly"};
   } else {
     for (int64_t width = min64(4 * vector, most); width > element->parts; width /= 4)
-      *next++ = (Strategy){compare(b, parts, AT_LEAST, width), sum_bags, width, what,
-                           "a row fills the span"};
-    *next++ = (Strategy){truth(b, true), sum_bags, element->parts, what, "a row is short"};
+      *next++ = (Strategy){.applies = compare(b, parts, AT_LEAST, width),
+                           .emit = sum_bags,
+                           .width = width,
+                           .what = what,
+                           .why = "a row fills the span"};
+    *next++ = (Strategy){.applies = truth(b, true),
+                         .emit = sum_bags,
+                         .width = element->parts,
+                         .what = what,
+                         .why = "a row is short"};
   }
   return strategy_run(l, plan, result, all, (int)(next - all));
 }
@@ -96,10 +128,16 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   const char *what = "each thread adds to rows of its own";
   Strategy all[] = {
-      {compare(b, plan_row_parts(b, plan), EQUAL, 1), add_to_owned_rows, 1, what,
-       "a row is one number"},
-      {truth(b, true), add_to_owned_rows, lanes_in_a_vector(l, &plan->gathered.element), what,
-       "that fixes the order of the sums"},
+      {.applies = compare(b, plan_row_parts(b, plan), EQUAL, 1),
+       .emit = add_to_owned_rows,
+       .width = 1,
+       .what = what,
+       .why = "a row is one number"},
+      {.applies = truth(b, true),
+       .emit = add_to_owned_rows,
+       .width = lanes_in_a_vector(l, &plan->gathered.element),
+       .what = what,
+       .why = "that fixes the order of the sums"},
   };
   return strategy_run(l, plan, result, all, COUNT_OF(all));
 }

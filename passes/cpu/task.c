@@ -85,10 +85,11 @@ Value task_create_flag(Lowering *l) {
 Run run_begin(Builder *b, Value begin, Value end, Value rows, Value length) {
   Value zero = number(b, 0), one = number(b, 1);
   if (is_exactly(rows, 1))
-    return (Run){loop_begin(b, zero, one, one, NULL), zero, begin, end};
+    return (Run){
+        .loop = loop_begin(b, zero, one, one, NULL), .start = zero, .from = begin, .to = end};
   if (is_exactly(length, 1)) {
     Loop each = loop_begin(b, begin, end, one, NULL);
-    return (Run){each, each.i, zero, one};
+    return (Run){.loop = each, .start = each.i, .from = zero, .to = one};
   }
   Run run = {loop_begin(b, divide(b, begin, length), divide_up(b, end, length), one, NULL)};
   run.start = multiply(b, run.loop.i, length);

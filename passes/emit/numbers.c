@@ -106,8 +106,10 @@ static Value float_bits(Builder *b, Value x) {
 FloatParts number_take_apart(Builder *b, Value x) {
   bool is_f32 = mlirTypeIsAF32(ir_element_type(type_of(x)));
   Value bits = float_bits(b, x), magnitude = bit_and(b, bits, is_f32 ? INT32_MAX : INT64_MAX);
-  return (FloatParts){bits, magnitude,
-                      compare(b, magnitude, GREATER, is_f32 ? F32_INFINITY : 0x7ffLL << 52)};
+  return (FloatParts){.bits = bits,
+                      .magnitude = magnitude,
+                      .is_nan =
+                          compare(b, magnitude, GREATER, is_f32 ? F32_INFINITY : 0x7ffLL << 52)};
 }
 
 static Value truncate_float(Builder *b, Value x) {

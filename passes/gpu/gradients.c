@@ -150,11 +150,12 @@ static void add_next(Builder *b, const Sums *s, int level, Value end, Value colu
 DECLARE_EMITTER(sum_sorted_runs) {
   Builder *b = l->b;
   const Sorted *sorted = self->context;
-  Sums s = {sorted,
-            &result->element,
-            vector_type(self->width == 1 ? 0 : self->width, number_sum_type(b, &result->element)),
-            divide(b, plan_row_parts(b, plan), self->width),
-            {view_lanes(b, &plan->operands[ROLE_GRAD], self->width)}};
+  Sums s = {
+      .sorted = sorted,
+      .element = &result->element,
+      .type = vector_type(self->width == 1 ? 0 : self->width, number_sum_type(b, &result->element)),
+      .columns = divide(b, plan_row_parts(b, plan), self->width),
+      .terms = {view_lanes(b, &plan->operands[ROLE_GRAD], self->width)}};
   Value target = view_lanes(b, result, self->width);
   for (int level = 1; level < LEVELS; level++)
     sum_pieces(l, &s, level, plan_slices(b, plan));

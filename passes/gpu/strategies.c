@@ -22,9 +22,12 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
   // Each kernel costs compile time, so 8 and 2 bytes get one only where they are a row's best.
   for (int64_t width = WIDEST_BYTES; width >= narrowest; width /= 2)
     if (width == WIDEST_BYTES || width == 4 || width == narrowest || width == (row & -row))
-      *next++ = (Strategy){width == narrowest ? truth(b, true) : is_aligned(b, plan, result, width),
-                           copy_units, width, "a thread for each aligned unit of a row",
-                           "that is the widest alignment"};
+      *next++ = (Strategy){.applies = width == narrowest ? truth(b, true)
+                                                         : is_aligned(b, plan, result, width),
+                           .emit = copy_units,
+                           .width = width,
+                           .what = "a thread for each aligned unit of a row",
+                           .why = "that is the widest alignment"};
   return strategy_run(l, plan, result, all, (int)(next - all));
 }
 
@@ -39,25 +42,31 @@ static Strategy four_floats(Builder *b, const Plan *plan, const Buffer *result, 
 static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   int64_t most = l->options->most_loop_turns;
-  Strategy single = {truth(b, true), sum_in_order, 1, "a thread for each column of a bag",
-                     "that fixes the order of the sums"};
-  Strategy all[] = {{most ? compare(b, plan_longest_bag(plan), GREATER, most) : truth(b, false),
-                     sum_in_rounds, most, "a launch for each stretch of a bag",
-                     "a bag may be longer than the driver lets a loop run"},
-                    four_floats(b, plan, result, single),
-                    single};
+  Strategy single = {.applies = truth(b, true),
+                     .emit = sum_in_order,
+                     .width = 1,
+                     .what = "a thread for each column of a bag",
+                     .why = "that fixes the order of the sums"};
+  Strategy all[] = {
+      {.applies = most ? compare(b, plan_longest_bag(plan), GREATER, most) : truth(b, false),
+       .emit = sum_in_rounds,
+       .width = most,
+       .what = "a launch for each stretch of a bag",
+       .why = "a bag may be longer than the driver lets a loop run"},
+      four_floats(b, plan, result, single),
+      single};
   return strategy_run(l, plan, result, all, COUNT_OF(all));
 }
 
 static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   Sorted sorted;
   Value met_bad_index = sort_slices(l, plan, result, &sorted);
-  Strategy single = {truth(l->b, true),
-                     sum_sorted_runs,
-                     1,
-                     "a sort, then sums of runs in pieces",
-                     "that fixes the order of the sums",
-                     &sorted};
+  Strategy single = {.applies = truth(l->b, true),
+                     .emit = sum_sorted_runs,
+                     .width = 1,
+                     .what = "a sort, then sums of runs in pieces",
+                     .why = "that fixes the order of the sums",
+                     .context = &sorted};
   Strategy all[] = {four_floats(l->b, plan, result, single), single};
   strategy_run(l, plan, result, all, COUNT_OF(all));
   return met_bad_index;

@@ -131,8 +131,10 @@ bool import_stablehlo_gather(Import *import) {
   import->is_left = !fits_a_gather_op(import, &s);
   if (import->is_left)
     return true;
-  GeneralGather general = {n->start_index_map, n->operand_batching_dims,
-                           n->start_indices_batching_dims, (int)n->index_vector_dim};
+  GeneralGather general = {.addressed = n->start_index_map,
+                           .data_batch = n->operand_batching_dims,
+                           .index_batch = n->start_indices_batching_dims,
+                           .tuple_dimension = (int)n->index_vector_dim};
   for (int d = 0, of_operand = 0, of_indices = 0; d < result_rank(&s); d++) {
     while (is_dropped(n, of_operand))
       of_operand++;

@@ -143,7 +143,7 @@ static bool read_operands(Form *f, Error *error) {
 
 static bool lower(MlirOperation operation, const GatherOp *op, Error *error) {
   Builder b = builder_before(operation);
-  Form f = {&b, *op, element_of_value(op->operands[op_source_role(op)])};
+  Form f = {.b = &b, .op = *op, .original = element_of_value(op->operands[op_source_role(op)])};
   OpShapes shapes;
   if (!read_operands(&f, error))
     return false;

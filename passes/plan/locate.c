@@ -30,7 +30,7 @@ static Value read_index(Builder *b, const Plan *plan, Value tuple, int t) {
 
 Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j) {
   Value first = add(b, line->first_slice, multiply(b, j, plan->step));
-  Located found = {first, truth(b, true), first};
+  Located found = {.slice = first, .is_valid = truth(b, true), .if_valid = first};
   Value tuple = add(b, line->first_tuple, j);
   for (int t = 0; t < plan->axes.tuple; t++) {
     Located place = locate_place(b, &plan->op, read_index(b, plan, tuple, t), plan->sizes[t]);

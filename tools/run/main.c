@@ -53,10 +53,10 @@ static int write_results(const Run *run) {
   char *header = (char *)(outputs + count);
   for (int i = 0; i < count; i++, header += NPY_MOST_HEADER_BYTES) {
     const DLTensor *result = &run->results[i];
-    outputs[i] = (Output){run->options.outputs.at[i],
-                          {header, result->data},
-                          {npy_header_format(result, header),
-                           npy_element_count(result) * npy_element_bytes(result->dtype)}};
+    outputs[i] = (Output){.path = run->options.outputs.at[i],
+                          .parts = {header, result->data},
+                          .sizes = {npy_header_format(result, header),
+                                    npy_element_count(result) * npy_element_bytes(result->dtype)}};
   }
   int code = outputs_write(outputs, count);
   free(outputs);
@@ -77,8 +77,11 @@ static int perform(Run *run) {
     return cli_report(status);
   double compile_ms = benchmark_milliseconds() - start;
   const GatherEntry *entry = gather_function_entry(run->function);
-  GatherCall call = {run->signature->input_count, run->inputs, run->signature->result_count,
-                     run->results, options->threads};
+  GatherCall call = {.input_count = run->signature->input_count,
+                     .inputs = run->inputs,
+                     .result_count = run->signature->result_count,
+                     .results = run->results,
+                     .threads = options->threads};
   if (options->checks ? gather_function_check(run->function, &call, status)
                       : gather_entry_call(entry, &call, status))
     return cli_report(status);

@@ -52,10 +52,10 @@ static const char *take_descr(const char **text, NpyHeader *header) {
   if (!*kind || !strchr("biufcV", *kind) || *end || size < 1 || size > UINT16_MAX)
     return "expected an array of numbers, but found strings, dates or an unknown type";
   header->is_big_endian = *header->descr == '>';
-  header->dtype = (DLDataType){kDLOpaqueHandle, 8, (uint16_t)size};
+  header->dtype = (DLDataType){.code = kDLOpaqueHandle, .bits = 8, .lanes = (uint16_t)size};
   for (int i = 0; i < KIND_COUNT; i++)
     if (KINDS[i].kind == *kind && (KINDS[i].sizes & size) && !(size & (size - 1)))
-      header->dtype = (DLDataType){KINDS[i].code, (uint8_t)(8 * size), 1};
+      header->dtype = (DLDataType){.code = KINDS[i].code, .bits = (uint8_t)(8 * size), .lanes = 1};
   return NULL;
 }
 
