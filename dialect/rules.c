@@ -234,7 +234,8 @@ bool rules_infer(const GatherOp *op, OpShapes *shapes, Error *error) {
   search_choices(&search, op, shapes);
   if (!search.found) {
     search.trial.error = error;
-    run_trial(&search.trial, &search.closest);
+    Choice closest = search.closest;
+    run_trial(&search.trial, &closest);
     return false;
   }
   for (int i = 0; i < op_result_count(op); i++)

@@ -277,7 +277,7 @@ static bool evaluate_complex_create(Step *step) {
   Tensor *result = step_create_result(step, 0, 0, NULL);
   for (int part = 0; result && part < 2; part++) {
     const Tensor *given = step_operand(step, part);
-    memcpy(result->data + part * given->element.bytes, given->data, given->element.bytes);
+    memcpy(result->data + (int64_t)part * given->element.bytes, given->data, given->element.bytes);
   }
   return result;
 }

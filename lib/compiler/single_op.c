@@ -122,7 +122,9 @@ GatherCode gather_op_evaluate(const GatherOpInfo *op, int operand_count, const D
   Error error = {0};
   Evaluation e = {&described.op, .declared = {{UNRANKED}, {UNRANKED}}};
   Tensor results[MAX_RESULTS] = {0};
-  bool ok = describe(op, operand_count, &described, &error);
+  if (!describe(op, operand_count, &described, &error))
+    return finish(&described, false, &error, status);
+  bool ok = true;
   for (int role = 0; ok && role < ROLE_COUNT; role++)
     if (op_has(e.op, role))
       ok = read_operand(e.op, role, &operands[described.which[role]], &e.operands[role], &error);

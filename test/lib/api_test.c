@@ -144,6 +144,18 @@ static void the_check_catches_a_wrong_failure(void) {
   EXPECT(strstr(status.message, "out of memory:3:") && strstr(status.message, "indices[0] = 99"));
 }
 
+static void an_unknown_op_is_refused(void) {
+  GatherStatus status;
+  GatherShape shape;
+  DLTensor result;
+  for (int i = 0; i < 2; i++) {
+    GatherOpInfo op = {.name = i ? "gather.tack" : NULL};
+    EXPECT(gather_op_infer(&op, 0, NULL, &shape, &status) == GATHER_FAILED);
+    EXPECT(gather_op_evaluate(&op, 0, NULL, &result, &status) == GATHER_FAILED);
+    EXPECT(strstr(status.message, "no op named"));
+  }
+}
+
 int main(void) {
   for (int i = 0; i < MANY; i++) {
     table[i % 512] = i % 512;
@@ -158,6 +170,7 @@ int main(void) {
   gather_module_destroy(module);
   entry = gather_function_entry(function);
   threads_start_only_when_worth_it();
+  an_unknown_op_is_refused();
   calls_may_overlap();
   strides_and_offsets_are_followed();
   shapes_are_given_and_checked();

@@ -32,7 +32,9 @@ func.func @main() -> f32 {
   %x = tensor.extract %r[%last] : !t
   return %x : f32
 }"""
-BUFFERIZE = "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}"
+BUFFERIZE = (
+    "one-shot-bufferize{bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map}"
+)
 FREE_EARLY = "buffer-deallocation-pipeline,func.func(optimize-allocation-liveness)"
 FINISH = (
     "convert-bufferization-to-memref,convert-linalg-to-loops,convert-vector-to-scf,expand-strided-metadata,"
@@ -75,7 +77,8 @@ LOOPS = {
 
 def takes(count, first):
     return "\n".join(
-        f"%v{k + 1} = gather.take %v{k}[%next] : (!t, !t) -> !t".replace("%v0[", f"{first}[") for k in range(count)
+        f"%v{k + 1} = gather.take %v{k}[%next] : (!t, !t) -> !t".replace("%v0[", f"{first}[")
+        for k in range(count)
     )
 
 
@@ -101,7 +104,13 @@ class Memory(InEmptyFolder):
         for name, loop in LOOPS.items():
             with self.subTest(name):
                 flags = ["--input", "next.npy", "--input", "turns.npy", "--output", "end.npy", "--threads", 2]
-                tool("gather-run", "-", *flags, given=LOOP.format(loop), limits=[(resource.RLIMIT_DATA, 600 << 20)])
+                tool(
+                    "gather-run",
+                    "-",
+                    *flags,
+                    given=LOOP.format(loop),
+                    limits=[(resource.RLIMIT_DATA, 600 << 20)],
+                )
                 np.testing.assert_array_equal(np.load("end.npy"), np.roll(np.arange(size), -1 - turns))
 
     def test_a_view_keeps_what_it_shows(self):
@@ -123,7 +132,9 @@ class Memory(InEmptyFolder):
     def test_compiling_takes_linear_memory(self):
         peaks = []
         for count in (1, 30, 150):
-            Path("m.mlir").write_text(LOOP.format(FOR.format(f"{takes(count, '%at')}\nscf.yield %v{count} : !t")))
+            Path("m.mlir").write_text(
+                LOOP.format(FOR.format(f"{takes(count, '%at')}\nscf.yield %v{count} : !t"))
+            )
             peaks.append(growth.run("gather-opt --gather-cpu-pipeline", Path("m.mlir"), Path("out")).mib)
         self.assertLess(peaks[2] - peaks[0], 7 * max(peaks[1] - peaks[0], 10), peaks)
 

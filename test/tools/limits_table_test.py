@@ -146,7 +146,9 @@ class LimitsTable(InEmptyFolder):
             done = self.run_on_input(command)
             self.assertEqual(done.returncode, 1 if message else 0, done.stderr[:300])
             if message:
-                self.assertTrue(re.search(rf"input.mlir:\d+:\d+: .*({message})", done.stderr), done.stderr[:300])
+                self.assertTrue(
+                    re.search(rf"input.mlir:\d+:\d+: .*({message})", done.stderr), done.stderr[:300]
+                )
 
     def test_each_limit_in_each_tool(self):
         for row, (text, message, refusers) in ROWS.items():
@@ -163,7 +165,9 @@ class LimitsTable(InEmptyFolder):
         """Reading so many ops is slow, and the other tools share the check."""
         ops = "".join(f"%{k} = arith.constant true\n" for k in range(1000000))
         Path("input.mlir").write_text(f"func.func @main() {{\n{ops}return\n}}")
-        self.check("function", "gather-run --backend reference", "function has more than the limit of 1000000")
+        self.check(
+            "function", "gather-run --backend reference", "function has more than the limit of 1000000"
+        )
 
     def test_rank_of_an_imported_op(self):
         text = single_op('"onnx.Gather"(%0, %1)', [R33, "tensor<i32>"], "tensor<*xf32>")

@@ -26,16 +26,22 @@ class Case:
         return self.op.startswith(("arith", "math")) and bool(self.operands)
 
     def __str__(self):
-        return f"{self.op} {self.attributes} ({', '.join(each.name for each in self.operands + self.results)})"
+        return (
+            f"{self.op} {self.attributes} ({', '.join(each.name for each in self.operands + self.results)})"
+        )
 
     def line(self, results, operands, spell):
         inputs, outputs = (", ".join(map(spell, types)) for types in (self.operands, self.results))
         properties = f"<{{{self.attributes}}}>" if self.attributes else ""
-        return f'{results} = "{self.op}"({", ".join(operands[: len(self.operands)])}) {properties} : ({inputs}) -> ({outputs})\n'
+        given = ", ".join(operands[: len(self.operands)])
+        return f'{results} = "{self.op}"({given}) {properties} : ({inputs}) -> ({outputs})\n'
 
 
 def literal(element, bits):
-    return f"{bits:#x} : {element.name}" if element.exponent else f"{bits} : {element.name}" if bits >> element.bits - 1 == 0 or element.bits == 1 else f"{bits - (1 << element.bits)} : {element.name}"
+    if element.exponent:
+        return f"{bits:#x} : {element.name}"
+    is_negative = element.bits > 1 and bits >> element.bits - 1
+    return f"{bits - (1 << element.bits) if is_negative else bits} : {element.name}"
 
 
 def constants(op):
@@ -43,7 +49,12 @@ def constants(op):
         edges = element.edges()
         for bits in (edges[1], edges[len(edges) // 2], edges[-1]):
             value = literal(element.part, bits)
-            yield Case(op, (), (element,), f"value = [{value}, {value}]" if element.parts == 2 else f"value = {value}")
+            yield Case(
+                op,
+                (),
+                (element,),
+                f"value = [{value}, {value}]" if element.parts == 2 else f"value = {value}",
+            )
 
 
 def conversions(op, name):
@@ -51,12 +62,19 @@ def conversions(op, name):
     pairs = {
         "extsi extui": [(a, b) for a in SIGNLESS for b in SIGNLESS if a.bits < b.bits],
         "trunci": [(a, b) for a in SIGNLESS for b in SIGNLESS if a.bits > b.bits],
-        "index_cast index_castui casts castu": [pair for a in SIGNLESS for b in index for pair in ((a, b), (b, a))],
+        "index_cast index_castui casts castu": [
+            pair for a in SIGNLESS for b in index for pair in ((a, b), (b, a))
+        ],
         "extf": [(a, b) for a in FLOATS for b in FLOATS if a.bits < b.bits],
         "truncf": [(a, b) for a in FLOATS for b in FLOATS if a.bits > b.bits],
         "sitofp uitofp": [(a, b) for a in SIGNLESS for b in FLOATS],
         "fptosi fptoui": [(a, b) for a in FLOATS for b in SIGNLESS],
-        "bitcast": [(a, b) for a in ALL for b in ALL if a != b and a.bits == b.bits and a.parts == b.parts == 1 and "index" not in (a.name, b.name)],
+        "bitcast": [
+            (a, b)
+            for a in ALL
+            for b in ALL
+            if a != b and a.bits == b.bits and a.parts == b.parts == 1 and "index" not in (a.name, b.name)
+        ],
     }
     return [Case(op, (a,), (b,)) for names, each in pairs.items() if name in names.split() for a, b in each]
 
@@ -69,7 +87,9 @@ def of_complex(op, name):
             yield Case(op, (each, I32), (each,))
         else:
             count = 2 if name in ("add", "sub", "mul", "div", "pow", "atan2", "eq", "neq") else 1
-            result = I1 if name in ("eq", "neq") else each.part if name in ("re", "im", "abs", "angle") else each
+            result = (
+                I1 if name in ("eq", "neq") else each.part if name in ("re", "im", "abs", "angle") else each
+            )
             yield Case(op, (each,) * count, (result,))
 
 
@@ -82,8 +102,12 @@ def cases(op):
     if found := conversions(op, name):
         return found
     if name in ("cmpi", "cmpf"):
-        types, predicates = (INTEGERS, INTEGER_PREDICATES) if name == "cmpi" else (FLOATS, FLOAT_PREDICATES.split())
-        return [Case(op, (a, a), (I1,), f"predicate = {n} : i64") for a in types for n in range(len(predicates))]
+        types, predicates = (
+            (INTEGERS, INTEGER_PREDICATES) if name == "cmpi" else (FLOATS, FLOAT_PREDICATES.split())
+        )
+        return [
+            Case(op, (a, a), (I1,), f"predicate = {n} : i64") for a in types for n in range(len(predicates))
+        ]
     if name == "select":
         return [Case(op, (I1, a, a), (a,)) for a in ALL]
     if name == "fpowi":
@@ -95,7 +119,10 @@ def cases(op):
     is_integer = name.endswith("i") or name in ("ctlz", "cttz", "ctpop")
     is_binary = name != "negf" if dialect == "arith" else name in ("copysign", "powf", "atan2")
     count = 3 if name == "fma" else 1 + is_binary
-    return [Case(op, (a,) * count, (I1,) if name.startswith("is") else (a,) * (1 + (name == "sincos"))) for a in (INTEGERS if is_integer else FLOATS)]
+    return [
+        Case(op, (a,) * count, (I1,) if name.startswith("is") else (a,) * (1 + (name == "sincos")))
+        for a in (INTEGERS if is_integer else FLOATS)
+    ]
 
 
 def scalar(element):
@@ -110,7 +137,9 @@ def generic(case, name, is_left_to_upstream):
     """A body that uses linalg.index is not one that we lower ourselves."""
     arguments, count = [f"%a{i}" for i in range(len(case.operands))], len(case.results)
     outs = [f"{name}_empty{i}" for i in range(count)]
-    text = "".join(f"{out} = tensor.empty(%n) : {tensor(each)}\n" for out, each in zip(outs, case.results, strict=True))
+    text = "".join(
+        f"{out} = tensor.empty(%n) : {tensor(each)}\n" for out, each in zip(outs, case.results, strict=True)
+    )
     maps = ", ".join(["affine_map<(i) -> (i)>"] * (len(arguments) + count))
     ins = f"ins({', '.join(arguments)} : {', '.join(map(tensor, case.operands))})" if arguments else ""
     parameters = ", ".join(f"%x{i}: {each.name}" for i, each in enumerate(case.operands + case.results))

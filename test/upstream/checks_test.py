@@ -113,7 +113,9 @@ class Checks(InEmptyFolder):
         for element in ("bf16", "f16", "f8E5M2", "complex<bf16>"):
             is_complex = element.startswith("complex")
             zero = "complex.constant [0.0 : bf16, 0.0 : bf16]" if is_complex else "arith.constant 0.0"
-            text = CARRIED.format(element=element, add="complex.add" if is_complex else "arith.addf", zero=zero)
+            text = CARRIED.format(
+                element=element, add="complex.add" if is_complex else "arith.addf", zero=zero
+            )
             tool("gather-compile", "-", "-o", "sum.o", given=text)
             needed = subprocess.check_output(["nm", "-u", "sum.o"], text=True, env=PLAIN_ENVIRONMENT)
             self.assertIn("gather_runtime", needed)
@@ -130,7 +132,9 @@ class Checks(InEmptyFolder):
 
         for target in ("cuda", "vulkan", "rocm"):
             compile_for(target, "complex<f32>", "complex.add", 0)
-            self.assertRegex(compile_for(target, "f128", "arith.addf", 1), r":3:\d+: .*'arith.addf' op .*f128")
+            self.assertRegex(
+                compile_for(target, "f128", "arith.addf", 1), r":3:\d+: .*'arith.addf' op .*f128"
+            )
         compile_for("cuda", "i128", "arith.addi", 0)
         self.assertRegex(compile_for("vulkan", "i128", "arith.addi", 1), "'arith.addi' op .*i128")
 

@@ -32,20 +32,40 @@ class Type:
         """A positive number's bits, rounded down, or None if it is too large."""
         number = Fraction(number)
         power = max(number.numerator.bit_length() - number.denominator.bit_length(), 1 - self.bias)
-        bits = ((power + self.bias - 1) << self.mantissa) + int(number / Fraction(2) ** (power - self.mantissa))
+        bits = ((power + self.bias - 1) << self.mantissa) + int(
+            number / Fraction(2) ** (power - self.mantissa)
+        )
         return bits if bits >> (self.bits - 1) == 0 else None
 
     def edges(self):
         top, sign = (1 << self.bits) - 1, 1 << self.bits - 1
         if not self.exponent:
             # The last ones are ties, or just past them, in a conversion to a float.
-            ties = [257, 2049, 65520, 2**24 + 1, 2**30 + 2**22 + 1, 2**53 + 1, 2**62 + 2**54 + 1, 2**62 + 2**38 + 1]
+            ties = [
+                257,
+                2049,
+                65520,
+                2**24 + 1,
+                2**30 + 2**22 + 1,
+                2**53 + 1,
+                2**62 + 2**54 + 1,
+                2**62 + 2**38 + 1,
+            ]
             values = [0, 1, 2, 3, 7, self.bits - 1, self.bits, self.bits + 1, sign, sign - 1, top // 3, *ties]
             return sorted({signed & top for value in values for signed in (value, -value)})
         infinity = sign - (1 << self.mantissa)
         numbers = [0.5, 1, 1.5, 2.5, 3, 2**7, 2**8, 464, 65520, 2**31, 2**32, 2**63, 2**64, 1 + 2**-8]
         numbers += [1 + 2**-11, 1 + 2**-11 + 2**-40, 2**-25, 2**-130, 2**-20]
-        values = [0, 1, (1 << self.mantissa) - 1, 1 << self.mantissa, infinity - 1, infinity, infinity + 1, sign - 1]
+        values = [
+            0,
+            1,
+            (1 << self.mantissa) - 1,
+            1 << self.mantissa,
+            infinity - 1,
+            infinity,
+            infinity + 1,
+            sign - 1,
+        ]
         values += [bits for bits in map(self.encode, numbers) if bits is not None]
         return sorted({value | negative for value in values for negative in (0, sign)})
 
@@ -73,7 +93,9 @@ class Type:
             return np.zeros(len(bits), bool)
         if self.nans == "minus zero":
             return bits == as_bits(sign)
-        return self.magnitude(bits) > as_bits(sign - 2 if self.nans == "all ones" else sign - (1 << self.mantissa))
+        return self.magnitude(bits) > as_bits(
+            sign - 2 if self.nans == "all ones" else sign - (1 << self.mantissa)
+        )
 
 
 def real(name, kind, bits, exponent, nans="ieee", bias=0):

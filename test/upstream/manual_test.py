@@ -11,7 +11,11 @@ LETTERS = dict(zip(CLASSES, "ifncIFo", strict=True))
 
 
 def cell(classes):
-    return "all" if len(classes) == len(CLASSES) else " ".join(LETTERS[c] for c in CLASSES if c in classes) or "-"
+    return (
+        "all"
+        if len(classes) == len(CLASSES)
+        else " ".join(LETTERS[c] for c in CLASSES if c in classes) or "-"
+    )
 
 
 def rows():
@@ -26,5 +30,7 @@ def rows():
 if "--print" in sys.argv:
     print(*rows(), sep="\n")
 else:
-    written = [line for line in (ROOT / "docs/upstream.md").read_text().splitlines() if line.startswith("| `")]
+    written = [
+        line for line in (ROOT / "docs/upstream.md").read_text().splitlines() if line.startswith("| `")
+    ]
     assert written == list(rows()), set(written) ^ set(rows())

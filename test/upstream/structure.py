@@ -45,56 +45,111 @@ def taking_turns(loop):
 # The result's type, the program, and perhaps its twin.
 PROGRAMS = [
     ("tensor<?x3x!e>", "%r = tensor.cast %a : !m to tensor<?x3x!e>"),
-    ("tensor<?x?x!e>", """%d = tensor.dim %a, %one : !m
+    (
+        "tensor<?x?x!e>",
+        """%d = tensor.dim %a, %one : !m
       %k = tensor.rank %a : !m
-      %r = tensor.splat %s[%d, %k] : tensor<?x?x!e>"""),
-    ("!m", """%empty = tensor.empty() : !m
+      %r = tensor.splat %s[%d, %k] : tensor<?x?x!e>""",
+    ),
+    (
+        "!m",
+        """%empty = tensor.empty() : !m
       %x = tensor.extract %a[%one, %two] : !m
       %row = tensor.from_elements %x, %s, %x : !row
-      %r = tensor.insert_slice %row into %empty[%one, 0] [1, 3] [1, 1] : !row into !m"""),
-    ("!m", """%flat = tensor.collapse_shape %a [[0, 1]] : !m into tensor<6x!e>
+      %r = tensor.insert_slice %row into %empty[%one, 0] [1, 3] [1, 1] : !row into !m""",
+    ),
+    (
+        "!m",
+        """%flat = tensor.collapse_shape %a [[0, 1]] : !m into tensor<6x!e>
       %tall = tensor.expand_shape %flat [[0, 1]] output_shape [3, 2] : tensor<6x!e> into tensor<3x2x!e>
       %shape = shape.shape_of %b : !m -> tensor<2xindex>
-      %r = tensor.reshape %tall(%shape) : (tensor<3x2x!e>, tensor<2xindex>) -> !m"""),
+      %r = tensor.reshape %tall(%shape) : (tensor<3x2x!e>, tensor<2xindex>) -> !m""",
+    ),
     ("!m", SWAP),
     ("!m", "%r = tensor.insert %s into %a[%one, %two] : !m"),
-    ("tensor<3x2x!e>", """%empty = tensor.empty() : tensor<3x2x!e>
-      %r = linalg.transpose ins(%a : !m) outs(%empty : tensor<3x2x!e>) permutation = [1, 0]"""),
-    ("tensor<2x2x3x!e>", """%empty = tensor.empty() : tensor<2x2x3x!e>
-      %r = linalg.broadcast ins(%a : !m) outs(%empty : tensor<2x2x3x!e>) dimensions = [1]"""),
+    (
+        "tensor<3x2x!e>",
+        """%empty = tensor.empty() : tensor<3x2x!e>
+      %r = linalg.transpose ins(%a : !m) outs(%empty : tensor<3x2x!e>) permutation = [1, 0]""",
+    ),
+    (
+        "tensor<2x2x3x!e>",
+        """%empty = tensor.empty() : tensor<2x2x3x!e>
+      %r = linalg.broadcast ins(%a : !m) outs(%empty : tensor<2x2x3x!e>) dimensions = [1]""",
+    ),
     ("!m", "%r = linalg.fill ins(%s : !e) outs(%a : !m) -> !m"),
     ("!m", f"%r = {GENERIC.format(SAME)} outs(%a : !m) {{ ^bb0(%x: !e): linalg.yield %s : !e }} -> !m"),
-    ("!m", f"""%r = {GENERIC.format(f"{SWAPPED}, {SAME}")} ins(%a : !m) outs(%b : !m) {{
-      ^bb0(%x: !e, %y: !e): linalg.yield %x : !e }} -> !m""", SWAP),
-    ("!m", f"""%r = {GENERIC.format(SAME)} outs(%b : !m) {{
+    (
+        "!m",
+        f"""%r = {GENERIC.format(f"{SWAPPED}, {SAME}")} ins(%a : !m) outs(%b : !m) {{
+      ^bb0(%x: !e, %y: !e): linalg.yield %x : !e }} -> !m""",
+        SWAP,
+    ),
+    (
+        "!m",
+        f"""%r = {GENERIC.format(SAME)} outs(%b : !m) {{
       ^bb0(%x: !e):
         %i = linalg.index 0 : index
         %j = linalg.index 1 : index
         %y = tensor.extract %a[%i, %j] : !m
-        linalg.yield %y : !e }} -> !m""", COPY),
-    ("!m", """%r = tensor.generate { ^bb0(%i: index, %j: index):
+        linalg.yield %y : !e }} -> !m""",
+        COPY,
+    ),
+    (
+        "!m",
+        """%r = tensor.generate { ^bb0(%i: index, %j: index):
       %x = tensor.extract %a[%i, %j] : !m
-      tensor.yield %x : !e } : !m""", COPY),
-    ("tensor<?x3x!e>", """%r = tensor.pad %a low[%one, 0] high[0, 0] { ^bb0(%i: index, %j: index):
-      tensor.yield %s : !e } : !m to tensor<?x3x!e>""", """%top = tensor.splat %s : !row
-      %r = tensor.concat dim(0) %top, %a : (!row, !m) -> tensor<?x3x!e>"""),
-    ("!m", f"""%r = scf.forall (%i) in (%two) shared_outs(%out = %b) -> !m {{
+      tensor.yield %x : !e } : !m""",
+        COPY,
+    ),
+    (
+        "tensor<?x3x!e>",
+        """%r = tensor.pad %a low[%one, 0] high[0, 0] { ^bb0(%i: index, %j: index):
+      tensor.yield %s : !e } : !m to tensor<?x3x!e>""",
+        """%top = tensor.splat %s : !row
+      %r = tensor.concat dim(0) %top, %a : (!row, !m) -> tensor<?x3x!e>""",
+    ),
+    (
+        "!m",
+        f"""%r = scf.forall (%i) in (%two) shared_outs(%out = %b) -> !m {{
       %row = {ROW.format("%a", "%i")}
       %j = arith.subi %one, %i : index
       scf.forall.in_parallel {{ tensor.parallel_insert_slice %row into %out[%j, 0] [1, 3] [1, 1] : !row into !m }}
-    }}""", SWAP),
-    ("!m", taking_turns("""%four = index.constant 4
-      %r = scf.for %i = %one to %four step %one iter_args(%m = %a) -> !m {{ {} scf.yield %next : !m }}"""), SWAP),
-    ("!m", taking_turns("%r = affine.for %i = 0 to 3 iter_args(%m = %a) -> !m {{ {} affine.yield %next : !m }}"), SWAP),
-    ("!m", taking_turns("""%r, %end = scf.while (%t = %a, %i = %one) : (!m, index) -> (!m, index) {{
+    }}""",
+        SWAP,
+    ),
+    (
+        "!m",
+        taking_turns("""%four = index.constant 4
+      %r = scf.for %i = %one to %four step %one iter_args(%m = %a) -> !m {{ {} scf.yield %next : !m }}"""),
+        SWAP,
+    ),
+    (
+        "!m",
+        taking_turns("%r = affine.for %i = 0 to 3 iter_args(%m = %a) -> !m {{ {} affine.yield %next : !m }}"),
+        SWAP,
+    ),
+    (
+        "!m",
+        taking_turns("""%r, %end = scf.while (%t = %a, %i = %one) : (!m, index) -> (!m, index) {{
         %goes = index.cmp slt(%i, %two)
         scf.condition(%goes) %t, %i : !m, index
-      }} do {{ ^bb0(%m: !m, %j: index): {} scf.yield %next, %two : !m, index }}"""), SWAP),
+      }} do {{ ^bb0(%m: !m, %j: index): {} scf.yield %next, %two : !m, index }}"""),
+        SWAP,
+    ),
     ("!m", choosing("%yes = index.bool.constant false"), OTHER),
-    ("!m", "%r = scf.index_switch %two -> !m case 2 { scf.yield %a : !m } default { scf.yield %b : !m }", COPY),
+    (
+        "!m",
+        "%r = scf.index_switch %two -> !m case 2 { scf.yield %a : !m } default { scf.yield %b : !m }",
+        COPY,
+    ),
     ("!m", "%r = scf.execute_region -> !m { scf.yield %b : !m }", OTHER),
-    ("!m", """%r = affine.if affine_set<(i) : (i - 2 == 0)>(%two) -> !m { affine.yield %a : !m }
-      else { affine.yield %b : !m }""", COPY),
+    (
+        "!m",
+        """%r = affine.if affine_set<(i) : (i - 2 == 0)>(%two) -> !m { affine.yield %a : !m }
+      else { affine.yield %b : !m }""",
+        COPY,
+    ),
 ]
 # These hold no element, so one type serves.
 FINDING_TWO = [
@@ -144,7 +199,9 @@ def check(element, backend, cpu, result, body, twin=None):
     try:
         found = run(element, result, body, backend, cpu)
     except GatherError as error:
-        is_clear = re.match(r"source:\d+:\d+: ('[a-z_.]+' op|a linalg body) cannot be compiled for", str(error))
+        is_clear = re.match(
+            r"source:\d+:\d+: ('[a-z_.]+' op|a linalg body) cannot be compiled for", str(error)
+        )
         return None if is_clear and not is_taken else f"{element.name}: {error}\n{body}"
     if not is_taken or found != run(element, result, twin or body, "reference"):
         return f"{element.name}: {'differs' if is_taken else 'is not refused'}\n{body}"

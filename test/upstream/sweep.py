@@ -27,7 +27,9 @@ def takes(backend, case, form="tensor"):
     elif backend not in ("cpu", "reference") and len(case.results) > 1:
         return False
     classes = TABLE[case.op].classes[backend]
-    return bool(classes) and all(each.kind in classes or each.name in ("i1", "index") for each in case.operands + case.results)
+    return bool(classes) and all(
+        each.kind in classes or each.name in ("i1", "index") for each in case.operands + case.results
+    )
 
 
 def inputs_for(operands):
@@ -38,7 +40,9 @@ def inputs_for(operands):
     for i, each in enumerate(operands):
         reals = [pair[i] if i < 2 else edges[i][k * 5 % len(edges[i])] for k, pair in enumerate(pairs)]
         others = [edges[i][(k * (3 + 4 * i) + k // 7) % len(edges[i])] for k in range(len(pairs))]
-        arrays.append(each.array([p for parts in zip(reals, others, strict=True) for p in parts[: each.parts]]))
+        arrays.append(
+            each.array([p for parts in zip(reals, others, strict=True) for p in parts[: each.parts]])
+        )
     return arrays, len(pairs)
 
 
@@ -87,7 +91,9 @@ def show(element, array, at):
 def expectations(batch, arrays, count):
     expected = {}
     for is_checked, is_on_tensors in product((True, False), repeat=2):
-        chosen = [c for c in batch if takes("reference", c) == is_checked and c.is_on_tensors == is_on_tensors]
+        chosen = [
+            c for c in batch if takes("reference", c) == is_checked and c.is_on_tensors == is_on_tensors
+        ]
         backend, cpu = ("reference", "") if is_checked else ("cpu", "portable")
         if chosen:
             expected |= run(chosen, "tensor" if is_on_tensors else "body", backend, cpu, arrays, count)[0]
@@ -107,10 +113,14 @@ def compare(batch, form, options, arrays, count, expected):
     for case in batch:
         problem = None
         for i, element in enumerate(case.results):
-            wrong = positions[differences(case, i, arrays, expected[case][i], found[case][i], options.backend)[positions]]
+            want, got = expected[case][i], found[case][i]
+            wrong = positions[differences(case, i, arrays, want, got, options.backend)[positions]]
             for at in wrong[:1]:
-                given = " ".join(show(each, array, at) for each, array in zip(case.operands, arrays, strict=True))
-                problem = f"{case} as a {form}: {given} gives {show(element, found[case][i], at)}, not {show(element, expected[case][i], at)} ({len(wrong)} differ)"
+                given = [show(each, array, at) for each, array in zip(case.operands, arrays, strict=True)]
+                problem = (
+                    f"{case} as a {form}: {' '.join(given)} gives {show(element, got, at)},"
+                    f" not {show(element, want, at)} ({len(wrong)} differ)"
+                )
         yield problem
 
 
@@ -120,13 +130,20 @@ def refusal(case, backend):
         if backend == "reference":
             run([case], "body", backend, "", *inputs_for(case.operands))
     except GatherError as error:
-        is_clear = re.match(rf"source:\d+:\d+: '({re.escape(case.op)}|linalg.generic)' op cannot be", str(error))
+        is_clear = re.match(
+            rf"source:\d+:\d+: '({re.escape(case.op)}|linalg.generic)' op cannot be", str(error)
+        )
         return None if is_clear else f"{case} is refused unclearly: {error}"
     return f"{case} is not in the table, but {compiled and 'is taken'}"
 
 
 def sweep(options):
-    everything = [case for row in TABLE.values() if row.is_arithmetic and re.search(options.only, row.name) for case in cases(row.name)]
+    everything = [
+        case
+        for row in TABLE.values()
+        if row.is_arithmetic and re.search(options.only, row.name)
+        for case in cases(row.name)
+    ]
     batches, refused = defaultdict(list), {}
     for case in everything[:: options.every]:
         if takes("cpu", case):
@@ -137,7 +154,9 @@ def sweep(options):
         arrays, count = inputs_for(operands)
         expected = expectations(batch, arrays, count)
         for form in list(FORMS)[: 4 if options.backend == "cpu" else 3]:
-            chosen = [c for c in batch if takes(options.backend, c, form) and (form != "tensor" or c.is_on_tensors)]
+            chosen = [
+                c for c in batch if takes(options.backend, c, form) and (form != "tensor" or c.is_on_tensors)
+            ]
             if chosen:
                 yield from compare(chosen, form, options, arrays, count, expected)
     for case in refused.values():
