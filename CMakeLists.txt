@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gather VERSION 0.1.0 LANGUAGES C CXX
+project(gather VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "An MLIR dialect for every framework's tensor gather")
 
 option(GATHER_WERROR "Treat warnings as errors" OFF)

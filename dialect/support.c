@@ -55,17 +55,18 @@ bool support_check(MlirOperation op, Backend backend, Error *error) {
     return true;
   const UpstreamOp *row = support_find(op);
   if (!row)
-    return FAIL_AS(
-        error, ERROR_UNSUPPORTED,
-        "%s: it is neither a gather op nor one of the upstream ops that the manual lists",
-        REFUSALS[backend]);
+    return FAIL_AS(error, ERROR_UNSUPPORTED,
+                   "%s: it is neither a gather op nor one of the upstream ops in docs/upstream.md",
+                   REFUSALS[backend]);
   MlirAttribute rounding =
       ir_is(op, "arith.truncf") ? ir_attribute(op, "roundingmode") : mlirAttributeGetNull();
   if (rounding.ptr && mlirIntegerAttrGetValueInt(rounding) != 0)
     return FAIL_AS(error, ERROR_UNSUPPORTED, "%s: floats round only to nearest, ties to even",
                    REFUSALS[backend]);
   if (!row->types[backend])
-    return FAIL_AS(error, ERROR_UNSUPPORTED, "%s; use the cpu back end", REFUSALS[backend]);
+    return FAIL_AS(error, ERROR_UNSUPPORTED, "%s; %s", REFUSALS[backend],
+                   backend == ON_REFERENCE ? "the cpu back end runs it unchecked"
+                                           : "use the cpu back end");
   intptr_t operands = mlirOperationGetNumOperands(op);
   for (intptr_t i = 0; i < operands + mlirOperationGetNumResults(op); i++) {
     MlirValue value = i < operands ? ir_operand(op, i) : mlirOperationGetResult(op, i - operands);

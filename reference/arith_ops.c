@@ -61,6 +61,15 @@ static int leading_zeros(const Operands *x) {
   return x->element->bits - (x->unsigned_a ? 64 - __builtin_clzll(x->unsigned_a) : 0);
 }
 
+static uint64_t integer_power(int64_t base, int64_t exponent) {
+  if (exponent < 0)
+    return base == 1 || base == -1 ? (exponent % 2 ? base : 1) : 0;
+  if (exponent == 0)
+    return 1;
+  uint64_t half = integer_power(base, exponent / 2);
+  return half * half * (exponent % 2 ? (uint64_t)base : 1);
+}
+
 static Number larger(const Operands *x) { return number_max(x->element, x->a, x->b); }
 static Number smaller(const Operands *x) {
   return negated(number_max(x->element, negated(x->a), negated(x->b)));
@@ -151,6 +160,7 @@ static bool are_equal(const Operands *x) {
   OP(math, absi, integer(magnitude_of(x->signed_a))) \
   OP(math, ctlz, integer(leading_zeros(x))) \
   OP(math, cttz, integer(x->unsigned_a ? __builtin_ctzll(x->unsigned_a) : x->element->bits)) \
+  OP(math, ipowi, integer(integer_power(x->signed_a, x->signed_b))) \
   OP(math, ctpop, integer(__builtin_popcountll(x->unsigned_a))) \
   OP(math, absf, real(fabs(x->a.real))) \
   OP(math, copysign, real(copysign(x->a.real, x->b.real))) \

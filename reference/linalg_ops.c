@@ -33,7 +33,8 @@ static bool find_extents(Nest *nest) {
         continue;
       if (!mlirAffineExprIsADim(expr))
         return FAIL_AS(nest->step->error, ERROR_UNSUPPORTED,
-                       "the reference interpreter knows only indexing maps that list loops");
+                       "the reference interpreter cannot run an indexing map that computes a "
+                       "position, such as d0 + d1");
       int64_t *extent = &nest->extents[mlirAffineDimExprGetPosition(expr)];
       if (*extent >= 0 && *extent != operand->sizes[d])
         return FAIL(nest->step->error,

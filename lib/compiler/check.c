@@ -3,6 +3,7 @@
 #include "lib/compiler/host_tensors.h"
 #include "lib/compiler/rounding.h"
 #include "lib/runtime/arguments.h"
+#include "lib/runtime/call.h"
 #include "reference/index_rule.h"
 #include "reference/number.h"
 

@@ -26,7 +26,7 @@ static bool compile(GatherFunction *function, const GatherOptions *options) {
   }
   function->lacking = processor_lacks(compilation.features);
   function->entry.run = function->lacking ? refuse_to_run : function->jit.run;
-  function->entry.shapes_need_data = object_shapes_need_data(&compilation, function->op);
+  function->entry.shapes_need_data = compilation_shapes_need_data(&compilation, function->op);
   object_destroy(&compilation);
   return ok;
 }

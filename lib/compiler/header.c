@@ -1,4 +1,5 @@
 // An object file, and the C header that describes its entries.
+#include "lib/compiler/object.h"
 #include "lib/compiler/stamping.h"
 
 #include <inttypes.h>
@@ -57,7 +58,7 @@ static void write_entry(FILE *out, const Compilation *compilation, MlirOperation
         "      %s%s" STAMPED_SUFFIX "};\n",
         name, signature->input_count, signature->result_count, signature->input_count,
         (int)compilation->options->backend,
-        object_shapes_need_data(compilation, function) ? "true" : "false", prefix, name);
+        compilation_shapes_need_data(compilation, function) ? "true" : "false", prefix, name);
   WRITE("  return &entry;\n}\n");
 }
 
@@ -69,7 +70,7 @@ static bool write_header(GatherModule *module, const Compilation *compilation,
   WRITE("// Made by gather-compile. Pass an entry to gather_entry_call.\n#pragma once\n\n"
         "#include <gather/runtime.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n");
   FOR_EACH_OP(op, ir_first_block(module->op))
-    if (object_includes(compilation, op))
+    if (compilation_includes(compilation, op))
       write_entry(out, compilation, op, module_signature(module, op));
   WRITE("\n#ifdef __cplusplus\n}\n#endif\n");
   bool ok = !ferror(out);
@@ -84,7 +85,7 @@ static bool check_entries(GatherModule *module, Compilation *compilation) {
   if (entry && !module_find(module, entry, &compilation->function))
     return false;
   FOR_EACH_OP(op, ir_first_block(module->op)) {
-    if (!object_includes(compilation, op))
+    if (!compilation_includes(compilation, op))
       continue;
     MlirStringRef name = mlirStringAttrGetValue(ir_attribute(op, "sym_name"));
     if (!name.length || !is_identifier(name.data, name.length))

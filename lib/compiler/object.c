@@ -110,26 +110,14 @@ static bool translate(GatherModule *module, Compilation *compilation, MlirOperat
   return ok;
 }
 
-bool object_includes(const Compilation *compilation, MlirOperation function) {
-  if (!compilation->function.ptr)
-    return ir_is_public_function(function);
-  return ir_is(function, "func.func") &&
-         mlirAttributeEqual(ir_attribute(function, "sym_name"),
-                            ir_attribute(compilation->function, "sym_name"));
-}
-
-bool object_shapes_need_data(const Compilation *compilation, MlirOperation function) {
-  return table_find(&compilation->needs_data, ir_attribute(function, "sym_name").ptr);
-}
-
 static void choose_entries(const Compilation *compilation, MlirOperation copy) {
   MlirContext context = mlirOperationGetContext(copy);
   FOR_EACH_OP(op, ir_first_block(copy))
     if (ir_is(op, "func.func"))
       mlirOperationSetAttributeByName(
           op, ir_string("sym_visibility"),
-          mlirStringAttrGet(context,
-                            ir_string(object_includes(compilation, op) ? "public" : "private")));
+          mlirStringAttrGet(
+              context, ir_string(compilation_includes(compilation, op) ? "public" : "private")));
 }
 
 // Under its own name a function could clash with one of the C library's.

@@ -1,28 +1,10 @@
 // From a module to machine code. The JIT and gather-compile share this one path.
 #pragma once
 
-#include "lib/compiler/held_constants.h"
-#include "lib/compiler/module.h"
-#include "lib/runtime/processor.h"
-
-#include <llvm-c/Types.h>
-
-typedef struct {
-  const GatherOptions *options;
-  const char *default_cpu;
-  const char *prefix;     // an entry's symbol is <prefix><name>_run, or entry_run if this is null
-  MlirOperation function; // null for every public one
-  HeldConstant **held_constants; // for the JIT; null leaves them in the object
-  // Set by object_compile.
-  Features features; // that the processor must be checked for
-  LLVMMemoryBufferRef object;
-  Table needs_data; // the name attributes of the entries whose shapes need data
-} Compilation;
+#include "lib/compiler/compilation.h"
 
 // The module must be entered. Destroy the compilation whether or not this succeeds.
 bool object_compile(GatherModule *module, Compilation *compilation);
-bool object_includes(const Compilation *compilation, MlirOperation function);
-bool object_shapes_need_data(const Compilation *compilation, MlirOperation function);
 void object_destroy(Compilation *compilation);
 
 // Consumes the error, and gives whether there was none.

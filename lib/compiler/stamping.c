@@ -135,11 +135,11 @@ static bool stamp_entry(LLVMModuleRef code, const Compilation *compilation, cons
 bool stamping_apply(GatherModule *module, const Compilation *compilation, const Machine *machine,
                     LLVMModuleRef code) {
   FOR_EACH_OP(op, ir_first_block(module->op)) {
-    if (!object_includes(compilation, op))
+    if (!compilation_includes(compilation, op))
       continue;
     GatherEntry entry = {.signature = *module_signature(module, op),
                          .backend = compilation->options->backend,
-                         .shapes_need_data = object_shapes_need_data(compilation, op)};
+                         .shapes_need_data = compilation_shapes_need_data(compilation, op)};
     if (!stamp_entry(code, compilation, machine, &entry, &module->error))
       return false;
   }

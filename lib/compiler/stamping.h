@@ -1,7 +1,7 @@
 // Gives each entry of an object its stamp, and has the entry check it first.
 #pragma once
 
-#include "lib/compiler/object.h"
+#include "lib/compiler/compilation.h"
 #include "passes/cpu/machine.h"
 
 // A second name for <prefix><name>_run, which headers use. Objects with no stamp lack it, so the

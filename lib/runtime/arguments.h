@@ -1,7 +1,7 @@
 // Checks what a caller gives to a call. These give false after setting the status.
 #pragma once
 
-#include "lib/runtime/call.h"
+#include "lib/runtime/call_state.h"
 
 // The counts, types and shapes of inputs.
 bool arguments_check_inputs(const GatherSignature *signature, int count, const DLTensor *inputs,

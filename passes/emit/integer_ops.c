@@ -104,6 +104,19 @@ static Value rounded_quotient(const Integers *n, int step) {
 static Value quotient_down(const Integers *n) { return rounded_quotient(n, -1); }
 static Value quotient_up(const Integers *n) { return rounded_quotient(n, 1); }
 
+// By squaring. A negative power is 0, except of 1 and -1.
+static Value power(const Integers *n) {
+  Builder *b = n->b;
+  Value one = constant_like(b, n->x, 1), result = one, square = n->x;
+  for (int bit = 0; bit < n->bits; bit++) {
+    Value is_set = compare(b, bit_and(b, shift_right(b, n->y, bit), 1), UNEQUAL, 0);
+    result = multiply(b, result, choose(b, is_set, square, one));
+    square = multiply(b, square, square);
+  }
+  Value vanishes = bit_and(b, compare(b, n->y, LESS, 0), compare(b, absolute(n), UNEQUAL, 1));
+  return choose(b, vanishes, constant_like(b, result, 0), result);
+}
+
 typedef enum { AS_UNSIGNED, AS_SIGNED } Extension;
 
 static const struct {
@@ -138,6 +151,7 @@ static const struct {
     {"arith.index_cast", AS_SIGNED, first_operand},
     {"arith.index_castui", AS_UNSIGNED, first_operand},
     {"math.absi", AS_SIGNED, absolute},
+    {"math.ipowi", AS_SIGNED, power},
 };
 
 bool integer_ops_emit(Operation *o) {

@@ -82,6 +82,18 @@ static Value saturated(Builder *b, Value x, Value whole, int bits, bool is_signe
                        choose(b, float_is(b, x, FLOAT_LESS, 0), lowest, zero)));
 }
 
+// LLVM's powi takes only an i32. A float that stands for a wider exponent may have lost its parity.
+static Value integer_power(Builder *b, Value x, const Scalar *exponent) {
+  MlirType type = type_of(x);
+  Value n = integer_extended(b, exponent, true);
+  if (exponent->element.bits <= 32)
+    return BUILD(b, "math.fpowi", .operands = {x, n}, .type = type);
+  Value magnitude = BUILD(b, "math.absf", .operands = {x}, .type = type);
+  Value power = apply(b, "math.powf", magnitude, convert(b, "arith.sitofp", n, type));
+  return choose(b, compare(b, bit_and(b, n, 1), UNEQUAL, 0), apply(b, "math.copysign", power, x),
+                power);
+}
+
 // The op itself, without the flags that would let LLVM give another result.
 static void emit_upstreams(Operation *o) {
   Builder *b = o->b;
@@ -91,8 +103,9 @@ static void emit_upstreams(Operation *o) {
   for (intptr_t i = 0; i < count; i++)
     operands[i] = to_upstream(b, &o->operands[i]);
   bool is_narrow = element_is_narrow_float(element);
-  Value result = is_narrow && is(o, "arith.truncf")
-                     ? float_round_to_odd(b, operands[0])
+  Value result = is_narrow && is(o, "arith.truncf") ? float_round_to_odd(b, operands[0])
+                 : is(o, "math.fpowi")
+                     ? integer_power(b, operands[0], &o->operands[1])
                      : BUILD(b, o->name, .more = operands, .more_count = count,
                              .type = computed_as(b, element).type,
                              .attributes = {{"predicate", ir_attribute(o->op, "predicate")}});

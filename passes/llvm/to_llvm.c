@@ -30,6 +30,12 @@ static void replace_copies(MlirOperation root) {
     }
 }
 
+// Of the C library's functions on that type, or null.
+static const char *library_suffix(MlirType type) {
+  unsigned bits = mlirTypeIsAFloat(type) ? mlirFloatTypeGetWidth(type) : 0;
+  return bits == 32 ? "f" : bits == 64 ? "" : bits == 80 ? "l" : bits == 128 ? "f128" : NULL;
+}
+
 // Upstream would compute exp(x) - 1 and log(1 + x), which lose all digits of a small x.
 static void call_library(Lowering *l, MlirOperation root) {
   FOR_EACH_BLOCK(block, root)
@@ -38,11 +44,11 @@ static void call_library(Lowering *l, MlirOperation root) {
       if (!ir_is(op, "math.expm1") && !ir_is(op, "math.log1p"))
         continue;
       Value x = ir_operand(op, 0);
-      if (!mlirTypeIsAF32(type_of(x)) && !mlirTypeIsAF64(type_of(x)))
+      const char *suffix = library_suffix(type_of(x));
+      if (!suffix)
         continue;
       Text name = {0};
-      text_append(&name, "%s%s", ir_is(op, "math.expm1") ? "expm1" : "log1p",
-                  mlirTypeIsAF32(type_of(x)) ? "f" : "");
+      text_append(&name, "%s%s", ir_is(op, "math.expm1") ? "expm1" : "log1p", suffix);
       builder_move_before(l->b, op);
       mlirValueReplaceAllUsesOfWith(ir_result(op), lowering_call(l, name.chars, type_of(x), 1, &x));
       mlirOperationDestroy(op);

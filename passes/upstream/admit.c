@@ -26,22 +26,36 @@ static bool check_op(MlirOperation op, Backend backend, Error *error) {
     return FAIL(error, "has %d loops, which is past the limit of %d", structured.loops, MAX_RANK);
   return backend == ON_CPU || structured_is_elementwise(&structured) ||
          FAIL_AS(error, ERROR_UNSUPPORTED,
-                 "cannot be compiled for a GPU unless it is elementwise; use the cpu back end");
+                 "cannot be compiled for a GPU unless it is elementwise and has one result; use "
+                 "the cpu back end");
 }
 
-// Scalar code outside a linalg op runs on the host.
-static bool check_under(MlirOperation root, Backend backend, bool *has_affine) {
+// Gives the first op that is refused, or null. Scalar code outside a linalg op runs on the host.
+static MlirOperation find_refused(MlirOperation root, Backend backend, Error *error) {
   FOR_EACH_BLOCK(block, root)
     FOR_EACH_OP(op, block) {
-      Error error = {0};
-      *has_affine |= ir_in_dialect(op, "affine");
-      if (!check_op(op, touches_tensors(op) || ir_in_dialect(root, "linalg") ? backend : ON_CPU,
-                    &error))
-        return ir_report(op, &error);
-      if (!check_under(op, backend, has_affine))
-        return false;
+      Backend runs_on = touches_tensors(op) || ir_in_dialect(root, "linalg") ? backend : ON_CPU;
+      // An op in a body may be why the body's op is refused.
+      bool is_body_first = support_find(op) && ir_in_dialect(op, "linalg");
+      if (!is_body_first && !check_op(op, runs_on, error))
+        return op;
+      MlirOperation inner = find_refused(op, backend, error);
+      if (inner.ptr)
+        return inner;
+      if (is_body_first && !check_op(op, runs_on, error))
+        return op;
     }
-  return true;
+  return (MlirOperation){0};
+}
+
+static bool check_function(MlirOperation function, Backend backend) {
+  Error error = {0};
+  if (!find_refused(function, backend, &error).ptr)
+    return true;
+  // An op that nothing reads need not be one that we know.
+  erase_dead_ops(function);
+  MlirOperation refused = find_refused(function, backend, &error);
+  return !refused.ptr || ir_report(refused, &error);
 }
 
 static void replace_op(MlirOperation op, const Value *results) {
@@ -107,10 +121,12 @@ static void rewrite_under(MlirOperation root) {
 }
 
 bool admit_ops(MlirOperation module, Backend backend) {
-  bool has_affine = false;
   FOR_EACH_OP(function, ir_first_block(module))
-    if (!check_under(function, backend, &has_affine))
+    if (!check_function(function, backend))
       return false;
+  bool has_affine = false;
+  FOR_EACH_OP_UNDER(op, module)
+  has_affine |= ir_in_dialect(op, "affine");
   rewrite_under(module);
   // Its divisions become arith's, which do not trap here.
   return !has_affine || run_stock_passes(module, ADMIT_PASSES);

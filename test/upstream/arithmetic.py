@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from edges import ALL, COMPLEX, FLOATS, INTEGERS, NAMED
 
-I1, I32 = NAMED["i1"], NAMED["i32"]
+I1 = NAMED["i1"]
 SIGNLESS = [each for each in INTEGERS if each.name != "index"]
 INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
 FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
@@ -84,7 +84,7 @@ def of_complex(op, name):
         if name == "create":
             yield Case(op, (each.part, each.part), (each,))
         elif name == "powi":
-            yield Case(op, (each, I32), (each,))
+            yield from (Case(op, (each, n), (each,)) for n in SIGNLESS)
         else:
             count = 2 if name in ("add", "sub", "mul", "div", "pow", "atan2", "eq", "neq") else 1
             result = (
@@ -111,13 +111,13 @@ def cases(op):
     if name == "select":
         return [Case(op, (I1, a, a), (a,)) for a in ALL]
     if name == "fpowi":
-        return [Case(op, (a, I32), (a,)) for a in FLOATS]
+        return [Case(op, (a, n), (a,)) for a in FLOATS for n in SIGNLESS]
     if name.endswith("_extended"):
         return [Case(op, (a, a), (a, I1 if name.startswith("add") else a)) for a in SIGNLESS]
     if dialect == "index":
         return [Case(op, (NAMED["index"],) * 2, (NAMED["index"],))]
     is_integer = name.endswith("i") or name in ("ctlz", "cttz", "ctpop")
-    is_binary = name != "negf" if dialect == "arith" else name in ("copysign", "powf", "atan2")
+    is_binary = name != "negf" if dialect == "arith" else name in ("copysign", "powf", "ipowi", "atan2")
     count = 3 if name == "fma" else 1 + is_binary
     return [
         Case(op, (a,) * count, (I1,) if name.startswith("is") else (a,) * (1 + (name == "sincos")))

@@ -109,6 +109,30 @@ class Checks(InEmptyFolder):
             }}"""
             self.assertEqual(Module(text).function()(given)[0].tolist(), expected)
 
+    def test_powers_with_any_exponent_type(self):
+        x = np.array([-2, -2, 0.5, 3, -1], "f4")
+        for exponent, last in [("i1", 127), ("i4", 2**31 - 1), ("i8", 2**60 + 1)]:
+            n = np.array([3, -2, 4, 0, last], exponent)
+            types = "tensor<5xf32>", f"tensor<5xi{8 * n.itemsize}>"
+            text = f"""func.func @main(%x: {types[0]}, %n: {types[1]}) -> {types[0]} {{
+              %r = math.fpowi %x, %n : {", ".join(types)}
+              return %r : {types[0]}
+            }}"""
+            self.assertEqual(Module(text).function()(x, n)[0].tolist(), [-8, 0.25, 0.0625, 1, -1])
+
+    def test_refusals_name_the_cause(self):
+        text = with_body("index", "", "%i = linalg.index 0 : index\nlinalg.yield %i : index")
+        said = tool("gather-compile", "-", "--target", "vulkan", "-o", "m.o", given=text, status=1)
+        self.assertIn("'linalg.index' op cannot be compiled for a GPU", said)
+        self.assertIn("runs it unchecked", tool("gather-run", "-", "--check", given=text, status=1))
+
+    def test_an_unused_op_need_not_be_listed(self):
+        unused = """%v = arith.constant dense<1.0> : vector<2xf32>
+        %w = arith.addf %v, %v : vector<2xf32>
+        %r = arith.negf %t : !t"""
+        (negated,) = Module(PROGRAM.format(unused)).function()(np.ones(2, "f4"), np.array(0))
+        self.assertEqual(negated.tolist(), [-1, -1])
+
     def test_narrow_floats_stay_bits_through_loops_and_branches(self):
         for element in ("bf16", "f16", "f8E5M2", "complex<bf16>"):
             is_complex = element.startswith("complex")

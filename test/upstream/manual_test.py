@@ -1,6 +1,7 @@
 # RUN: %python %s
 """The manual's table is the product's. Run with --print for the rows that it should have."""
 
+import re
 import sys
 from collections import defaultdict
 
@@ -30,7 +31,6 @@ def rows():
 if "--print" in sys.argv:
     print(*rows(), sep="\n")
 else:
-    written = [
-        line for line in (ROOT / "docs/upstream.md").read_text().splitlines() if line.startswith("| `")
-    ]
+    page = (ROOT / "docs/upstream.md").read_text()
+    written = [line for line in page.splitlines() if re.match(r"\| `\w+` \|", line)]
     assert written == list(rows()), set(written) ^ set(rows())

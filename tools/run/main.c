@@ -84,7 +84,9 @@ static int perform(Run *run) {
                      .threads = options->threads};
   if (options->checks ? gather_function_check(run->function, &call, status)
                       : gather_entry_call(entry, &call, status))
-    return cli_report(status);
+    return call.input_count && !options->inputs.count
+               ? cli_fail(status->code, "%s (on random inputs)", status->message)
+               : cli_report(status);
   int code = options->outputs.count ? write_results(run) : GATHER_OK;
   for (int i = 0; !options->outputs.count && i < call.result_count; i++)
     print_result(i, &run->signature->results[i], &run->results[i]);
