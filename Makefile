@@ -18,7 +18,7 @@ export GATHER_BUILD := $(abspath $(BUILD))
 TEST_PATH := PYTHONPATH=tools/bench:test/support
 CASES ?= $(wildcard ../shared/conformance)
 
-.PHONY: build run test bench test-differential test-frameworks gpu-bundle lint clean
+.PHONY: build run test bench test-differential test-upstream test-frameworks gpu-bundle lint clean
 
 build:
 	cmake -S . -B "$(BUILD)" -G Ninja -DPython3_EXECUTABLE="$$(command -v $(PYTHON))" \
@@ -45,6 +45,9 @@ test-differential:
 	@$(INSTALL) build test
 	@$(BUILD_QUIETLY)
 	$(TEST_PATH) $(PYTHON) test/differential/differential.py $(DIFFERENTIAL_FLAGS)
+
+test-upstream:
+	@LIT_OPTS="--filter=upstream/ --param=every=1" $(MAKE) --no-print-directory test
 
 test-frameworks:
 	@$(INSTALL) build python

@@ -52,6 +52,8 @@ config.substitutions += [
     ("%runtime", f"{build}/lib/libgather_runtime.a -lpthread -ldl -lm"),
     ("%llvm-libraries", config.llvm_libraries),
     ("%cuda-double", str(build / "test/cuda_double")),
+    # `make test-upstream` sets this to 1. A prime does not fall in step with the lists of types.
+    ("%every", lit_config.params.get("every", "7")),
     ("%build", str(build)),
     ("%root", str(source)),
 ]

@@ -145,7 +145,11 @@ def sweep(options):
         for case in cases(row.name)
     ]
     batches, refused = defaultdict(list), {}
-    for case in everything[:: options.every]:
+    sample = everything[:: options.every]
+    if options.each_op:
+        sampled = {case.op for case in sample}
+        sample += {case.op: case for case in everything if case.op not in sampled}.values()
+    for case in sample:
         if takes("cpu", case):
             batches[case.operands].append(case)
         if not takes(options.backend, case):
@@ -168,6 +172,7 @@ def main():
     parser.add_argument("backend")
     parser.add_argument("cpu", nargs="?", default="")
     parser.add_argument("--every", type=int, default=1, help="take only every Nth case")
+    parser.add_argument("--each-op", action="store_true", help="and one case of each op that this misses")
     parser.add_argument("--only", default="", help="a regular expression for the ops' names")
     outcomes = list(sweep(parser.parse_args()))
     problems = [problem for problem in outcomes if problem]
