@@ -38,13 +38,19 @@ bool llvm_succeeded(LLVMErrorRef problem, Error *error) {
   "loop-mssa(simple-loop-unswitch<nontrivial>),gvn,simplifycfg,loop(indvars),loop-vectorize,"      \
   "instcombine<no-verify-fixpoint>,simplifycfg"
 
-static bool optimise(LLVMModuleRef code, LLVMTargetMachineRef target, bool vectorises,
+static bool optimise(LLVMModuleRef code, LLVMTargetMachineRef target, bool vectorises_all,
                      Error *error) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   bool ok = llvm_succeeded(
-      LLVMRunPasses(code, vectorises ? "function(" TIDY "," VECTORISE ")" : "function(" TIDY ")",
+      LLVMRunPasses(code,
+                    vectorises_all ? "function(" TIDY "," VECTORISE ")" : "function(" TIDY ")",
                     target, options),
       error);
+  for (LLVMValueRef function = LLVMGetFirstFunction(code); ok && !vectorises_all && function;
+       function = LLVMGetNextFunction(function))
+    if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, HAS_SCALAR_LOOPS,
+                                      strlen(HAS_SCALAR_LOOPS)))
+      ok = llvm_succeeded(LLVMRunPassesOnFunction(function, VECTORISE, target, options), error);
   LLVMDisposePassBuilderOptions(options);
   return ok;
 }
@@ -98,8 +104,7 @@ static bool translate(GatherModule *module, Compilation *compilation, MlirOperat
   if (!is_for_jit ||
       (compilation->options->cpu && strcmp(compilation->options->cpu, "native") != 0))
     compilation->features = stamping_features(machine);
-  bool vectorises =
-      ir_attribute(lowered, HAS_SCALAR_LOOPS).ptr || ir_attribute(lowered, HAS_TENSOR_OPS).ptr;
+  bool vectorises = ir_attribute(lowered, HAS_TENSOR_OPS).ptr;
   LLVMContextRef context = LLVMContextCreate();
   LLVMContextSetDiagnosticHandler(context, hear_from_llvm, error);
   LLVMModuleRef code = shim_translate_unverified(lowered, context);

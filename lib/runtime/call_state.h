@@ -10,8 +10,9 @@ typedef struct {
   const Device *device;
   void *memory;
   size_t bytes;
-  int64_t serial; // how many the call made before it
-  bool is_kept;   // from the next sweep
+  int64_t serial;         // how many the call made before it
+  const DLTensor *copied; // the input that it holds, or null
+  bool is_kept;           // from the next sweep
 } Allocation;
 
 typedef struct {

@@ -49,11 +49,16 @@ inline int dltensor_strided_rank(const DLTensor *tensor, int64_t *out_run) {
   return rank;
 }
 
-inline bool dltensor_is_plain(const DLTensor *tensor) {
-  int64_t run, part = dtype_bytes(tensor->dtype) >> (tensor->dtype.code == kDLComplex);
+inline bool dltensor_is_aligned(const DLTensor *tensor) {
+  int64_t part = dtype_bytes(tensor->dtype) >> (tensor->dtype.code == kDLComplex);
   uintptr_t alignment = part < (int64_t)sizeof(int64_t) ? (uintptr_t)part : sizeof(int64_t);
-  return !dtype_is_packed(tensor->dtype) && dltensor_strided_rank(tensor, &run) == 0 &&
+  return !dtype_is_packed(tensor->dtype) &&
          ((uintptr_t)dltensor_start(tensor) & (alignment - 1)) == 0;
+}
+
+inline bool dltensor_is_plain(const DLTensor *tensor) {
+  int64_t run;
+  return dltensor_strided_rank(tensor, &run) == 0 && dltensor_is_aligned(tensor);
 }
 
 bool dltensor_bit_span(const DLTensor *tensor, BitSpan *out_span, GatherStatus *status) {

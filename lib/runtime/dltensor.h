@@ -16,7 +16,9 @@ bool dltensor_alike(const DLTensor *a, const DLTensor *b);
 
 // How many leading dimensions must be walked to reach compact runs, and the elements in a run.
 int dltensor_strided_rank(const DLTensor *tensor, int64_t *out_run);
-// Whether kernels can use the elements where they are: compact, padded and aligned.
+// Whether kernels can load each element where it is: padded and aligned.
+bool dltensor_is_aligned(const DLTensor *tensor);
+// The same, and compact.
 bool dltensor_is_plain(const DLTensor *tensor);
 
 // The bits from a tensor's lowest element to the end of its highest, counted from its start.

@@ -85,6 +85,15 @@ void CIFACE(gather_runtime_input)(Memref *out, int64_t which) {
   *out = memref_at(memory);
 }
 
+void CIFACE(gather_runtime_table)(Memref *out, int64_t which, int64_t *layout) {
+  Call *call = call_current();
+  void *memory;
+  proceed_if(call, call_table(call, (int)which, layout, &memory));
+  *out = memref_at(memory);
+}
+
+int32_t gather_runtime_has_elements(void) { return !call_current()->skips_kernels; }
+
 int64_t gather_runtime_input_size(int64_t which, int64_t dimension) {
   return call_current()->given->inputs[which].shape[dimension];
 }

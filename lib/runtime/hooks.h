@@ -24,6 +24,9 @@ typedef struct {
   HOOK(int32_t, gather_runtime_ok, (void))                                                         \
   /* A call's tensors. A result's sizes are given in order. */                                     \
   HOOK(void, CIFACE(gather_runtime_input), (Memref * out, int64_t which))                          \
+  /* An input where it lies. `layout` gets its first element's position, then its strides. */      \
+  HOOK(void, CIFACE(gather_runtime_table), (Memref * out, int64_t which, int64_t *layout))         \
+  HOOK(int32_t, gather_runtime_has_elements, (void))                                               \
   HOOK(int64_t, gather_runtime_input_size, (int64_t which, int64_t dimension))                     \
   HOOK(void, gather_runtime_result_size, (int64_t which, int64_t size))                            \
   HOOK(void, CIFACE(gather_runtime_result), (Memref * out, int64_t which, int64_t bytes))          \

@@ -6,7 +6,7 @@
 typedef struct {
   const Plan *plan;
   int64_t width, lanes; // a width of one is a scalar
-  Value data, target, parts, distance;
+  Value data, target, parts, pitch, distance;
 } Bags;
 
 static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
@@ -18,11 +18,11 @@ static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
   Value total = terms_start(b, plan, bags->lanes);
   EMIT_CARRYING_LOOP(b, i, start, end, number(b, 1), CARRY(&total)) {
     Value ahead = locate_roughly(b, plan, &line, add(b, i.i, bags->distance));
-    prefetch_row(b, bags->data, add(b, multiply(b, ahead, bags->parts), column),
+    prefetch_row(b, bags->data, add(b, multiply(b, ahead, bags->pitch), column),
                  number(b, bags->width * part_bytes), part_bytes);
     Located at = locate_slice(b, plan, &line, i.i);
     locate_report(l, plan, at.is_valid);
-    Value position = add(b, multiply(b, at.slice, bags->parts), column);
+    Value position = add(b, multiply(b, at.slice, bags->pitch), column);
     Value term = terms_widen(b, plan, at.is_valid, load(b, bags->data, position, bags->lanes));
     Value partner = term, is_imaginary = {0};
     if (plan->gathered.element.parts == 2 && op_has(&plan->op, ROLE_WEIGHTS)) {
@@ -45,6 +45,7 @@ DECLARE_EMITTER(sum_bags) {
                .data = buffer_view(b, &plan->operands[ROLE_DATA]),
                .target = buffer_view(b, result),
                .parts = plan_row_parts(b, plan),
+               .pitch = multiply(b, plan->pitch, result->element.parts),
                .distance =
                    prefetch_distance(b, number(b, self->width * result->element.part_bytes))};
   Value rows = add(b, divide(b, plan->count, plan->bags), 1);

@@ -123,7 +123,7 @@ static void add_to_range(Gradient *g, const Buffer *result) {
 
 static void round_range(const Gradient *g, Value target) {
   Builder *b = g->l->b;
-  lowering_mark_module(g->l, HAS_SCALAR_LOOPS);
+  task_vectorise(g->l);
   EMIT_LOOP(b, i, multiply(b, g->begin, g->parts), multiply(b, g->end, g->parts), 1)
     store(b, number_narrow(b, g->element, load(b, g->sums, i.i, 0)), target, i.i);
 }

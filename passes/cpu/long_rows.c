@@ -94,17 +94,17 @@ static Value emit_rows(Lowering *l, const Plan *plan, const Buffer *result, Stor
   Move m = describe(b, plan, result, stores);
   m.bytes = plan_row_bytes(b, plan);
   bool may_be_cold = !is_exactly(leaves_private_cache(b, &plan->operands[ROLE_DATA]), 0);
-  Value distance = prefetch_distance(b, m.bytes);
+  Value distance = prefetch_distance(b, m.bytes), pitch = plan_pitch_bytes(b, plan);
   Task task = {.items = plan_slices(b, plan), .item_bytes = m.bytes};
   EMIT_TASK(l, "copy", task) {
     EMIT_LINES(b, run, task, plan) {
       Line line = locate_line(b, plan, run.loop.i);
       EMIT_LOOP(b, j, run.from, run.to, 1) {
         Located at = locate_slice(b, plan, &line, j.i);
-        m.from = multiply(b, at.if_valid, m.bytes);
+        m.from = multiply(b, at.if_valid, pitch);
         m.to = multiply(b, add(b, run.start, j.i), m.bytes);
         if (may_be_cold)
-          m.ahead = multiply(b, locate_roughly(b, plan, &line, add(b, j.i, distance)), m.bytes);
+          m.ahead = multiply(b, locate_roughly(b, plan, &line, add(b, j.i, distance)), pitch);
         move_if_valid(l, plan, &m, at.is_valid);
       }
     }
@@ -128,7 +128,7 @@ static Value emit_pieces(Lowering *l, const Plan *plan, const Buffer *result, in
     Located at = locate_numbered_slice(b, plan, slice);
     Value end = choose(b, compare(b, run.to, EQUAL, pieces), row_bytes, multiply(b, run.to, width));
     m.bytes = subtract(b, end, first);
-    m.from = add(b, multiply(b, at.if_valid, row_bytes), first);
+    m.from = add(b, multiply(b, at.if_valid, plan_pitch_bytes(b, plan)), first);
     m.to = add(b, multiply(b, slice, row_bytes), first);
     m.ahead = add(b, m.from, AHEAD_BYTES);
     move_if_valid(l, plan, &m, at.is_valid);

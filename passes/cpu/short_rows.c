@@ -8,7 +8,8 @@ typedef struct ShortCopy {
   Lowering *l;
   const Plan *plan;
   int64_t width;
-  Value row_bytes, source, target; // the memrefs hold bytes
+  Value row_bytes, pitch_bytes;
+  Value source, target; // the memrefs hold bytes
   Value source_words, target_words;
   Value prefetches_rows, prefetches_next_line, prefetches_indices, prefetches_result;
   Run run;
@@ -41,7 +42,7 @@ static void copy_one_by_one(const ShortCopy *c, Value first, int block) {
     Located at = locate_slice(b, c->plan, &line, number(b, i));
     EMIT_FORK(b, valid, at.is_valid, NULL) {
       if (valid.is_true)
-        move_row(c, multiply(b, at.if_valid, c->row_bytes), to);
+        move_row(c, multiply(b, at.if_valid, c->pitch_bytes), to);
       else if (c->plan->op.out_of_range == RANGE_ZERO)
         move_row(c, (Value){0}, to);
       else
@@ -119,7 +120,7 @@ static void sweep_next_line(const ShortCopy *c, Value done_bytes, Value bytes) {
   Value source = multiply(b, c->plan->span, c->row_bytes);
   int64_t known;
   int parts = is_known(source, &known) && known >= (int64_t)MOST_PARTS * PAGE ? MOST_PARTS : 1;
-  Value next = add(b, multiply(b, c->line.first_slice, c->row_bytes), source);
+  Value next = multiply(b, add(b, c->line.first_slice, c->plan->line_span), c->pitch_bytes);
   Value start = add(b, next, divide(b, done_bytes, parts));
   EMIT_LOOP(b, line, number(b, 0), divide(b, bytes, parts), CACHE_LINE)
     for (int i = 0; i < parts; i++)
@@ -136,7 +137,7 @@ static void prefetch_for_block(const ShortCopy *c, Value j, int block, Value dis
     Value ahead[GATHER_LANES];
     locate_several_roughly(b, plan, &c->line, add(b, j, distance), block, ahead);
     for (int i = 0; i < block; i++) {
-      Value start = multiply(b, ahead[i], c->row_bytes);
+      Value start = multiply(b, ahead[i], c->pitch_bytes);
       prefetch(b, c->source, start, PREFETCH_FAR);
       if (!is_exactly(c->row_bytes, c->width) || c->width > 16)
         prefetch(b, c->source, add(b, start, add(b, c->row_bytes, -1)), PREFETCH_FAR);
@@ -164,6 +165,9 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
   const Plan *plan = c.plan;
   c.source = plan->operands[ROLE_DATA].bytes;
   c.target = result->bytes;
+  int64_t known;
+  bool may_be_spaced = is_known(plan->pitch, &known) || c.width >= SHORTEST_SPACED_ROW;
+  c.pitch_bytes = may_be_spaced ? plan_pitch_bytes(b, plan) : c.row_bytes;
   if (copy_block != copy_one_by_one) {
     c.source_words = view_words(b, &plan->operands[ROLE_DATA], c.width);
     c.target_words = view_words(b, result, c.width);

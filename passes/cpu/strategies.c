@@ -1,7 +1,7 @@
 // Every choice of how the CPU runs a plan, and the sizes that decide it.
 #include "passes/cpu/strategies.h"
 #include "passes/cpu/kernels.h"
-#include "passes/cpu/streams.h"
+#include "passes/cpu/nests.h"
 #include "passes/target/buffers.h"
 
 enum {
@@ -14,7 +14,9 @@ static Value rows_are(Builder *b, const Plan *plan, int64_t bytes) {
   int64_t known;
   if (!is_known(plan->row, &known) && plan->gathered.element.bytes != bytes)
     return truth(b, false);
-  return compare(b, plan_row_bytes(b, plan), EQUAL, bytes);
+  Value is_dense =
+      is_known(plan->pitch, &known) ? compare(b, plan->pitch, EQUAL, plan->row) : truth(b, true);
+  return bit_and(b, is_dense, compare(b, plan_row_bytes(b, plan), EQUAL, bytes));
 }
 
 static Value rows_are_under(Builder *b, const Plan *plan, int64_t bytes) {
@@ -145,8 +147,7 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
 const Target CPU_TARGET = {.create_flag = task_create_flag,
                            .grid_begin = task_grid_begin,
                            .grid_end = task_grid_end,
-                           .grid_move_to_row = task_grid_move_to_row,
-                           .grid_result = stream_grid_result,
+                           .run_nest = nests_run_in_tiles,
                            .copy = copy,
                            .bag = bag,
                            .gradient = gradient};

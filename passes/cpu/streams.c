@@ -34,38 +34,48 @@ void stream_zeros(Lowering *l, Value memref, Value position, Value bytes) {
   stream_finish(b);
 }
 
-Value stream_grid_result(Lowering *l, const Grid *grid, const Buffer *result, Value *position) {
+Stage stage_plan(Lowering *l, const Nest *nest, Value columns, int64_t tile_columns) {
   enum { LEAST_BYTES = 4 * CACHE_LINE, MOST_BYTES = 32 << 10 };
-  Builder *b = l->b, in_column = *b;
-  int64_t size = result->element.bytes;
-  if (!grid->within.op.ptr)
-    return result->bytes;
-  builder_move_before(b, grid->within.op);
-  Value first = add(b, multiply(b, grid->row, grid->columns), grid->from);
-  Value start = multiply(b, first, size),
-        bytes = multiply(b, subtract(b, grid->to, grid->from), size);
-  Value row_bytes = multiply(b, grid->columns, size);
-  Value is_staged = bit_and(b, overflows_cache(l, result),
-                            bit_and(b, compare(b, row_bytes, AT_LEAST, LEAST_BYTES),
-                                    compare(b, row_bytes, AT_MOST, MOST_BYTES)));
-  Value target = result->bytes;
-  if (!is_exactly(is_staged, 0)) {
-    Value ends = bit_or(b, add(b, address_of(b, target), start), bytes);
-    is_staged = bit_and(b, is_staged, compare(b, bit_and(b, ends, CACHE_LINE - 1), EQUAL, 0));
-    Value stage = BUILD(b, "memref.cast", .type = type_of(target),
-                        .operands = {task_array(l, int_type(b, 8), MOST_BYTES)});
-    Value shift = choose(b, is_staged, first, number(b, 0));
-    target = choose(b, is_staged, stage, target);
-    builder_move_after(b, grid->within.op);
-    EMIT_IF(b, is_staged)
-      EMIT_LOOP(b, line, number(b, 0), bytes, CACHE_LINE)
-        store_streaming(b, load(b, stage, line.i, CACHE_LINE), result->bytes,
-                        add(b, start, line.i));
-    if (grid->lines.op.ptr)
-      builder_move_after(b, grid->lines.op);
-    stream_finish(b);
-    *position = subtract(&in_column, *position, shift);
+  Builder *b = l->b;
+  const Buffer *result = nest->result;
+  Stage stage = {.nest = nest, .tile_bytes = tile_columns * result->element.bytes};
+  Value row_bytes = multiply(b, columns, result->element.bytes);
+  bool may_apply = !nest->body->turn && stage.tile_bytes <= MOST_BYTES;
+  stage.applies = bit_and(b, bit_and(b, truth(b, may_apply), overflows_cache(l, result)),
+                          compare(b, row_bytes, AT_LEAST, LEAST_BYTES));
+  if (is_exactly(stage.applies, 0))
+    return stage;
+  Value ends = is_exactly(nest_rows(b, nest), 1) ? number(b, 0) : row_bytes;
+  ends = bit_or(b, bit_or(b, ends, address_of(b, result->bytes)), buffer_size_in_bytes(b, result));
+  stage.applies = bit_and(b, stage.applies, compare(b, bit_and(b, ends, CACHE_LINE - 1), EQUAL, 0));
+  return stage;
+}
+
+void stage_enter(Lowering *l, Stage *stage) {
+  Builder *b = l->b;
+  Buffer chosen = *stage->nest->result;
+  if (!is_exactly(stage->applies, 0)) {
+    stage->memory = BUILD(b, "memref.cast", .type = type_of(chosen.bytes),
+                          .operands = {task_array(l, int_type(b, 8), stage->tile_bytes)});
+    chosen.bytes = choose(b, stage->applies, stage->memory, chosen.bytes);
   }
-  *b = in_column;
-  return target;
+  stage->target = buffer_view(b, &chosen);
+}
+
+void stage_leave(Builder *b, const Stage *stage) {
+  if (stage->memory.ptr)
+    stream_finish(b);
+}
+
+void stage_begin(Builder *b, Stage *stage, Value position, Value count) {
+  stage->shift = choose(b, stage->applies, position, number(b, 0));
+  stage->start = multiply(b, position, stage->nest->result->element.bytes);
+  stage->bytes = multiply(b, count, stage->nest->result->element.bytes);
+}
+
+void stage_end(Builder *b, const Stage *stage) {
+  EMIT_IF(b, stage->applies)
+    EMIT_LOOP(b, line, number(b, 0), stage->bytes, CACHE_LINE)
+      store_streaming(b, load(b, stage->memory, line.i, CACHE_LINE), stage->nest->result->bytes,
+                      add(b, stage->start, line.i));
 }

@@ -64,20 +64,20 @@ static Builder at_kernel_start(const Lowering *l) {
   return start;
 }
 
-static Value array_at(Builder *b, MlirType element, int64_t count) {
-  return BUILD(b, "memref.alloca",
-               .attributes = {SEGMENTS(b, 0, 0), {"alignment", i64_attribute(b, CACHE_LINE)}},
-               .type = mlirMemRefTypeContiguousGet(element, 1, &count, mlirAttributeGetNull()));
-}
-
 Value task_array(Lowering *l, MlirType element, int64_t count) {
   Builder start = at_kernel_start(l);
-  return array_at(&start, element, count);
+  return stack_array(&start, element, count);
+}
+
+void task_vectorise(Lowering *l) {
+  MlirAttribute mark = string_attribute(l->b, HAS_SCALAR_LOOPS);
+  mlirOperationSetAttributeByName(l->kernel->function, ir_string("passthrough"),
+                                  mlirArrayAttrGet(l->b->context, 1, &mark));
 }
 
 Value task_create_flag(Lowering *l) {
   Builder start = at_kernel_start(l);
-  Value flag = array_at(&start, int_type(&start, 32), 1);
+  Value flag = stack_array(&start, int_type(&start, 32), 1);
   store(&start, constant(&start, int_type(&start, 32), 0), flag, number(&start, 0));
   return flag;
 }
@@ -117,15 +117,13 @@ void prefetch_row(Builder *b, Value memref, Value position, Value bytes, int ele
 
 void task_grid_begin(Lowering *l, const char *name, Grid *grid) {
   Builder *b = l->b;
-  lowering_mark_module(l, HAS_SCALAR_LOOPS);
   Value length = maximum(b, grid->columns, 1);
   enter(l, name, &grid->kernel);
+  task_vectorise(l);
   Run run = run_begin(b, range_argument(&grid->kernel, BEGIN), range_argument(&grid->kernel, END),
                       grid->rows, length);
   grid->lines = run.loop;
   grid->within = loop_begin(b, run.from, run.to, number(b, 1), NULL);
-  grid->from = run.from;
-  grid->to = run.to;
   grid->row = grid->lines.i;
   grid->column = grid->within.i;
 }
@@ -133,17 +131,9 @@ void task_grid_begin(Lowering *l, const char *name, Grid *grid) {
 void task_grid_end(Lowering *l, Grid *grid) {
   enum { TYPICAL_POINT_BYTES = 4 };
   Builder *b = l->b;
-  // stream_grid_result may have put ops after either loop.
   loop_end(b, &grid->within);
-  builder_move_to_end(b, b->block);
   loop_end(b, &grid->lines);
-  builder_move_to_end(b, b->block);
   Value items = multiply(&grid->kernel.outside, grid->rows, grid->columns);
   grid->met_bad_index =
       leave_and_call(l, &grid->kernel, items, number(b, TYPICAL_POINT_BYTES), false);
-}
-
-void task_grid_move_to_row(Builder *b, const Grid *grid) {
-  if (grid->within.op.ptr)
-    builder_move_before(b, grid->within.op);
 }

@@ -22,6 +22,8 @@ void task_end(Lowering *l, Task *task);
 #define EMIT_TASK(l, name, task)                                                                   \
   for (task_begin(l, name, &(task)); !(task).met_bad_index.ptr; task_end(l, &(task)))
 
+// Asks LLVM to vectorise the current kernel's loops.
+void task_vectorise(Lowering *l);
 // An array on the current kernel's stack.
 Value task_array(Lowering *l, MlirType element, int64_t count);
 
@@ -45,4 +47,3 @@ void prefetch_row(Builder *b, Value memref, Value position, Value bytes, int ele
 Value task_create_flag(Lowering *l);
 void task_grid_begin(Lowering *l, const char *name, Grid *grid);
 void task_grid_end(Lowering *l, Grid *grid);
-void task_grid_move_to_row(Builder *b, const Grid *grid);

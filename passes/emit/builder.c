@@ -146,6 +146,11 @@ bool is_exactly(Value value, int64_t wanted) {
   return is_known(value, &found) && found == wanted;
 }
 
+bool is_same(Value x, Value y) {
+  int64_t known;
+  return mlirValueEqual(x, y) || (is_known(x, &known) && is_exactly(y, known));
+}
+
 void erase_dead_ops(MlirOperation root) {
   FOR_EACH_BLOCK(block, root) {
     MlirOperation op = shim_last_op(block);

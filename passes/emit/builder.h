@@ -86,6 +86,8 @@ static inline Value constant_like(Builder *b, Value other, int64_t value) {
 // True for a scalar integer constant.
 bool is_known(Value value, int64_t *out_value);
 bool is_exactly(Value value, int64_t wanted);
+// Whether two integers are sure to be equal.
+bool is_same(Value x, Value y);
 
 // Erases the ops under `root` that have no effect and no use.
 void erase_dead_ops(MlirOperation root);

@@ -169,6 +169,13 @@ void prefetch(Builder *b, Value memref, Value position, Prefetch level) {
                         {"isDataCache", mlirBoolAttrGet(b->context, true)}});
 }
 
+Value stack_array(Builder *b, MlirType element, int64_t count) {
+  enum { ALIGNMENT = 64 };
+  return BUILD(b, "memref.alloca",
+               .attributes = {SEGMENTS(b, 0, 0), {"alignment", i64_attribute(b, ALIGNMENT)}},
+               .type = mlirMemRefTypeContiguousGet(element, 1, &count, mlirAttributeGetNull()));
+}
+
 Value address_of(Builder *b, Value memref) {
   return BUILD(b, "memref.extract_aligned_pointer_as_index", .operands = {memref},
                .type = index_type(b));
@@ -179,4 +186,12 @@ Value view(Builder *b, Value bytes, MlirType element, Value count) {
     return bytes;
   return BUILD(b, "memref.view", .operands = {bytes, number(b, 0), count},
                .type = memref_type(element));
+}
+
+Value view_from(Builder *b, Value bytes, Value skipped) {
+  if (is_exactly(skipped, 0))
+    return bytes;
+  Value size = BUILD(b, "memref.dim", .operands = {bytes, number(b, 0)}, .type = index_type(b));
+  return BUILD(b, "memref.view", .operands = {bytes, skipped, subtract(b, size, skipped)},
+               .type = type_of(bytes));
 }

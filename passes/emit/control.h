@@ -81,6 +81,10 @@ void store_streaming(Builder *b, Value value, Value memref, Value position);
 typedef enum { PREFETCH_FAR = 2, PREFETCH_NEAR = 3 } Prefetch;
 // Any position is safe.
 void prefetch(Builder *b, Value memref, Value position, Prefetch level);
+// Aligned to a cache line. It lasts until the function returns.
+Value stack_array(Builder *b, MlirType element, int64_t count);
 Value address_of(Builder *b, Value memref);
+// A memref<?xi8> without its first bytes.
+Value view_from(Builder *b, Value bytes, Value skipped);
 // A memref<?xi8> as `count` elements of another type.
 Value view(Builder *b, Value bytes, MlirType element, Value count);

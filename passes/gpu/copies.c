@@ -10,6 +10,7 @@ DECLARE_EMITTER(copy_units) {
   Value source = view(b, data->bytes, unit, divide(b, buffer_size_in_bytes(b, data), self->width));
   Value target =
       view(b, result->bytes, unit, divide(b, buffer_size_in_bytes(b, result), self->width));
+  Spacing spacing = spacing_of(b, plan, self->width);
   Grid grid = {.rows = plan_slices(b, plan),
                .columns = divide(b, plan_row_bytes(b, plan), self->width)};
   EMIT_GRID(l, "copy", grid) {
@@ -17,7 +18,7 @@ DECLARE_EMITTER(copy_units) {
     Value to = add(b, multiply(b, grid.row, grid.columns), grid.column);
     EMIT_FORK(b, valid, at.is_valid, NULL) {
       if (valid.is_true)
-        store(b, load(b, source, add(b, multiply(b, at.if_valid, grid.columns), grid.column), 0),
+        store(b, load(b, source, add(b, spacing_start(b, spacing, at.if_valid), grid.column), 0),
               target, to);
       else if (plan->op.out_of_range == RANGE_ZERO)
         store(b, constant(b, unit, 0), target, to);

@@ -9,6 +9,12 @@ Value view_lanes(Builder *b, const Buffer *buffer, int64_t width) {
               divide(b, multiply(b, buffer_count(b, buffer), buffer->element.parts), width));
 }
 
+Spacing spacing_of(Builder *b, const Plan *plan, int64_t unit_bytes) {
+  return (Spacing){
+      .origin = divide(b, multiply(b, plan->origin, plan->gathered.element.bytes), unit_bytes),
+      .pitch = divide(b, plan_pitch_bytes(b, plan), unit_bytes)};
+}
+
 Value grid_create_flag(Lowering *l) {
   Builder inside = *l->b, *b = l->b;
   *b = l->kernel->outside;

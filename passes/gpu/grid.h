@@ -9,6 +9,7 @@
 Value grid_create_flag(Lowering *l);
 void grid_begin(Lowering *l, const char *name, Grid *grid);
 void grid_end(Lowering *l, Grid *grid);
+Value nests_run_in_threads(Lowering *l, const Nest *nest);
 
 // The emitters. strategies.c says when each is used.
 DECLARE_EMITTER(copy_units);      // a thread moves `width` bytes
@@ -26,6 +27,16 @@ typedef struct {
 
 // Gives whether it met a bad index.
 Value sort_slices(Lowering *l, const Plan *plan, const Buffer *result, Sorted *out_sorted);
+
+// Where data's slices lie, in units of so many bytes.
+typedef struct {
+  Value origin, pitch;
+} Spacing;
+
+Spacing spacing_of(Builder *b, const Plan *plan, int64_t unit_bytes);
+static inline Value spacing_start(Builder *b, Spacing spacing, Value slice) {
+  return add(b, spacing.origin, multiply(b, slice, spacing.pitch));
+}
 
 // A buffer's parts, `width` to an element of the memref.
 Value view_lanes(Builder *b, const Buffer *buffer, int64_t width);

@@ -11,6 +11,8 @@ static Value is_aligned(Builder *b, const Plan *plan, const Buffer *result, int6
     return divides;
   Value addresses = bit_or(b, address_of(b, plan->operands[op_source_role(&plan->op)].bytes),
                            address_of(b, result->bytes));
+  Spacing spacing = spacing_of(b, plan, 1);
+  addresses = bit_or(b, addresses, bit_or(b, spacing.origin, spacing.pitch));
   return bit_and(b, divides, compare(b, bit_and(b, addresses, bytes - 1), EQUAL, 0));
 }
 
@@ -76,6 +78,7 @@ static const Target GPU_TARGET = {.has_own_memory = true,
                                   .create_flag = grid_create_flag,
                                   .grid_begin = grid_begin,
                                   .grid_end = grid_end,
+                                  .run_nest = nests_run_in_threads,
                                   .copy = copy,
                                   .bag = bag,
                                   .gradient = gradient};

@@ -1,6 +1,7 @@
 #include "passes/lower/boundary.h"
 
 #include "dialect/types.h"
+#include "passes/fusion/choose.h"
 #include "passes/target/buffers.h"
 #include "passes/target/values.h"
 #include "passes/target/walk.h"
@@ -13,6 +14,17 @@ static bool check_type(Lowering *l, MlirType type) {
     return FAIL(&l->error, "%s has an encoding, and only plain tensors can be compiled",
                 ir_type_text(type).chars);
   return type_check_limits(type, &l->error) && values_check_element(l, &element);
+}
+
+static Placement read_table(Lowering *l, int which, int rank) {
+  Builder *b = l->b;
+  Value layout = stack_array(b, index_type(b), rank + 1);
+  Placement placement = {.bytes = HOOK(l, "table", memref_type(int_type(b, 8)), number(b, which),
+                                       address_of(b, layout))};
+  placement.access.offset = load(b, layout, number(b, 0), 0);
+  for (int d = 0; d < rank; d++)
+    placement.access.strides[d] = load(b, layout, number(b, d + 1), 0);
+  return placement;
 }
 
 // The runtime has checked each input against its type before the entry runs.
@@ -37,6 +49,9 @@ static bool read_argument(Lowering *l, int which, Value argument) {
   buffer.bytes = HOOK(l, "input", memref_type(int_type(b, 8)), number(b, which));
   if (!l->target->has_own_memory)
     buffer.host_bytes = buffer.bytes;
+  if (mlirTypeIsATensor(type_of(argument)) && is_read_as_table(l, argument))
+    *(Placement *)lowering_record(l, &l->placements, argument.ptr) =
+        read_table(l, which, shape.rank);
   if (mlirTypeIsATensor(type_of(argument)))
     *(Buffer *)lowering_record(l, &l->buffers, argument.ptr) = buffer;
   else

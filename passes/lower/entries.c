@@ -1,14 +1,15 @@
 #include "passes/lower/entries.h"
 
+#include "passes/fusion/choose.h"
+#include "passes/fusion/structured_ops.h"
 #include "passes/lower/boundary.h"
 #include "passes/lower/functions.h"
 #include "passes/lower/gather_ops.h"
 #include "passes/ops/inline_calls.h"
 #include "passes/target/buffers.h"
 #include "passes/target/values.h"
+#include "passes/target/walk.h"
 #include "passes/upstream/admit.h"
-#include "passes/upstream/elementwise_ops.h"
-#include "passes/upstream/fusion.h"
 #include "passes/upstream/stock.h"
 #include "passes/upstream/tensor_ops.h"
 
@@ -28,11 +29,14 @@ static bool fill_from_constant(Lowering *l, MlirAttribute constant, Buffer *buff
   return true;
 }
 
-// Constants and empty tensors get memory only when someone reads it.
+// Constants, empty tensors and deferred tables get memory only when someone reads it.
 static bool read_tensor(Lowering *l, Value tensor, Buffer *buffer) {
   MlirOperation producer = ir_producer(tensor);
   if (ir_is_constant(producer)) {
     if (!fill_from_constant(l, ir_constant_value(tensor), buffer))
+      return false;
+  } else if (lowering_deferral(l, producer)) {
+    if (!structured_ops_store(l, tensor, buffer))
       return false;
   } else if (ir_is(producer, "tensor.empty")) {
     *buffer = buffer_create(l, buffer->element, buffer->rank, buffer->sizes);
@@ -46,20 +50,31 @@ static bool read_tensor(Lowering *l, Value tensor, Buffer *buffer) {
   return true;
 }
 
-static const Frame IN_AN_ENTRY = {
-    .all_passed = all_passed, .read_tensor = read_tensor, .release = memory_release_to_runtime};
+static bool place_tensor(Lowering *l, Value tensor, const Buffer *shape, Placement *out_placement) {
+  (void)shape;
+  const Placement *placement = table_find(&l->placements, tensor.ptr);
+  if (placement)
+    *out_placement = *placement;
+  return placement;
+}
+
+static const Frame IN_AN_ENTRY = {.all_passed = all_passed,
+                                  .read_tensor = read_tensor,
+                                  .place_tensor = place_tensor,
+                                  .release = memory_release_to_runtime};
 
 static bool lower_op(Lowering *l) {
   if (ir_in_dialect(l->op, "gather"))
-    return fusion_defer(l) || gather_ops_lower(l);
+    return gather_ops_lower(l);
   OpLowering lower = tensor_ops_lowering(l->op);
-  lower = lower ? lower : elementwise_ops_lowering(l->op);
+  lower = lower ? lower : structured_ops_lowering(l->op);
   return lower ? lower(l) : stock_leave(l);
 }
 
 static bool lower_body(Lowering *l) {
   MlirBlock body = ir_first_block(l->function);
   MlirOperation first = mlirBlockGetFirstOperation(body);
+  choose_deferred_ops(l);
   if (!boundary_read_arguments(l))
     return false;
   // It only holds a place, since the first op may be replaced.

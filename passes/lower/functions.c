@@ -70,8 +70,8 @@ static bool lower_function(Lowering *l, MlirOperation function, OpLowering lower
   l->op = l->function = function;
   l->shapes_need_data = false;
   bool ok = (lower_body(l) && has_no_late_error(l)) || ir_report(l->op, &l->error);
-  Table *tables[] = {&constants,   &l->buffers,  &l->allocations,
-                     &l->replaced, &l->deferred, &l->claimed};
+  Table *tables[] = {&constants,   &l->buffers,    &l->allocations, &l->replaced,
+                     &l->deferred, &l->placements, &l->claimed};
   for (int i = 0; i < COUNT_OF(tables); i++)
     table_destroy(tables[i], NULL);
   l->b = NULL;

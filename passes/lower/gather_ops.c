@@ -2,6 +2,7 @@
 
 #include "dialect/types.h"
 #include "passes/emit/numbers.h"
+#include "passes/fusion/tables.h"
 #include "passes/plan/bad_values.h"
 #include "passes/plan/create.h"
 #include "passes/plan/locate.h"
@@ -12,22 +13,55 @@
 
 #include <stdlib.h>
 
-typedef Value (*Emitter)(Lowering *, const Plan *, const Buffer *);
+// Keeps empty tensors away from a kernel: without work or slices, the result is all zeros.
+typedef struct {
+  Branch has_passed, runs;
+  Carried carried;
+  Value can_run, is_bad;
+} Guard;
 
-// Keeps empty tensors away from the kernel: without work or slices, the result is all zeros.
-static void run(Lowering *l, const Plan *plan, Emitter emit, const Buffer *result) {
+static void guard_begin(Lowering *l, const Plan *plan, Guard *guard) {
   Builder *b = l->b;
-  EMIT_IF(b, check_all_passed(l)) {
-    Value is_needed = plan_has_work(b, plan),
-          can_run = bit_and(b, is_needed, plan_has_slices(b, plan));
-    Value is_bad = bit_and(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO));
-    EMIT_CARRYING_IF(b, can_run, CARRY(&is_bad))
-      is_bad = emit(l, plan, result);
-    EMIT_IF(b, logical_not(b, can_run))
-      buffer_clear(l, result);
-    if (plan->op.out_of_range != RANGE_ZERO)
-      bad_values_report_index(l, plan, is_bad);
+  *guard = (Guard){.has_passed = branch_begin(b, check_all_passed(l), NULL)};
+  Value is_needed = plan_has_work(b, plan);
+  guard->can_run = bit_and(
+      b, is_needed, tables_runs_without_slices(plan) ? truth(b, true) : plan_has_slices(b, plan));
+  guard->is_bad = bit_and(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO));
+  guard->carried = *CARRY(&guard->is_bad);
+  guard->runs = branch_begin(b, guard->can_run, &guard->carried);
+}
+
+static void guard_end(Lowering *l, const Plan *plan, Guard *guard, const Buffer *result) {
+  Builder *b = l->b;
+  branch_end(b, &guard->runs);
+  EMIT_IF(b, logical_not(b, guard->can_run))
+    buffer_clear(l, result);
+  if (plan->op.out_of_range != RANGE_ZERO)
+    bad_values_report_index(l, plan, guard->is_bad);
+  branch_end(b, &guard->has_passed);
+}
+
+static void run(Lowering *l, const Plan *plan,
+                Value (*emit)(Lowering *, const Plan *, const Buffer *), const Buffer *result) {
+  Guard guard;
+  guard_begin(l, plan, &guard);
+  if (guard.runs.is_open)
+    guard.is_bad = emit(l, plan, result);
+  guard_end(l, plan, &guard, result);
+}
+
+static bool run_on_table(Lowering *l, Plan *plan, const Buffer *result) {
+  Tree tree;
+  Guard guard;
+  bool ok = tables_find(l, plan, &tree);
+  if (ok) {
+    guard_begin(l, plan, &guard);
+    if (guard.runs.is_open)
+      guard.is_bad = tables_run(l, plan, &tree, result);
+    guard_end(l, plan, &guard, result);
   }
+  tree_destroy(&tree);
+  return ok;
 }
 
 static bool create_result(Lowering *l, const Plan *plan, Buffer *out_result) {
@@ -86,23 +120,13 @@ static bool lower_copy(Lowering *l, Plan *plan) {
           "rule Q3: the type has %d scales, but dimension %d is %d", channels, number(b, from),
           result.sizes[along]);
   }
-  run(l, plan, l->target->copy, &result);
+  if (lowering_deferral(l, l->op))
+    return true;
+  if (!run_on_table(l, plan, &result))
+    return false;
   if (result.element.kind == ELEMENT_QUANTISED && plan->op.out_of_range == RANGE_ZERO)
     return write_zero_points(l, plan, &result);
   return true;
-}
-
-// A slice of zeros times an infinite weight is NaN, so even data with no slices needs the kernel.
-static void give_data_a_slice(Lowering *l, Plan *plan) {
-  Builder *b = l->b;
-  Value has_own = plan_has_slices(b, plan), zero = number(b, 0);
-  if (is_exactly(has_own, 1))
-    return;
-  Buffer *data = &plan->operands[ROLE_DATA];
-  Value size = choose(b, bit_or(b, has_own, compare(b, plan->count, EQUAL, 0)), zero, plan->row);
-  Buffer spare = buffer_create(l, data->element, 1, &size);
-  data->bytes = choose(b, has_own, data->bytes, spare.bytes);
-  plan->span = maximum(b, plan->span, 1);
 }
 
 static bool lower_bag(Lowering *l, Plan *plan) {
@@ -111,10 +135,7 @@ static bool lower_bag(Lowering *l, Plan *plan) {
     return false;
   if (op_has(&plan->op, ROLE_OFFSETS))
     bad_values_check_offsets(l, plan);
-  if (op_has(&plan->op, ROLE_WEIGHTS) && plan->op.out_of_range == RANGE_ZERO)
-    give_data_a_slice(l, plan);
-  run(l, plan, l->target->bag, &result);
-  return true;
+  return run_on_table(l, plan, &result);
 }
 
 static bool lower_gradient(Lowering *l, Plan *plan) {
@@ -207,5 +228,6 @@ bool gather_ops_lower(Lowering *l) {
       [ACTION_SPREAD] = lower_spread,
   };
   Plan plan;
-  return plan_create(l, &plan) && BY_ACTION[plan.op.kind->action](l, &plan);
+  return plan_create(l, lowering_deferral(l, l->op) ? PLAN_CHECKS : PLAN_CHECKS_AND_READS, &plan) &&
+         BY_ACTION[plan.op.kind->action](l, &plan);
 }

@@ -37,6 +37,11 @@ static bool read_tensor(Lowering *l, Value tensor, Buffer *buffer) {
   return true;
 }
 
+static bool place_tensor(Lowering *l, Value tensor, const Buffer *shape, Placement *out_placement) {
+  (void)l, (void)tensor, (void)shape, (void)out_placement;
+  return false;
+}
+
 static void release(Lowering *l, MlirOperation allocation) {
   CREATE(l->b, "memref.dealloc", .operands = {ir_result(allocation)},
          .attributes = {{IS_RELEASED, unit_attribute(l->b, true)}});
@@ -44,6 +49,7 @@ static void release(Lowering *l, MlirOperation allocation) {
 
 static const Frame IN_A_HOST = {.all_passed = all_passed,
                                 .read_tensor = read_tensor,
+                                .place_tensor = place_tensor,
                                 .release = release,
                                 .alignment = CACHE_LINE};
 

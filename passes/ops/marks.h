@@ -14,11 +14,13 @@
 // Upstream's own, on an allocation that its deallocation must leave alone.
 #define IS_RELEASED "bufferization.manual_deallocation"
 
+// On a CPU kernel, as an attribute of LLVM's: its loops should be vectorised.
+#define HAS_SCALAR_LOOPS "gather.has_scalar_loops"
+
 // On an entry.
 #define SHAPES_NEED_DATA "gather.shapes_need_data"
 
 // On the module.
-#define HAS_ENTRIES "gather.has_entries"           // the runtime owns its memory
-#define HAS_TENSOR_OPS "gather.has_tensor_ops"     // it needs bufferization
-#define HAS_SCALAR_OPS "gather.has_scalar_ops"     // it holds the user's own arithmetic
-#define HAS_SCALAR_LOOPS "gather.has_scalar_loops" // LLVM should vectorise
+#define HAS_ENTRIES "gather.has_entries"       // the runtime owns its memory
+#define HAS_TENSOR_OPS "gather.has_tensor_ops" // it needs bufferization
+#define HAS_SCALAR_OPS "gather.has_scalar_ops" // it holds the user's own arithmetic

@@ -12,6 +12,8 @@
 #include "passes/target/values.h"
 #include "reference/number.h"
 
+#include <string.h>
+
 // The rules on ranks are decided here, at compile time. The length of a tuple comes from the
 // indices, else from the gathered tensor's rank, else from an example.
 static bool resolve_rule(Lowering *l, const Plan *plan, OpShapes *out_shapes, ShapeRule *out_rule) {
@@ -83,12 +85,17 @@ static void choose_gathered_sizes(const Sizing *sizing, Plan *plan, const OpShap
   }
 }
 
+static void take_for_granted(void *lowering, Value holds, const char *message, int count,
+                             const Value *left, const Value *right) {
+  (void)lowering, (void)holds, (void)message, (void)count, (void)left, (void)right;
+}
+
 static void apply_rule(Lowering *l, Plan *plan, const ShapeRule *rule, const OpShapes *shapes,
-                       Value axis) {
+                       Value axis, bool checks) {
   Sizing sizing = {.b = l->b,
                    .rule = rule,
                    .sizes[OF_GATHERED] = plan->gathered.sizes,
-                   .require = require,
+                   .require = checks ? require : take_for_granted,
                    .context = l};
   for (int role = 0; role < ROLE_COUNT; role++)
     sizing.sizes[role] = plan->operands[role].sizes;
@@ -106,7 +113,7 @@ static void view_operands(Builder *b, Plan *plan) {
       plan->views[role] = buffer_view(b, &plan->operands[role]);
 }
 
-static bool fill(Lowering *l, Plan *plan) {
+static bool fill(Lowering *l, Plan *plan, bool checks) {
   Builder *b = l->b;
   const GatherOp *op = &plan->op;
   OpShapes shapes;
@@ -117,7 +124,9 @@ static bool fill(Lowering *l, Plan *plan) {
   plan->axes = rule.axes;
   Value axis =
       op_has(op, ROLE_AXIS) ? read_axis(l, plan, rule.axes.batch_dims) : number(b, rule.axes.axis);
-  apply_rule(l, plan, &rule, &shapes, axis);
+  memcpy(plan->data_places, rule.data_places, sizeof rule.data_places);
+  memcpy(plan->index_places, rule.index_places, sizeof rule.index_places);
+  apply_rule(l, plan, &rule, &shapes, axis, checks);
   if (!extents_find(b, plan, axis))
     return FAIL(&l->error, "has no plan");
   if (op_has_bags(op))
@@ -132,22 +141,26 @@ static bool rearranges_indices(MlirOperation op) {
          ir_attribute(op, REARRANGES_INDICES).ptr;
 }
 
-bool plan_create(Lowering *l, Plan *out_plan) {
-  *out_plan = (Plan){0};
-  const GatherOp *op = &out_plan->op;
-  op_decode(l->op, &out_plan->op);
-  for (int role = 0; role < ROLE_COUNT; role++)
-    if (op_has(op, role) && !(op_reads_elements(op, role) ? values_get : values_get_shape)(
-                                l, op->operands[role], &out_plan->operands[role]))
+static bool read_operands(Lowering *l, bool reads_elements, Plan *plan) {
+  const GatherOp *op = &plan->op;
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    bool is_read = reads_elements && role != ROLE_DATA && op_reads_elements(op, role);
+    if (op_has(op, role) &&
+        !(is_read ? values_get : values_get_shape)(l, op->operands[role], &plan->operands[role]))
       return false;
+  }
   Value written = op->operands[ROLE_INDICES];
   while (op_has_bags(op) && rearranges_indices(ir_producer(written)))
     written = ir_operand(ir_producer(written), 0);
-  out_plan->written_indices = out_plan->operands[ROLE_INDICES];
-  if (!mlirValueEqual(written, op->operands[ROLE_INDICES]) &&
-      !values_get(l, written, &out_plan->written_indices))
-    return false;
-  return fill(l, out_plan);
+  plan->written_indices = plan->operands[ROLE_INDICES];
+  return mlirValueEqual(written, op->operands[ROLE_INDICES]) ||
+         values_get(l, written, &plan->written_indices);
+}
+
+bool plan_create(Lowering *l, PlanSteps steps, Plan *out_plan) {
+  *out_plan = (Plan){0};
+  op_decode(l->op, &out_plan->op);
+  return read_operands(l, steps & PLAN_READS, out_plan) && fill(l, out_plan, steps & PLAN_CHECKS);
 }
 
 void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *indices,
@@ -166,6 +179,9 @@ void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *in
       .sizes = {rows},
       .strides = {one},
       .span = rows,
+      .origin = number(b, 0),
+      .pitch = row,
+      .line_span = rows,
       .bags = bags,
   };
   view_operands(b, out_plan);

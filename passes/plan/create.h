@@ -3,8 +3,12 @@
 
 #include "passes/plan/plan.h"
 
-// Reads the operands of the gather op `l->op`, and emits the checks of its shape rule.
-bool plan_create(Lowering *l, Plan *out_plan);
+// An op that is computed where it is read has its shape rule checked before that.
+typedef enum { PLAN_CHECKS = 1, PLAN_READS = 2, PLAN_CHECKS_AND_READS = 3 } PlanSteps;
+
+// For the gather op `l->op`: emits the checks of its shape rule, and gets the elements of the
+// operands that it reads. Data's are left for whoever runs the plan.
+bool plan_create(Lowering *l, PlanSteps steps, Plan *out_plan);
 // Rows of `data`, by indices that need no check, summed in bags.
 void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *indices,
                      const Buffer *offsets, Value bags, Plan *out_plan);

@@ -66,10 +66,12 @@ static const struct {
 
 bool extents_find(Builder *b, Plan *plan, Value axis) {
   plan->outer = number(b, 1);
-  plan->step = number(b, 0);
+  plan->step = plan->origin = number(b, 0);
   for (int i = 0; i < COUNT_OF(PLANS); i++)
     if (strcmp(PLANS[i].name, plan->op.kind->addressing->name) == 0) {
       PLANS[i].plan(b, plan, axis);
+      plan->pitch = plan->row;
+      plan->line_span = plan->span;
       return true;
     }
   return false;

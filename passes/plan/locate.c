@@ -9,7 +9,7 @@ Line locate_line(Builder *b, const Plan *plan, Value line) {
       mlirValueEqual(plan->lines, plan->outer) ? number(b, 0) : divide(b, line, plan->outer);
   Line found = {.first_tuple = multiply(b, batch, plan->count)};
   if (plan->digit_count == 0) {
-    found.first_slice = multiply(b, line, plan->span);
+    found.first_slice = multiply(b, line, plan->line_span);
     return found;
   }
   found.first_slice = number(b, 0);
@@ -22,10 +22,13 @@ Line locate_line(Builder *b, const Plan *plan, Value line) {
   return found;
 }
 
+Value locate_read_index(Builder *b, const Plan *plan, Value position) {
+  return number_as_index(b, &plan->operands[ROLE_INDICES].element,
+                         load(b, plan->views[ROLE_INDICES], position, 0), index_type(b));
+}
+
 static Value read_index(Builder *b, const Plan *plan, Value tuple, int t) {
-  Value stored =
-      load(b, plan->views[ROLE_INDICES], add(b, multiply(b, tuple, plan->axes.tuple), t), 0);
-  return number_as_index(b, &plan->operands[ROLE_INDICES].element, stored, index_type(b));
+  return locate_read_index(b, plan, add(b, multiply(b, tuple, plan->axes.tuple), t));
 }
 
 Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j) {
@@ -55,7 +58,7 @@ void locate_several_roughly(Builder *b, const Plan *plan, const Line *line, Valu
     Value is_past = compare(b, j, AT_LEAST, plan->count);
     Value is_shared = bit_and(b, is_past, compare(b, plan->outer, GREATER, 1));
     if (is_exactly(plan->step, 0))
-      first_slice = choose(b, is_past, add(b, first_slice, plan->span), first_slice);
+      first_slice = choose(b, is_past, add(b, first_slice, plan->line_span), first_slice);
     j = choose(b, is_shared, subtract(b, j, plan->count), j);
   }
   Value tuples = divide(b, buffer_count(b, &plan->operands[ROLE_INDICES]), plan->axes.tuple);

@@ -11,6 +11,8 @@ typedef struct {
 
 Line locate_line(Builder *b, const Plan *plan, Value line);
 
+// As written, before the index rule.
+Value locate_read_index(Builder *b, const Plan *plan, Value position);
 Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j);
 // The same for a slice counted through all the lines.
 Located locate_numbered_slice(Builder *b, const Plan *plan, Value slice);

@@ -9,6 +9,10 @@
 #include "dialect/op.h"
 #include "passes/target/target.h"
 
+// In bytes. The kernels for shorter rows are quicker for knowing their pitch, so one that only the
+// run tells must be the row's own length.
+enum { SHORTEST_SPACED_ROW = 16 };
+
 struct Plan {
   GatherOp op;
   Buffer operands[ROLE_COUNT];
@@ -16,6 +20,7 @@ struct Plan {
   Buffer gathered;        // its element and sizes only
   int result_rank;        // of the last result
   Value result_sizes[MAX_RANK];
+  int data_places[MAX_RANK], index_places[MAX_RANK]; // as in its ShapeRule
   Axes axes; // with a run-time axis, the lowest one that is allowed
 
   Value lines, count, row;
@@ -24,8 +29,12 @@ struct Plan {
   Value sizes[MAX_RANK], strides[MAX_RANK];
   Value span; // how many slices, from its first, a line can reach
 
-  // Lines lie `span` apart, unless there are digits. Then the line's number is split into digits
-  // of these extents, and each digit has a stride.
+  // In data, slice s starts at element origin + s * pitch. The origin is 0 but on a GPU.
+  Value origin, pitch;
+  Value line_span;
+
+  // Lines lie `line_span` slices apart, unless there are digits. Then the line's number is split
+  // into digits of these extents, and each digit has a stride.
   int digit_count;
   Value digit_extents[MAX_RANK], digit_strides[MAX_RANK];
 
@@ -38,6 +47,9 @@ static inline Value plan_slices(Builder *b, const Plan *plan) {
 }
 static inline Value plan_row_bytes(Builder *b, const Plan *plan) {
   return multiply(b, plan->row, plan->gathered.element.bytes);
+}
+static inline Value plan_pitch_bytes(Builder *b, const Plan *plan) {
+  return multiply(b, plan->pitch, plan->gathered.element.bytes);
 }
 static inline Value plan_row_parts(Builder *b, const Plan *plan) {
   return multiply(b, plan->row, plan->gathered.element.parts);

@@ -65,6 +65,11 @@ Buffer buffer_create(Lowering *l, Element element, int rank, const Value *sizes)
   return buffer;
 }
 
+Buffer buffer_without_memory(Lowering *l, Element element, int rank, const Value *sizes) {
+  check_size_in_bytes(l, rank, sizes, element.bytes);
+  return describe(element, rank, sizes);
+}
+
 Buffer buffer_create_on_host(Lowering *l, Element element, int rank, const Value *sizes) {
   Buffer buffer = describe(element, rank, sizes);
   buffer.is_filled_by_host = true;

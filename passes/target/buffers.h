@@ -16,6 +16,8 @@ void memory_release_to_runtime(Lowering *l, MlirOperation allocation);
 
 // The sizes are checked for overflow.
 Buffer buffer_create(Lowering *l, Element element, int rank, const Value *sizes);
+// The same for a tensor that is not stored.
+Buffer buffer_without_memory(Lowering *l, Element element, int rank, const Value *sizes);
 // The same in host memory only. Fill `host_bytes`, then publish it.
 Buffer buffer_create_on_host(Lowering *l, Element element, int rank, const Value *sizes);
 void buffer_publish(Lowering *l, Buffer *buffer);

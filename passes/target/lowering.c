@@ -11,7 +11,8 @@ Lowering lowering_create(MlirOperation module, const LowerOptions *options) {
                 .buffers = TABLE_OF(Buffer),
                 .allocations = TABLE_OF(bool),
                 .replaced = TABLE_OF(bool),
-                .deferred = TABLE_OF(size_t),
+                .deferred = TABLE_OF(Deferral),
+                .placements = TABLE_OF(Placement),
                 .claimed = TABLE_OF(int),
                 .symbols = TABLE_OF(bool),
                 .globals = TABLE_OF(MlirAttribute)};

@@ -18,6 +18,24 @@ typedef struct {
   Interval last_size; // what an example call shows of the last dimension, if exact
 } Buffer;
 
+// How positions, counted in elements, follow from coordinates.
+typedef struct {
+  Value offset, strides[MAX_RANK + 1];
+} Access;
+
+// Where a tensor's elements lie, compact or not.
+typedef struct {
+  Value bytes;
+  Access access;
+} Placement;
+
+typedef struct {
+  bool is_active;
+  bool is_in_table; // otherwise it has one reader, and may hold gathers
+  int weight;       // what it adds to a kernel, with its own deferred operands
+  int64_t order;    // higher for a later op
+} Deferral;
+
 typedef struct Lowering Lowering;
 
 // What differs between an entry, which the runtime calls, and a host's own function.
@@ -26,6 +44,8 @@ typedef struct {
   Value (*all_passed)(Lowering *l);
   // Gives bytes to the buffer of a tensor that no lowered op made.
   bool (*read_tensor)(Lowering *l, Value tensor, Buffer *buffer);
+  // Finds those elements without a copy. False if only read_tensor can give them.
+  bool (*place_tensor)(Lowering *l, Value tensor, const Buffer *shape, Placement *out_placement);
   // Emits the release of what an op allocated.
   void (*release)(Lowering *l, MlirOperation allocation);
   int64_t alignment; // to ask of an allocation; 0 if the allocator sees to it
@@ -41,7 +61,8 @@ struct Lowering {
   Table buffers;     // MlirValue to Buffer
   Table allocations; // the ops that allocate what we must free
   Table replaced;    // the ops that were lowered, and will be erased
-  Table deferred;    // the takes that wait for their reader, to their order
+  Table deferred;    // an op that is computed where it is read, to its Deferral
+  Table placements;  // an argument that is read as a table, to its Placement
   Table claimed;     // an allocation that is an entry's result, to the result's number
   Table symbols;     // the module's names, by attribute
   Table globals;     // a constant's attribute to its symbol
@@ -51,6 +72,14 @@ struct Lowering {
   Error late_error; // of an emitter that cannot stop halfway; it fails the op at its end
   Buffer spare;     // stands for a record when memory has run out
 };
+
+_Static_assert(sizeof(Placement) <= sizeof(Buffer), "the spare can stand for any record");
+
+// Null unless the op is left for those who read its result.
+static inline Deferral *lowering_deferral(const Lowering *l, MlirOperation op) {
+  Deferral *deferral = op.ptr ? table_find(&l->deferred, op.ptr) : NULL;
+  return deferral && deferral->is_active ? deferral : NULL;
+}
 
 // Lowers `l->op`, with the builder before it. On failure it leaves `l->error`.
 typedef bool (*OpLowering)(Lowering *l);

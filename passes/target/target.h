@@ -1,7 +1,7 @@
 // What differs between CPU loops and GPU kernels.
 #pragma once
 
-#include "passes/target/lowering.h"
+#include "passes/target/nest.h"
 
 typedef struct Plan Plan;
 
@@ -19,7 +19,6 @@ typedef struct {
   Value rows, columns, row, column;
   bool is_open;
   Loop lines, within;  // the CPU's
-  Value from, to;      // the columns of `within`
   Branch is_in_range;  // the GPU's
   Value met_bad_index; // after the end
 } Grid;
@@ -30,11 +29,8 @@ struct Target {
   Value (*create_flag)(Lowering *l);
   void (*grid_begin)(Lowering *l, const char *name, Grid *grid);
   void (*grid_end)(Lowering *l, Grid *grid);
-  // Moves the builder to code that runs before each row's columns. Null if there is no such place.
-  void (*grid_move_to_row)(Builder *b, const Grid *grid);
-  // Where the body should store its element of a compact result: gives a memref of bytes, and may
-  // change the element's position. Null if that is always the result itself.
-  Value (*grid_result)(Lowering *l, const Grid *grid, const Buffer *result, Value *position);
+  // Gives whether it met a bad index. The result must have elements.
+  Value (*run_nest)(Lowering *l, const Nest *nest);
   // Each fills a result and gives whether it met a bad index. They run only where the gathered
   // tensor has elements and data has slices.
   Value (*copy)(Lowering *l, const Plan *plan, const Buffer *result);

@@ -92,7 +92,8 @@ bool values_create_result(Lowering *l, int which, int rank, const Value *sizes,
   const char *subject = ir_in_dialect(l->op, "gather") ? "rule G5: the result" : "the result";
   if (!values_check_element(l, &element) || !check_shape(l, subject, rank, checked, &declared))
     return false;
-  *out_buffer = buffer_create(l, element, rank, checked);
+  *out_buffer = (lowering_deferral(l, l->op) ? buffer_without_memory
+                                             : buffer_create)(l, element, rank, checked);
   values_define(l, which, out_buffer);
   return true;
 }

@@ -17,7 +17,8 @@ typedef struct {
 // tensor. Upstream cannot see that they are the same memory.
 Loan values_borrow(Lowering *l, Value tensor, Buffer *buffer);
 
-// Checks sizes against the type of a result of `l->op`, and allocates it.
+// Checks sizes against the type of a result of `l->op`, and allocates it unless the op is
+// deferred.
 bool values_create_result(Lowering *l, int which, int rank, const Value *sizes, Buffer *out_buffer);
 // Records the buffer of a result of `l->op`, which is now replaced.
 void values_define(Lowering *l, int which, const Buffer *buffer);

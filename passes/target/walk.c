@@ -10,6 +10,10 @@ Access access_compact(Builder *b, int rank, const Value *sizes) {
   return access;
 }
 
+Value access_is_compact(Builder *b, const Access *access, int rank, const Value *sizes) {
+  return all_equal(b, rank, access->strides, access_compact(b, rank, sizes).strides);
+}
+
 // Whether `value` is, by its construction, x * y.
 static bool is_product(Value value, Value x, Value y) {
   int64_t known, left, right;
@@ -23,41 +27,11 @@ static bool is_product(Value value, Value x, Value y) {
          mlirValueEqual(ir_operand(producer, 1), y);
 }
 
-static bool continues_into_next(const Walk *walk, int d) {
-  for (int i = 0; i < walk->count; i++)
-    if (!is_product(walk->accesses[i].strides[d], walk->accesses[i].strides[d + 1],
-                    walk->sizes[d + 1]))
-      return false;
-  return true;
-}
-
-void walk_prepare(Builder *b, Walk *walk) {
-  int first = (int)max64(walk->rank - 1, walk->least_column_dimension);
-  while (first > walk->least_column_dimension && continues_into_next(walk, first - 1))
-    first--;
-  walk->row_rank = first;
-  walk->grid = (Grid){.rows = product(b, walk->sizes, 0, first),
-                      .columns = product(b, walk->sizes, first, walk->rank)};
-}
-
-Value walk_row_start(Builder *b, const Walk *walk, int access) {
-  const Access *through = &walk->accesses[access];
-  Value position = through->offset, rest = walk->grid.row;
-  for (int d = walk->row_rank - 1; d >= 0; d--) {
-    Value outer = d ? divide(b, rest, walk->sizes[d]) : number(b, 0);
-    Value coordinate = subtract(b, rest, multiply(b, outer, walk->sizes[d]));
-    position = add(b, position, multiply(b, coordinate, through->strides[d]));
-    rest = outer;
-  }
-  return position;
-}
-
-Value walk_position(Builder *b, const Walk *walk, int access) {
-  Value start = walk_row_start(b, walk, access);
-  if (walk->row_rank == walk->rank)
-    return start;
-  return add(b, start,
-             multiply(b, walk->grid.column, walk->accesses[access].strides[walk->rank - 1]));
+Joins access_joins(const Access *access, int rank, const Value *sizes) {
+  Joins joins = 0;
+  for (int d = 0; d + 1 < rank; d++)
+    joins |= (Joins)is_product(access->strides[d], access->strides[d + 1], sizes[d + 1]) << d;
+  return joins;
 }
 
 static Value view_words(Builder *b, const Buffer *buffer, int word_bytes) {
@@ -65,28 +39,38 @@ static Value view_words(Builder *b, const Buffer *buffer, int word_bytes) {
               divide(b, buffer_size_in_bytes(b, buffer), word_bytes));
 }
 
+// An element of several words adds a dimension.
+static Access in_words(Builder *b, const Access *access, int rank, int words) {
+  Access scaled = {.offset = multiply(b, access->offset, words)};
+  for (int d = 0; d < rank; d++)
+    scaled.strides[d] = multiply(b, access->strides[d], words);
+  scaled.strides[rank] = number(b, 1);
+  return scaled;
+}
+
 void walk_move(Lowering *l, int rank, const Value *sizes, const Buffer *to, const Access *to_access,
                const Buffer *from, const Access *from_access) {
   Builder *b = l->b;
   int word_bytes = (int)min64(to->element.part_bytes, sizeof(int64_t));
   int words = to->element.bytes / word_bytes;
-  Walk walk = {.rank = rank, .count = 2, .accesses = {*to_access, *from_access}};
+  Access written = in_words(b, to_access, rank, words),
+         read = in_words(b, from_access, rank, words);
+  Value extents[MAX_LOOPS], at[MAX_LOOPS];
   for (int d = 0; d < rank; d++)
-    walk.sizes[d] = sizes[d];
-  // An element of several words adds a dimension.
-  for (int i = 0; words > 1 && i < walk.count; i++) {
-    Access *access = &walk.accesses[i];
-    access->offset = multiply(b, access->offset, words);
-    for (int d = 0; d < rank; d++)
-      access->strides[d] = multiply(b, access->strides[d], words);
-    access->strides[rank] = number(b, 1);
-  }
-  if (words > 1)
-    walk.sizes[walk.rank++] = number(b, words);
+    extents[d] = sizes[d];
+  if (words > 1 || rank == 0)
+    extents[rank++] = number(b, words);
+  Joins joins = access_joins(&written, rank, extents) & access_joins(&read, rank, extents);
+  int first_column = joins_last_run(joins, rank);
   Value target = view_words(b, to, word_bytes), source = view_words(b, from, word_bytes);
-  walk_prepare(b, &walk);
-  EMIT_GRID(l, "move", walk.grid)
-    store(b, load(b, source, walk_position(b, &walk, 1), 0), target, walk_position(b, &walk, 0));
+  Grid grid = {.rows = product(b, extents, 0, first_column),
+               .columns = product(b, extents, first_column, rank)};
+  EMIT_GRID(l, "move", grid) {
+    split_position(b, grid.row, extents, joins, 0, first_column, at);
+    split_position(b, grid.column, extents, joins, first_column, rank, at);
+    store(b, load(b, source, access_position(b, &read, rank, at), 0), target,
+          access_position(b, &written, rank, at));
+  }
 }
 
 void walk_copy(Lowering *l, const Buffer *to, const Buffer *from) {

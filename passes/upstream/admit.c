@@ -24,10 +24,11 @@ static bool check_op(MlirOperation op, Backend backend, Error *error) {
     return true;
   if (!structured_decode(op, &structured))
     return FAIL(error, "has %d loops, which is past the limit of %d", structured.loops, MAX_RANK);
-  return backend == ON_CPU || structured_is_elementwise(&structured) ||
-         FAIL_AS(error, ERROR_UNSUPPORTED,
-                 "cannot be compiled for a GPU unless it is elementwise and has one result; use "
-                 "the cpu back end");
+  return backend == ON_CPU || structured_is_nest(&structured) ||
+         FAIL_AS(
+             error, ERROR_UNSUPPORTED,
+             "cannot be compiled for a GPU unless it has one result, indexing maps that compute "
+             "nothing, and only arithmetic in its body; use the cpu back end");
 }
 
 // Gives the first op that is refused, or null. Scalar code outside a linalg op runs on the host.
@@ -104,7 +105,7 @@ static void generalise(const Structured *op) {
 static bool hides_its_body(const Structured *op) {
   return op->maps.ptr && !ir_is(op->op, "linalg.generic") && !ir_is(op->op, "linalg.reduce") &&
          !ir_is(op->op, "linalg.map") && op->operands <= MAX_LISTED &&
-         op->operands == op->inputs + 1 && !structured_is_elementwise(op);
+         op->operands == op->inputs + 1 && !structured_is_nest(op);
 }
 
 static void rewrite_under(MlirOperation root) {

@@ -1,5 +1,6 @@
 #include "passes/upstream/body.h"
 
+#include "dialect/upstream.h"
 #include "passes/emit/scalar_ops.h"
 #include "passes/target/buffers.h"
 #include "passes/target/values.h"
@@ -26,19 +27,24 @@ static void capture(Lowering *l, Body *body, Value value) {
 
 Body body_create(Lowering *l, const Structured *op) {
   Body body = {.op = op, .values = TABLE_OF(Known)};
+  for (int i = 0; i < op->operands; i++)
+    if (!structured_has_tensor(op, i) && structured_reads(op, i))
+      capture(l, &body, ir_operand(op->op, i));
   FOR_EACH_BLOCK(block, op->op)
-    FOR_EACH_OP(inner, block)
+    FOR_EACH_OP(inner, block) {
+      body.reads_coordinates |= ir_is(inner, "linalg.index");
       for (intptr_t i = 0; i < mlirOperationGetNumOperands(inner); i++)
         if (!is_inside(block, ir_operand(inner, i)) &&
             !table_find(&body.values, ir_operand(inner, i).ptr))
           capture(l, &body, ir_operand(inner, i));
+    }
   return body;
 }
 
-static Scalar read_value(Lowering *l, const Body *body, Value value, const Scalar *operands) {
+void body_destroy(Body *body) { table_destroy(&body->values, NULL); }
+
+static Scalar read_known(Lowering *l, const Body *body, Value value) {
   Builder *b = l->b;
-  if (mlirValueIsABlockArgument(value) && is_inside(ir_first_block(body->op->op), value))
-    return operands[mlirBlockArgumentGetArgNumber(value)];
   const Known *known = table_find(&body->values, value.ptr);
   if (!known) { // memory ran out, which fails the lowering
     Element element = element_of_value(value);
@@ -49,17 +55,32 @@ static Scalar read_value(Lowering *l, const Body *body, Value value, const Scala
                         : known->scalar;
 }
 
-Scalar body_emit(Lowering *l, Body *body, const Scalar *operands) {
-  if (!body->op->maps.ptr)
-    return scalar_ops_emit(l->b, body->op->op, operands);
+static Scalar read_operand(Lowering *l, const Body *body, int which, const Scalar *operands) {
+  return structured_has_tensor(body->op, which)
+             ? operands[which]
+             : read_known(l, body, ir_operand(body->op->op, which));
+}
+
+static Scalar read_value(Lowering *l, const Body *body, Value value, const Scalar *operands) {
+  return mlirValueIsABlockArgument(value) && is_inside(ir_first_block(body->op->op), value)
+             ? read_operand(l, body, (int)mlirBlockArgumentGetArgNumber(value), operands)
+             : read_known(l, body, value);
+}
+
+Scalar body_emit(Lowering *l, Body *body, const Scalar *operands, const Value *loops) {
   Scalar read[MAX_SCALAR_OPERANDS] = {0};
+  if (!body->op->maps.ptr) {
+    for (int i = 0; i < body->op->operands; i++)
+      read[i] = read_operand(l, body, i, operands);
+    return scalar_ops_emit(l->b, body->op->op, read);
+  }
   FOR_EACH_OP(op, ir_first_block(body->op->op)) {
     for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
       read[i] = read_value(l, body, ir_operand(op, i), operands);
     if (!ir_is(op, "linalg.yield"))
       ((Known *)lowering_record(l, &body->values, ir_result(op).ptr))->scalar =
-          scalar_ops_emit(l->b, op, read);
+          ir_is(op, "linalg.index") ? scalar_of_native(l->b, loops[upstream_integer(op, "dim")])
+                                    : scalar_ops_emit(l->b, op, read);
   }
-  table_destroy(&body->values, NULL);
   return read[0];
 }

@@ -3,7 +3,6 @@
 #include "dialect/shape.h"
 #include "dialect/support.h"
 #include "passes/emit/scalar_ops.h"
-#include "passes/target/walk.h"
 
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>
@@ -45,15 +44,19 @@ int structured_loop_of(const Structured *op, int operand, int dimension) {
 }
 
 static bool is_plain_arithmetic(MlirOperation op) {
-  return ir_is(op, "linalg.yield") ||
+  return ir_is(op, "linalg.yield") || ir_is(op, "linalg.index") ||
          (scalar_ops_knows(op) && !mlirTypeIsAShaped(type_of(ir_result(op))));
 }
 
-bool structured_is_elementwise(const Structured *op) {
+int structured_result_rank(const Structured *op) {
+  return op->maps.ptr ? (int)mlirAffineMapGetNumResults(map_of(op, op->inputs)) : op->loops;
+}
+
+bool structured_is_nest(const Structured *op) {
   if (!op->maps.ptr)
     return scalar_ops_knows(op->op);
-  if (op->operands >= MAX_ACCESSES || op->operands != op->inputs + 1 ||
-      !mlirAffineMapIsPermutation(map_of(op, op->inputs)))
+  if (op->operands > MAX_STRUCTURED_OPERANDS || op->operands != op->inputs + 1 ||
+      !mlirAffineMapIsProjectedPermutation(map_of(op, op->inputs)))
     return false;
   for (int i = 0; i < op->inputs; i++) {
     MlirType type = type_of(ir_operand(op->op, i));
@@ -69,9 +72,15 @@ bool structured_is_elementwise(const Structured *op) {
   return true;
 }
 
+bool structured_is_elementwise(const Structured *op) {
+  return structured_is_nest(op) && structured_result_rank(op) == op->loops;
+}
+
 bool structured_reads(const Structured *op, int operand) {
   if (!op->maps.ptr)
     return operand < op->inputs;
+  if (operand == op->inputs && structured_result_rank(op) < op->loops)
+    return true;
   MlirBlock body = ir_first_block(op->op);
   return operand < mlirBlockGetNumArguments(body) &&
          ir_is_used(mlirBlockGetArgument(body, operand));

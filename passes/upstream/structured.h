@@ -24,9 +24,15 @@ MlirAffineExpr structured_position(const Structured *op, int operand, int dimens
 enum { FIRST_ONLY = -1, NOT_A_LOOP = -2 };
 int structured_loop_of(const Structured *op, int operand, int dimension);
 
-// One result that follows all the loops, operands that follow loops, and a body of plain scalar
-// arithmetic.
+enum { MAX_STRUCTURED_OPERANDS = 15 }; // of a nest
+
+// One result whose dimensions follow distinct loops, operands that follow loops, and a body of
+// plain scalar arithmetic.
+bool structured_is_nest(const Structured *op);
+// Such an op whose result follows all the loops.
 bool structured_is_elementwise(const Structured *op);
+int structured_result_rank(const Structured *op);
+// Of a nest. A reduction reads its start, even if its body does not: there may be no turn.
 bool structured_reads(const Structured *op, int operand);
 // The operand whose elements the body yields unchanged, or -1.
 int structured_moved_operand(const Structured *op);

@@ -15,6 +15,15 @@ static bool get_operand(Lowering *l, int which, Buffer *out_buffer) {
   return values_get(l, ir_operand(l->op, which), out_buffer);
 }
 
+// A deferred view has only sizes.
+static bool get_viewed(Lowering *l, Buffer *out_buffer) {
+  if (!lowering_deferral(l, l->op))
+    return get_operand(l, 0, out_buffer);
+  bool ok = values_get_shape(l, ir_operand(l->op, 0), out_buffer);
+  out_buffer->bytes.ptr = out_buffer->host_bytes.ptr = NULL;
+  return ok;
+}
+
 static bool give_scalar(Lowering *l, Value scalar) {
   mlirValueReplaceAllUsesOfWith(ir_result(l->op), scalar);
   lowering_record(l, &l->replaced, l->op.ptr);
@@ -38,7 +47,7 @@ static bool give(Lowering *l, Buffer *buffer) {
 
 static bool lower_cast(Lowering *l) {
   Buffer buffer;
-  if (!get_operand(l, 0, &buffer))
+  if (!get_viewed(l, &buffer))
     return false;
   MlirAttribute argument = ir_attribute(l->op, ARGUMENT_OF);
   Shape declared = type_shape_with_bounds(type_of(ir_result(l->op)));
@@ -51,7 +60,7 @@ static bool lower_cast(Lowering *l) {
 static bool give_reshaped(Lowering *l, int rank, const Value *sizes) {
   Builder *b = l->b;
   Buffer buffer;
-  if (!get_operand(l, 0, &buffer))
+  if (!get_viewed(l, &buffer))
     return false;
   Message message = message_begin(l);
   message_add(&message, "cannot reshape ");
@@ -114,7 +123,7 @@ static bool lower_expand(Lowering *l) {
 
 static bool lower_collapse(Lowering *l) {
   Buffer source;
-  if (!get_operand(l, 0, &source))
+  if (!get_viewed(l, &source))
     return false;
   Buffer result = source;
   int ends[MAX_RANK];
@@ -206,13 +215,14 @@ static bool lower_extract_slice(Lowering *l) {
   Buffer large, result;
   Value sizes[MAX_RANK];
   Access window;
-  if (!get_operand(l, 0, &large))
+  if (!get_viewed(l, &large))
     return false;
   int rank = positions_check_slice(l, &large, sizes, &window);
   if (!values_create_result(l, 0, rank, sizes, &result))
     return false;
   Access compact = access_compact(l->b, rank, sizes);
-  walk_move(l, rank, sizes, &result, &compact, &large, &window);
+  if (large.bytes.ptr)
+    walk_move(l, rank, sizes, &result, &compact, &large, &window);
   return true;
 }
 

@@ -1,0 +1,96 @@
+#include "passes/fusion/tables.h"
+
+#include "dialect/shim.h"
+#include "passes/fusion/arrange.h"
+#include "passes/fusion/choose.h"
+#include "passes/fusion/nests.h"
+#include "passes/fusion/read.h"
+#include "passes/plan/layout.h"
+#include "passes/target/values.h"
+
+bool tables_runs_without_slices(const Plan *plan) {
+  return op_has(&plan->op, ROLE_WEIGHTS) && plan->op.out_of_range == RANGE_ZERO;
+}
+
+static bool is_deferred(const Lowering *l, const Plan *plan) {
+  return lowering_deferral(l, ir_producer(plan->op.operands[ROLE_DATA]));
+}
+
+bool tables_find(Lowering *l, Plan *plan, Tree *out_tree) {
+  Buffer *data = &plan->operands[ROLE_DATA];
+  *out_tree = (Tree){0};
+  if (!values_check_element(l, &data->element))
+    return false;
+  return nests_can_read(&plan->op) ? tree_of_plan(l, plan, out_tree)
+                                   : values_get(l, plan->op.operands[ROLE_DATA], data);
+}
+
+static Value run_tuned(Lowering *l, const Plan *plan, const Buffer *result) {
+  return (op_has_bags(&plan->op) ? l->target->bag : l->target->copy)(l, plan, result);
+}
+
+// Gives where the tuned kernels can run `out_plan`.
+static Value plan_in_place(Lowering *l, Tree *tree, Plan *out_plan) {
+  Builder *b = l->b;
+  const Source *data = tree->root->operands[0];
+  bool is_viewed = data->kind != SOURCE_MEMORY;
+  Value has_slices =
+      tables_runs_without_slices(out_plan) ? plan_has_slices(b, out_plan) : truth(b, true);
+  Placement placement;
+  if (!is_viewed && !data->memory.has_strides) {
+    out_plan->operands[ROLE_DATA].bytes = data->memory.placement.bytes;
+    return has_slices;
+  }
+  tree_arrange(b, tree, is_viewed);
+  if (!source_place(b, data, &placement))
+    return truth(b, false);
+  Value fits = layout_adopt(l, out_plan, &placement);
+  // A transposition fits only by the luck of a size of 1, which is not worth a kernel.
+  if (tree->rearranges && !is_exactly(fits, 1))
+    return truth(b, false);
+  return bit_and(b, bit_and(b, fits, has_slices), is_viewed ? tree->is_compact : truth(b, true));
+}
+
+static Value run_on_stored_table(Lowering *l, const Plan *plan, const Buffer *result) {
+  Plan stored = *plan;
+  if (values_get(l, plan->op.operands[ROLE_DATA], &stored.operands[ROLE_DATA]))
+    return run_tuned(l, &stored, result);
+  l->late_error = l->error;
+  return truth(l->b, false);
+}
+
+static void explain(const Lowering *l, const Plan *plan, Value is_tuned, Value stores) {
+  if (!l->options->explains || !is_deferred(l, plan))
+    return;
+  Text text = {0};
+  text_append(&text, "%s: %s the %s that makes its table%s", ir_name_text(l->op).chars,
+              is_exactly(stores, 1) ? "stores the result of" : "reads through",
+              ir_name_text(ir_producer(plan->op.operands[ROLE_DATA])).chars,
+              is_exactly(stores, 1)     ? ", because it reads it four times over"
+              : !is_exactly(stores, 0)  ? ", unless at run time it reads it four times over"
+              : is_exactly(is_tuned, 0) ? ", and computes only the rows that it takes"
+                                        : ", in place");
+  shim_emit_remark(l->b->location, text.chars);
+}
+
+Value tables_run(Lowering *l, const Plan *plan, Tree *tree, const Buffer *result) {
+  Builder *b = l->b;
+  if (!tree->root)
+    return run_tuned(l, plan, result);
+  Plan in_place = *plan;
+  Value is_tuned = plan_in_place(l, tree, &in_place), met_bad_index = truth(b, false);
+  bool may_be_tuned = !is_exactly(is_tuned, 0);
+  Value stores = may_be_tuned || !is_deferred(l, plan)
+                     ? truth(b, false)
+                     : bit_and(b, tree_rereads_table(b, plan), plan_has_slices(b, plan));
+  explain(l, plan, is_tuned, stores);
+  EMIT_FORK(b, fork, bit_or(b, is_tuned, stores), CARRY(&met_bad_index)) {
+    if (!fork.is_true)
+      met_bad_index =
+          (op_has_bags(&plan->op) ? nests_run_bag : nests_run_tree)(l, tree, result, may_be_tuned);
+    else
+      met_bad_index =
+          may_be_tuned ? run_tuned(l, &in_place, result) : run_on_stored_table(l, plan, result);
+  }
+  return met_bad_index;
+}
