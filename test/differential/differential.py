@@ -80,16 +80,16 @@ def check_transformed(program, expected, text):
 def check_compiled(program, module, expected, backend):
     """False if the back end refuses a program that the manual lets it refuse."""
     cpu = ["", WIDEST, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
-    function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.inputs))
+    function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.views))
     if isinstance(function, str):
         if program.has_open_rank or (program.needs_cpu and backend != "cpu"):
             return False
         assert isinstance(expected, str), f"it does not compile: {function}"
         return True
-    first = outcome(lambda: function.check(*program.inputs, threads=1))
+    first = outcome(lambda: function.check(*program.views, threads=1))
     require_same(program, expected, first, backend == "cpu" or not program.adds, program.adds)
     for threads in (2, 7) if backend == "cpu" else (1,) * program.adds:
-        require_same(program, first, outcome(lambda n=threads: function(*program.inputs, threads=n)))
+        require_same(program, first, outcome(lambda n=threads: function(*program.views, threads=n)))
     return True
 
 
@@ -110,6 +110,11 @@ def save(program, folder, path, problem):
         np.save(folder / f"in{i}.npy", array.astype(bool) if value.element.bits == 1 else array)
     inputs = "".join(f" --input {folder}/in{i}.npy" for i in range(len(program.inputs)))
     shown = "".join(line[:300] + "\n" for line in program.text.splitlines())
+    shown += "".join(
+        f"input {i} had strides {view.strides}, in bytes\n"
+        for i, view in enumerate(program.views)
+        if not view.flags.c_contiguous
+    )
     print(
         f"FAIL seed {program.seed} [{path}]: {problem}\n{shown}gather-run {folder}/program.mlir{inputs} --check\n"
     )
@@ -128,8 +133,8 @@ def run_batch(seeds, paths, failures):
         expected = outcome(lambda m=module, p=program: m.function("reference")(*p.inputs))
         print("+ failing" if isinstance(expected, str) else "+ succeeding")
         for path in paths:
-            # Upstream's patterns assume that a linalg op's sizes agree, and resize the start to make them.
-            if path == "canonicalize" and program.has_bad_start:
+            # Upstream's patterns resize a sum's start to fit, for one.
+            if path == "canonicalize" and program.misleads_upstream:
                 continue
             print(f"# {program.seed} {path}", flush=True)
             try:

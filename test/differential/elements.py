@@ -73,6 +73,8 @@ FLOATS = [
     Element("f8E4M3FN", "u1", exponent=0x78),
 ]
 COMPLEX = [Element("complex<f32>", "c8"), Element("complex<f64>", "c16")]
+NAMED = {element.name: element for element in INTEGERS + FLOATS}
+ARITHMETIC = [NAMED[name] for name in ("f32", "f64", "f16", "bf16", "i32", "i64", "i8", "i16")]
 INDICES = [I32] * 5 + [I64] * 5 + INTEGERS + FLOATS[:2]
 ALL = (
     [F32] * 6

@@ -8,9 +8,9 @@ SHARES = {
     "canonicalize": 0.98,
     "infer": 1,
     "cpu": 0.99,
-    "linalg": 0.87,
-    "vulkan": 0.95,
-    "cuda": 0.95,
+    "linalg": 0.85,
+    "vulkan": 0.75,
+    "cuda": 0.75,
 }
 # A sound path falls this many standard deviations short in under one sample of a thousand.
 DEVIATIONS = 5

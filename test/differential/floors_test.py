@@ -35,8 +35,9 @@ class Floors(unittest.TestCase):
         self.assertFalse(list(floors.shortfalls(20000, needed, {})))
 
     def test_a_path_that_skips_many(self):
-        for path in floors.SHARES:
-            for programs, taken in [(50, 25), (100, 60), (20000, 16000)]:
+        for path, share in floors.SHARES.items():
+            for programs, part in [(50, 0.5), (100, 0.6), (20000, 0.8)]:
+                taken = int(programs * share * part)
                 self.assertTrue(list(floors.shortfalls(programs, programs, {path: taken})), path)
 
     def test_small_samples_seldom_fall_short_by_chance(self):

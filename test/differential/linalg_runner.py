@@ -22,7 +22,8 @@ def memref(rank):
 
 def can_run(program):
     """A memref has no unranked form in C, and holds no quantised type."""
-    return "*" not in program.text and "!quant" not in program.text and not program.has_bad_shape
+    has_no_memref = "tensor<*" in program.text or "!quant" in program.text
+    return not (has_no_memref or program.has_bad_shape or program.needs_our_lowering)
 
 
 def for_upstream(program):
