@@ -15,6 +15,8 @@ from statistics import geometric_mean
 
 import contenders
 import folding
+import pairs
+import whole_functions
 import workloads
 from gather_api import BUILD
 from race import Race, Times
@@ -141,6 +143,24 @@ def fusion(bench: Bench) -> str:
     )
 
 
+def tables(bench: Bench) -> str:
+    heads = ["ms", "direct form, ms", "time ratio", "PyTorch / ours"]
+    return "\n".join(
+        table(
+            [f"{count} rows of a table that is", *heads],
+            pairs.measure(whole_functions.tables(count), bench.only, bench.threads, "PyTorch" in bench.peers),
+        )
+        for count in (8, 8192)
+    )
+
+
+def readers(bench: Bench) -> str:
+    return table(
+        ["function", "ms", "with its takes stored, ms", "time ratio", "PyTorch / ours"],
+        pairs.measure(whole_functions.readers(), bench.only, bench.threads, "PyTorch" in bench.peers),
+    )
+
+
 def scaling(bench: Bench) -> str:
     rows = []
     for w in bench.chosen(
@@ -201,7 +221,7 @@ def growth(bench: Bench) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
 
 
-SECTIONS = {f.__name__: f for f in (standard, one_thread, tiny_call, fusion, scaling, fold, growth, sweep)}
+SECTIONS = {f.__name__: f for f in (standard, one_thread, tiny_call, fusion, tables, readers, scaling, fold, growth, sweep)}
 NEED_PEERS = {f.__name__ for f in (one_thread, tiny_call, fusion, sweep)}
 
 
