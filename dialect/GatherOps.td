@@ -14,8 +14,12 @@ def Gather_Dialect : Dialect {
   let summary = "Every framework's tensor gather, and its gradient";
   let useDefaultAttributePrinterParser = 1;
   let hasCanonicalizer = 1;
+  let hasConstantMaterializer = 1;
   let extraClassDeclaration = [{
-    /// Set by the extension in passes/, so that the dialect itself needs no evaluator.
+    /// These are defined in passes/interfaces/, so that the dialect itself needs no evaluator.
+    void attachInterfaces();
+    static ::llvm::LogicalResult foldOp(::mlir::Operation *, ::llvm::ArrayRef<::mlir::Attribute>,
+                                        ::llvm::SmallVectorImpl<::mlir::OpFoldResult> &);
     void (*addCanonicalizationPatterns)(::mlir::RewritePatternSet &) = nullptr;
   }];
 }
@@ -70,10 +74,12 @@ class Gather_Op<string mnemonic, string brief, dag leading, string leadingFormat
       `wrap_negative` $wrap_negative | `out_of_range` `(` $out_of_range `)`)
       attr-dict `:` functional-type(operands, results)}];
   let hasVerifier = 1;
+  let hasFolder = 1;
   let extraClassDeclaration = [{
     ::mlir::Speculation::Speculatability getSpeculatability();
+    static bool isCompatibleReturnTypes(::mlir::TypeRange, ::mlir::TypeRange);
   }];
-  let extraClassDefinition = "GATHER_FORWARD_TO_C($cppClass)";
+  let extraClassDefinition = "GATHER_FORWARD_TO_C($cppClass) GATHER_FOLD_ONE($cppClass)";
 }
 
 class ForwardOp<string mnemonic, string brief, list<Clause> clauses>
@@ -102,6 +108,29 @@ def Gather_BagSpreadOp
 def Gather_SparseGradOp
     : GradientOp<"sparse_grad", "The gradient of take on axis 0, without its zeros", []> {
   let results = (outs AnyTensor:$rows, AnyTensor:$values);
+  let extraClassDefinition = "GATHER_FORWARD_TO_C($cppClass) GATHER_FOLD_SEVERAL($cppClass)";
+}
+
+class Read<Constraint type> : Arg<type, "", [MemRead]>;
+
+def Gather_IntoOp : Op<Gather_Dialect, "into", [AttrSizedOperandSegments]> {
+  let summary = "Any of the ops above, on memrefs";
+  let arguments = (ins StrAttr:$kind,
+      Read<Optional<AnyMemRef>>:$grad, Read<AnyMemRef>:$data, Read<AnyMemRef>:$indices,
+      Read<Optional<AnyMemRef>>:$axis_from, Read<Optional<AnyMemRef>>:$offsets,
+      Read<Optional<AnyMemRef>>:$weights, Arg<Variadic<AnyMemRef>, "", [MemWrite]>:$outs,
+      DefaultValuedAttr<I64Attr, "0">:$axis, DefaultValuedAttr<I64Attr, "0">:$batch_dims,
+      DefaultValuedAttr<Gather_Reduction, "::mlir::gather::Reduction::Sum">:$reduction,
+      UnitAttr:$wrap_negative,
+      DefaultValuedAttr<Gather_OutOfRange, "::mlir::gather::OutOfRange::Error">:$out_of_range);
+  let results = (outs Optional<Index>:$rows);
+  let assemblyFormat = [{
+    $kind $data `[` $indices `]` oilist(`grad` `(` $grad `)` | `reduction` `(` $reduction `)`
+      | `axis` `(` $axis `)` | `axis_from` `(` $axis_from `)` | `batch_dims` `(` $batch_dims `)`
+      | `offsets` `(` $offsets `)` | `weights` `(` $weights `)`
+      | `wrap_negative` $wrap_negative | `out_of_range` `(` $out_of_range `)`)
+    `outs` `(` $outs `)` attr-dict `:` functional-type(operands, results)}];
+  let hasVerifier = 1;
 }
 
 #endif

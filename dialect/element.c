@@ -58,7 +58,7 @@ Element element_of_type(MlirType type) {
 
 Element element_of_value(MlirValue value) {
   MlirType type = mlirValueGetType(value);
-  return element_of_type(mlirTypeIsATensor(type) ? ir_element_type(type) : type);
+  return element_of_type(ir_is_array(type) ? ir_element_type(type) : type);
 }
 
 bool element_is_integer(const Element *element) {

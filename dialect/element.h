@@ -36,7 +36,7 @@ typedef struct {
 } Element;
 
 Element element_of_type(MlirType type);
-// The element of a tensor, or a scalar's own type.
+// The element of a tensor or a memref, or a scalar's own type.
 Element element_of_value(MlirValue value);
 
 bool element_is_integer(const Element *element);

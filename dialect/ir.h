@@ -66,6 +66,9 @@ static inline bool ir_is_constant(MlirOperation op) {
 static inline bool ir_is_unused_constant(MlirOperation op) {
   return ir_is_constant(op) && !ir_is_used(ir_result(op));
 }
+static inline bool ir_is_array(MlirType type) {
+  return mlirTypeIsATensor(type) || mlirTypeIsAMemRef(type);
+}
 // The element type of a shaped type; any other type is its own.
 MlirType ir_element_type(MlirType type);
 

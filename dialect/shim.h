@@ -40,6 +40,9 @@ void shim_replace_types(MlirOperation root, MlirType (*replace)(MlirType));
 // C that the generated op classes call.
 
 bool verify_op(MlirOperation op);
+bool verify_into_op(MlirOperation op);
+// Whether one tensor could have both types.
+bool verify_types_are_compatible(MlirType x, MlirType y);
 bool verify_op_cannot_fail(MlirOperation op);
 // Gives the number of results (at most two), or 0 after reporting at `location`, if not null.
 intptr_t verify_infer_types(MlirStringRef name, MlirLocation location, intptr_t operand_count,

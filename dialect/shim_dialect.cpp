@@ -50,7 +50,26 @@ static LogicalResult inferInC(MLIRContext *context, std::optional<Location> loca
     return types.empty()                                                                           \
                ? inferInC<Op>(context, location, operands, attributes, properties, types)          \
                : success();                                                                        \
+  }                                                                                                \
+  bool Op::isCompatibleReturnTypes(TypeRange left, TypeRange right) {                              \
+    return llvm::equal(left, right, [](Type x, Type y) {                                           \
+      return verify_types_are_compatible(wrap(x), wrap(y));                                        \
+    });                                                                                            \
   }
+
+#define GATHER_FOLD_ONE(Op)                                                                        \
+  OpFoldResult Op::fold(FoldAdaptor known) {                                                       \
+    SmallVector<OpFoldResult, 1> results;                                                          \
+    return succeeded(GatherDialect::foldOp(*this, known.getOperands(), results)) ? results[0]      \
+                                                                                 : nullptr;        \
+  }
+
+#define GATHER_FOLD_SEVERAL(Op)                                                                    \
+  LogicalResult Op::fold(FoldAdaptor known, SmallVectorImpl<OpFoldResult> &results) {              \
+    return GatherDialect::foldOp(*this, known.getOperands(), results);                             \
+  }
+
+LogicalResult IntoOp::verify() { return success(verify_into_op(wrap(getOperation()))); }
 
 #include "GatherDialect.cpp.inc"
 #include "GatherEnums.cpp.inc"
@@ -95,11 +114,11 @@ void GatherDialect::initialize() {
 #include "GatherOps.cpp.inc"
       >();
   addInterfaces<Versioning, Inlining>();
+  attachInterfaces();
 }
 
 void GatherDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const {
-  if (addCanonicalizationPatterns)
-    addCanonicalizationPatterns(patterns);
+  addCanonicalizationPatterns(patterns);
 }
 
 Attribute BoundsAttr::parse(AsmParser &parser, Type) {

@@ -41,7 +41,8 @@ static bool is_taken(MlirValue value, unsigned types) {
 }
 
 static bool is_always_taken(MlirOperation op) {
-  return ir_in_dialect(op, "gather") || ir_is(op, "func.call") || ir_is(op, "func.return") ||
+  return (ir_in_dialect(op, "gather") && !ir_is(op, "gather.into")) || ir_is(op, "func.call") ||
+         ir_is(op, "func.return") ||
          (ir_is_constant(op) && mlirTypeIsATensor(mlirValueGetType(ir_result(op))));
 }
 

@@ -15,7 +15,7 @@ static bool has_bounds(MlirType type) {
 }
 
 bool type_check_rank(MlirType type, Error *error) {
-  if (mlirTypeIsARankedTensor(type) && mlirShapedTypeGetRank(type) > MAX_RANK)
+  if (ir_is_array(type) && mlirShapedTypeHasRank(type) && mlirShapedTypeGetRank(type) > MAX_RANK)
     return FAIL(error, "rule G1: rank %d is past the limit of %d", (int)mlirShapedTypeGetRank(type),
                 MAX_RANK);
   return true;
@@ -43,7 +43,7 @@ bool type_check_bounds(MlirType type, Error *error) {
 }
 
 Shape type_shape(MlirType type) {
-  if (!mlirTypeIsATensor(type))
+  if (!ir_is_array(type))
     return shape_of_rank(0);
   if (!mlirShapedTypeHasRank(type) || !type_check_rank(type, NULL))
     return shape_of_rank(UNRANKED);

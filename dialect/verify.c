@@ -120,10 +120,15 @@ bool verify_parts(const GatherOp *op, const MlirType *result_types, Error *error
       return false;
     shapes.results[i] = type_shape_with_bounds(result_types[i]);
   }
+  return verify_results(op, &shapes, result_types, error);
+}
+
+bool verify_results(const GatherOp *op, OpShapes *shapes, const MlirType *result_types,
+                    Error *error) {
   MlirType elements[MAX_RESULTS];
-  if (!rules_infer(op, &shapes, error) || !verify_elements(op, &shapes, elements, error))
+  if (!rules_infer(op, shapes, error) || !verify_elements(op, shapes, elements, error))
     return false;
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < op_result_count(op); i++)
     if (!mlirTypeEqual(elements[i], ir_element_type(result_types[i])))
       return FAIL(error, "rule G9: the result must have element type %s, but has %s",
                   ir_type_text(elements[i]).chars,
@@ -142,6 +147,12 @@ bool verify_op(MlirOperation operation) {
   for (int i = 0; i < op_result_count(&op); i++)
     results[i] = mlirValueGetType(mlirOperationGetResult(operation, i));
   return verify_parts(&op, results, &error) || ir_report(operation, &error);
+}
+
+bool verify_types_are_compatible(MlirType x, MlirType y) {
+  Shape shape = type_shape_with_bounds(x), other = type_shape_with_bounds(y);
+  return mlirTypeIsATensor(x) && mlirTypeIsATensor(y) &&
+         mlirTypeEqual(ir_element_type(x), ir_element_type(y)) && shape_meet(&shape, &other);
 }
 
 bool verify_infer(const GatherOp *op, MlirType *out_types, Error *error) {

@@ -89,7 +89,7 @@ static MlirContext create_context(void) {
   pthread_once(&once, mlirRegisterAllPasses);
   MlirDialectRegistry registry = mlirDialectRegistryCreate();
   mlirRegisterAllDialects(registry);
-  passes_register_dialects(registry);
+  passes_insert_dialects(registry);
   MlirContext context = mlirContextCreateWithRegistry(registry, false);
   mlirDialectRegistryDestroy(registry);
   mlirContextSetAllowUnregisteredDialects(context, true);

@@ -10,13 +10,13 @@ extern "C" {
 
 static MlirDialect load(MlirContext context) {
   mlir::DialectRegistry registry;
-  passes_register_dialects(wrap(&registry));
+  passes_insert_dialects(wrap(&registry));
   unwrap(context)->appendDialectRegistry(registry);
   return wrap(unwrap(context)->getOrLoadDialect("gather"));
 }
 
 MlirDialectHandle mlirGetDialectHandle__gather__() {
-  static MlirDialectRegistrationHooks hooks = {passes_register_dialects, load,
+  static MlirDialectRegistrationHooks hooks = {passes_insert_dialects, load,
                                                [] { return wrap(llvm::StringRef("gather")); }};
   return {&hooks};
 }

@@ -63,6 +63,8 @@ void gather_runtime_fail(const char *format) {
   proceed_if(call, call == NULL);
 }
 
+const char *gather_runtime_failure(void) { return host.failure.message; }
+
 int32_t gather_runtime_ok(void) { return call_current() || host.failure.code == GATHER_OK; }
 
 GatherCode gather_host_take_failure(GatherStatus *status) {

@@ -21,6 +21,7 @@ typedef struct {
   /* Failure. `format` takes the noted values as %d, %u, %f (a float's digits) or %g. */           \
   HOOK(void, gather_runtime_note, (int64_t value))                                                 \
   HOOK(void, gather_runtime_fail, (const char *format))                                            \
+  HOOK(const char *, gather_runtime_failure, (void))                                               \
   HOOK(int32_t, gather_runtime_ok, (void))                                                         \
   /* A call's tensors. A result's sizes are given in order. */                                     \
   HOOK(void, CIFACE(gather_runtime_input), (Memref * out, int64_t which))                          \

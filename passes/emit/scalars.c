@@ -81,6 +81,11 @@ Scalar scalar_of_constant(Builder *b, MlirType type, MlirAttribute value) {
   return scalar;
 }
 
+Value build_index(Builder *b, Value native) {
+  Scalar index = scalar_of_native(b, native);
+  return number_as_index(b, &index.element, index.parts[0], index_type(b));
+}
+
 Scalar scalar_load(Builder *b, Element element, Value memref, Value position) {
   Scalar scalar = {.element = element};
   for (int i = 0; i < element.parts; i++)

@@ -17,6 +17,9 @@ Value scalar_to_native(Builder *b, const Scalar *scalar);
 // Of an integer or float attribute, or an array of two.
 Scalar scalar_of_constant(Builder *b, MlirType type, MlirAttribute value);
 
+// An index or an offset, of its own type, by the index rule's first step.
+Value build_index(Builder *b, Value native);
+
 // The memrefs come from buffer_view, and positions count elements.
 Scalar scalar_load(Builder *b, Element element, Value memref, Value position);
 void scalar_store(Builder *b, const Scalar *scalar, Value memref, Value position);

@@ -31,7 +31,8 @@ Value build_without_bounds(Builder *b, Value tensor) {
 Value build_dim(Builder *b, Value tensor, int dimension) {
   if (rank_of(tensor) != UNRANKED && !mlirShapedTypeIsDynamicDim(type_of(tensor), dimension))
     return number(b, mlirShapedTypeGetDimSize(type_of(tensor), dimension));
-  return BUILD(b, "tensor.dim", .operands = {tensor, number(b, dimension)}, .type = index_type(b));
+  return BUILD(b, is_memref(tensor) ? "memref.dim" : "tensor.dim",
+               .operands = {tensor, number(b, dimension)}, .type = index_type(b));
 }
 
 int build_sizes(Builder *b, Value tensor, Value *out_sizes) {
@@ -132,8 +133,44 @@ Value build_transpose(Builder *b, Value tensor, const int64_t *order) {
 }
 
 Value build_extract(Builder *b, Value tensor, const Value *coordinates) {
-  return BUILD(b, "tensor.extract", .operands = {tensor}, .more = coordinates,
-               .more_count = rank_of(tensor), .type = ir_element_type(type_of(tensor)));
+  return BUILD(b, is_memref(tensor) ? "memref.load" : "tensor.extract", .operands = {tensor},
+               .more = coordinates, .more_count = rank_of(tensor),
+               .type = ir_element_type(type_of(tensor)));
+}
+
+Value build_allocation(Builder *b, int rank, const Value *sizes, MlirType element) {
+  int64_t known[MAX_RANK];
+  Value dynamic[MAX_RANK];
+  int count = split(rank, sizes, known, dynamic);
+  return BUILD(b, "memref.alloc", .more = dynamic, .more_count = count,
+               .type = mlirMemRefTypeContiguousGet(element, rank, known, mlirAttributeGetNull()),
+               .attributes = {SEGMENTS(b, count, 0)});
+}
+
+Value build_compact_view(Builder *b, Value memref, int rank, const Value *sizes) {
+  int64_t known_sizes[MAX_RANK], known_strides[MAX_RANK], offset = 0;
+  Value strides[MAX_RANK], dynamic[2 * MAX_RANK];
+  for (int d = 0; d < rank; d++)
+    strides[d] = product(b, sizes, d + 1, rank);
+  int size_count = split(rank, sizes, known_sizes, dynamic);
+  int stride_count = split(rank, strides, known_strides, dynamic + size_count);
+  MlirType type = mlirMemRefTypeContiguousGet(ir_element_type(type_of(memref)), rank, known_sizes,
+                                              mlirMemRefTypeGetMemorySpace(type_of(memref)));
+  return BUILD(
+      b, "memref.reinterpret_cast", .operands = {memref}, .more = dynamic,
+      .more_count = size_count + stride_count, .type = type,
+      .attributes = {SEGMENTS(b, 1, 0, size_count, stride_count),
+                     {"static_offsets", mlirDenseI64ArrayGet(b->context, 1, &offset)},
+                     {"static_sizes", mlirDenseI64ArrayGet(b->context, rank, known_sizes)},
+                     {"static_strides", mlirDenseI64ArrayGet(b->context, rank, known_strides)}});
+}
+
+Value build_flat_view(Builder *b, Value memref, Value count) {
+  Value flat = build_compact_view(b, memref, 1, &count);
+  MlirType open = memref_type(ir_element_type(type_of(memref)));
+  return mlirTypeEqual(type_of(flat), open)
+             ? flat
+             : BUILD(b, "memref.cast", .operands = {flat}, .type = open);
 }
 
 Window window_of_whole(Builder *b, Value tensor) {
@@ -162,6 +199,21 @@ static Value build_slice(Builder *b, OpSpec spec, const Window *window) {
   spec.attributes[COUNT_OF(lists)] =
       (Named){"operandSegmentSizes", mlirDenseI32ArrayGet(b->context, tensors + 3, segments)};
   return ir_result(builder_create(b, &spec));
+}
+
+Value build_first_rows(Builder *b, Value memref, Value count) {
+  Window window = window_of_whole(b, memref);
+  window.sizes[0] = count;
+  int64_t sizes[MAX_RANK], strides[MAX_RANK], offset;
+  Value unused[MAX_RANK];
+  MlirType whole = type_of(memref);
+  split(window.rank, window.sizes, sizes, unused);
+  (void)mlirMemRefTypeGetStridesAndOffset(whole, strides, &offset);
+  MlirType type =
+      mlirMemRefTypeGet(ir_element_type(whole), window.rank, sizes,
+                        mlirStridedLayoutAttrGet(b->context, offset, window.rank, strides),
+                        mlirMemRefTypeGetMemorySpace(whole));
+  return build_slice(b, (OpSpec){"memref.subview", {memref}, .type = type}, &window);
 }
 
 // Upstream's verifier refuses an offset at a dimension's end, even for a slice of nothing.

@@ -1,4 +1,4 @@
-// Builds upstream's tensor ops.
+// Builds upstream's tensor ops. What only reads a tensor reads a memref too.
 #pragma once
 
 #include "dialect/tensor.h"
@@ -6,9 +6,11 @@
 #include "passes/emit/arithmetic.h"
 
 static inline int rank_of(Value tensor) {
-  return mlirTypeIsARankedTensor(type_of(tensor)) ? (int)mlirShapedTypeGetRank(type_of(tensor))
-                                                  : UNRANKED;
+  MlirType type = type_of(tensor);
+  return ir_is_array(type) && mlirShapedTypeHasRank(type) ? (int)mlirShapedTypeGetRank(type)
+                                                          : UNRANKED;
 }
+static inline bool is_memref(Value value) { return mlirTypeIsAMemRef(type_of(value)); }
 static inline Value mixed_value(Builder *b, Mixed mixed) {
   return mixed.value.ptr ? mixed.value : number(b, mixed.constant);
 }
@@ -34,6 +36,13 @@ Value build_reshape(Builder *b, Value tensor, int rank, const Value *sizes);
 // Dimension d of the result is dimension order[d] of the tensor.
 Value build_transpose(Builder *b, Value tensor, const int64_t *order);
 Value build_extract(Builder *b, Value tensor, const Value *coordinates);
+Value build_allocation(Builder *b, int rank, const Value *sizes, MlirType element);
+// Of a memref of any strided layout.
+Value build_first_rows(Builder *b, Value memref, Value count);
+// The memory of a memref from its allocation's start, as a compact one of these sizes.
+Value build_compact_view(Builder *b, Value memref, int rank, const Value *sizes);
+// The same with rank 1, and a size that its type leaves open.
+Value build_flat_view(Builder *b, Value memref, Value count);
 
 typedef struct {
   int rank;

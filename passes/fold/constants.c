@@ -57,16 +57,24 @@ static MlirAttribute attribute_of(Tensor *tensor, MlirType type, bool as_resourc
       type, is_bit ? pack_bits(tensor->data, count) : count * element->bytes, tensor->data);
 }
 
-static Value build(Builder *b, Tensor *tensor, const Shape *shape, bool as_resource) {
+static MlirAttribute consume(Tensor *tensor, const Shape *shape, bool as_resource) {
   MlirAttribute value =
       attribute_of(tensor, type_of_shape(shape, tensor->element.type), as_resource);
   tensor_destroy(tensor);
+  return value;
+}
+
+static Value build(Builder *b, MlirAttribute value) {
   return value.ptr ? constant_of(b, value) : (Value){0};
 }
 
-Value constants_build(Builder *b, Tensor *tensor, bool as_resource) {
+MlirAttribute constants_attribute(Tensor *tensor, bool as_resource) {
   Shape shape = tensor_shape(tensor);
-  return build(b, tensor, &shape, as_resource);
+  return consume(tensor, &shape, as_resource);
+}
+
+Value constants_build(Builder *b, Tensor *tensor, bool as_resource) {
+  return build(b, constants_attribute(tensor, as_resource));
 }
 
 static bool create_single(const Tensor *source, int64_t position, Tensor *out_single) {
@@ -78,7 +86,7 @@ static bool create_single(const Tensor *source, int64_t position, Tensor *out_si
 
 Value constants_build_splat(Builder *b, const Tensor *source, const Shape *shape) {
   Tensor single;
-  return create_single(source, 0, &single) ? build(b, &single, shape, false) : (Value){0};
+  return create_single(source, 0, &single) ? build(b, consume(&single, shape, false)) : (Value){0};
 }
 
 bool constants_has_scalars(const Element *element) {

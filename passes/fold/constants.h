@@ -3,7 +3,8 @@
 
 #include "passes/emit/tensors.h"
 
-// Takes over the tensor. Null if memory ran out.
+// These two take over the tensor. Null if memory ran out.
+MlirAttribute constants_attribute(Tensor *tensor, bool as_resource);
 Value constants_build(Builder *b, Tensor *tensor, bool as_resource);
 // Every element is the first of `source`.
 Value constants_build_splat(Builder *b, const Tensor *source, const Shape *shape);

@@ -46,10 +46,9 @@ static bool fold_repetition(Fold *f, const Evaluation *whole) {
 }
 
 // A resource takes over the evaluated memory, where a dense attribute would hash and copy it.
-static bool stays_a_resource(const Fold *f, const Tensor *result) {
+static bool stays_a_resource(MlirAttribute source, const Tensor *result) {
   enum { SMALLEST_RESOURCE = 1024 };
-  Value source = tensor_before_casts(f->op.operands[op_source_role(&f->op)]);
-  return mlirAttributeIsADenseResourceElements(ir_constant_value(source)) &&
+  return mlirAttributeIsADenseResourceElements(source) &&
          cost_of_storing(result) >= SMALLEST_RESOURCE && !is_uniform(result);
 }
 
@@ -75,12 +74,60 @@ bool fold_constant_operands(Fold *f) {
   if (!evaluation_run(&e, results, NULL))
     return false;
   budget_spend(f->budget, cost, true);
+  MlirAttribute source =
+      ir_constant_value(tensor_before_casts(f->op.operands[op_source_role(&f->op)]));
   bool ok = true;
   for (int i = 0; i < op_result_count(&f->op); i++) {
-    f->results[i] = constants_build(&f->b, &results[i], stays_a_resource(f, &results[i]));
+    f->results[i] = constants_build(&f->b, &results[i], stays_a_resource(source, &results[i]));
     ok = ok && f->results[i].ptr;
     if (ok)
       budget_note_result(f->budget, f->results[i]);
+  }
+  return ok;
+}
+
+static bool has_a_constants_type(Value value) {
+  MlirType type = type_of(value);
+  return mlirShapedTypeHasStaticShape(type) && !mlirRankedTensorTypeGetEncoding(type).ptr;
+}
+
+static bool read_operand(const GatherOp *op, Role role, MlirAttribute known, Tensor *out_tensor) {
+  Shape shape = type_shape(type_of(op->operands[role]));
+  if (known.ptr && mlirAttributeIsAElements(known))
+    return !type_has_foreign_encoding(mlirAttributeGetType(known)) &&
+           tensor_of_constant(known, out_tensor, NULL);
+  *out_tensor = (Tensor){.element = element_of_value(op->operands[role]), .rank = shape.rank};
+  int64_t bytes;
+  shape_lowest_sizes(&shape, out_tensor->sizes);
+  return !op_reads_elements(op, role) && shape_is_static(&shape) &&
+         tensor_size_in_bytes(shape.rank, out_tensor->sizes, 1, &bytes, NULL);
+}
+
+bool fold_known_operands(MlirOperation operation, const MlirAttribute *operands,
+                         MlirAttribute *out_results) {
+  GatherOp op;
+  if (!op_decode(operation, &op))
+    return false;
+  for (int i = 0; i < op_result_count(&op); i++)
+    if (!has_a_constants_type(mlirOperationGetResult(operation, i)))
+      return false;
+  Evaluation e = {0};
+  evaluation_begin(operation, &op, &e);
+  for (int role = 0, next = 0; role < ROLE_COUNT; role++)
+    if (op_has(&op, role) && !read_operand(&op, role, operands[next++], &e.operands[role]))
+      return false;
+  Budget budget = budget_for_one_op();
+  Tensor results[MAX_RESULTS];
+  if (!budget_allows_scan(&budget, op.operands[ROLE_INDICES], &e.operands[ROLE_INDICES]) ||
+      !evaluation_prepare(&e, NULL) ||
+      !budget_allows(&budget, &op, cost_of(&e, budget.growth_limit)) ||
+      !evaluation_run(&e, results, NULL))
+    return false;
+  // The operand whose elements reach the result is always the first.
+  bool ok = true;
+  for (int i = 0; i < op_result_count(&op); i++) {
+    out_results[i] = constants_attribute(&results[i], stays_a_resource(operands[0], &results[i]));
+    ok = ok && out_results[i].ptr;
   }
   return ok;
 }

@@ -28,6 +28,11 @@ static bool rewrite(Fold *f) {
   return false;
 }
 
+bool fold_to_attributes(MlirOperation op, const MlirAttribute *operands,
+                        MlirAttribute *out_results) {
+  return operands[0].ptr && fold_known_operands(op, operands, out_results);
+}
+
 bool fold_canonicalize(MlirOperation operation, MlirRewriterBase rewriter) {
   Budget budget = budget_for_one_op();
   Fold f;

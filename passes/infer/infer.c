@@ -111,7 +111,7 @@ static Function *find_function(const Inference *inference, MlirAttribute referen
 static bool is_own_call(const Inference *inference, MlirOperation op) {
   if (!ir_is(op, "func.call"))
     return false;
-  while (!ir_is(op, "builtin.module") && !ir_is(op, "gpu.module"))
+  while (op.ptr && !ir_is(op, "builtin.module") && !ir_is(op, "gpu.module"))
     op = mlirOperationGetParentOperation(op);
   return mlirOperationEqual(op, inference->module);
 }
@@ -175,7 +175,7 @@ static bool infer_op(Inference *inference, MlirOperation op) {
 }
 
 static bool infer_under(Inference *inference, MlirOperation root) {
-  FOR_EACH_OP_UNDER(op, root) {
+  for (MlirOperation op = root; op.ptr; op = ir_next_under(root, op)) {
     if (infer_op(inference, op))
       continue;
     if (inference->error.text.length)
@@ -284,25 +284,33 @@ static bool infer_top_level(Inference *inference, MlirOperation op, bool is_seco
   return (serves_one_call(function) && !is_second_round) || infer_function(inference, function);
 }
 
-bool infer_shapes(MlirOperation module) {
-  Inference inference = {
-      .module = module, .functions = TABLE_OF(Function), .shapes = TABLE_OF(Shape)};
+static bool infer_module(Inference *inference) {
+  MlirBlock body = ir_first_block(inference->module);
   bool ok = true;
-  FOR_EACH_OP(op, ir_first_block(module)) {
+  FOR_EACH_OP(op, body) {
     if (!is_defined_function(op))
       continue;
-    Function *function = table_add(&inference.functions, ir_attribute(op, "sym_name").ptr);
-    ok = ok && (function || FAIL_FOR_MEMORY(&inference.error));
+    Function *function = table_add(&inference->functions, ir_attribute(op, "sym_name").ptr);
+    ok = ok && (function || FAIL_FOR_MEMORY(&inference->error));
     if (function)
       function->op = op;
   }
-  count_uses(&inference);
+  count_uses(inference);
   for (int round = 0; round < 2; round++)
-    FOR_EACH_OP(op, ir_first_block(module))
-      ok = ok && infer_top_level(&inference, op, round == 1);
+    FOR_EACH_OP(op, body)
+      ok = ok && infer_top_level(inference, op, round == 1);
+  return ok;
+}
+
+// A pass on any other op must not change what lies outside it, so signatures stay.
+bool infer_shapes(MlirOperation root) {
+  Inference inference = {
+      .module = root, .functions = TABLE_OF(Function), .shapes = TABLE_OF(Shape)};
+  bool ok =
+      ir_is(root, "builtin.module") ? infer_module(&inference) : infer_under(&inference, root);
   if (inference.error.text.length)
-    ir_report(module, &inference.error);
-  erase_unused_casts(module);
+    ir_report(root, &inference.error);
+  erase_unused_casts(root);
   table_destroy(&inference.functions, release_function);
   table_destroy(&inference.shapes, NULL);
   return ok;

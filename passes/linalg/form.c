@@ -3,6 +3,7 @@
 #include "passes/emit/numbers.h"
 #include "passes/emit/scalars.h"
 #include "passes/ops/index_rule.h"
+#include "passes/ops/marks.h"
 
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>
@@ -27,8 +28,8 @@ Generic generic_begin(Builder *b, Value input, const int *follows, Value destina
   for (int d = 0; d < loops; d++)
     kinds[d] = kind;
   Generic generic = {
-      CREATE(b, "linalg.generic", .operands = {input, destination}, .type = type_of(destination),
-             .regions = 1,
+      CREATE(b, "linalg.generic", .operands = {input, destination},
+             .type = is_memref(destination) ? (MlirType){0} : type_of(destination), .regions = 1,
              .attributes = {SEGMENTS(b, inputs, 1),
                             {"indexing_maps", mlirArrayAttrGet(b->context, inputs + 1, maps)},
                             {"iterator_types", mlirArrayAttrGet(b->context, loops, kinds)}})};
@@ -46,7 +47,9 @@ Generic generic_begin(Builder *b, Value input, const int *follows, Value destina
 Value generic_end(Builder *b, const Generic *generic, Value element) {
   CREATE(b, "linalg.yield", .operands = {element});
   builder_move_after(b, generic->op);
-  return ir_result(generic->op);
+  return mlirOperationGetNumResults(generic->op)
+             ? ir_result(generic->op)
+             : ir_operand(generic->op, mlirOperationGetNumOperands(generic->op) - 1);
 }
 
 // Hides a size of 0 from loop_begin, which would not enter the loop, so that a body can be emitted.
@@ -64,80 +67,86 @@ void nest_end(Builder *b, Nest *nest) {
     loop_end(b, &nest->loops[d]);
 }
 
-void form_assert(const Form *f, Value condition, const char *message) {
-  if (is_exactly(condition, 1))
-    return;
-  Text text = ir_location_text(f->b->location);
-  text_append(&text, "%s", message);
-  CREATE(f->b, "cf.assert", .operands = {condition},
-         .attributes = {{"msg", string_attribute(f->b, text.chars)}});
-}
-
-Value form_index(Builder *b, Value native) {
-  Scalar index = scalar_of_native(b, native);
-  return number_as_index(b, &index.element, index.parts[0], index_type(b));
-}
-
 static Value size_of(const Form *f, Role role, int dimension) {
   return build_dim(f->b, f->op.operands[role], dimension);
 }
 
-// An assertion's message is fixed, so it shows only the sizes that are known now.
-static Text side_text(int count, const Value *sizes) {
-  Shape shape = shape_of_values(count == UNRANKED ? 1 : count, sizes);
-  return count == UNRANKED ? interval_text(shape.dims[0]) : shape_text(&shape);
+Value form_output(const Form *f, int which, int rank, const Value *sizes, MlirType element) {
+  Builder *b = f->b;
+  Value memref = f->destinations[which], room[MAX_RANK];
+  if (!memref.ptr)
+    return build_empty(b, rank, sizes, element);
+  build_sizes(b, memref, room);
+  bool is_sparse = f->op.kind->action == ACTION_SPARSE_GRADIENT;
+  Value fits = all_equal(b, rank - is_sparse, sizes + is_sparse, room + is_sparse);
+  assert_that(b, is_sparse ? bit_and(b, fits, compare(b, sizes[0], AT_MOST, room[0])) : fits,
+              "rule G5: the result does not have its destination's shape");
+  return is_sparse ? build_first_rows(b, memref, sizes[0]) : memref;
 }
 
-static void require(void *form, Value holds, const char *message, int count, const Value *left,
-                    const Value *right) {
-  form_assert(
-      form, holds,
-      shape_rule_message(message, 0, side_text(count, left).chars, side_text(count, right).chars)
-          .chars);
+Value form_scratch(const Form *f, int rank, const Value *sizes, MlirType element) {
+  if (!f->destinations[0].ptr)
+    return build_empty(f->b, rank, sizes, element);
+  Value memref = build_allocation(f->b, rank, sizes, element);
+  mlirOperationSetAttributeByName(ir_producer(memref), ir_string(IS_RELEASED),
+                                  unit_attribute(f->b, true));
+  return memref;
 }
 
-static void apply_rule(Form *f) {
-  Value sizes[ROLE_COUNT][MAX_RANK];
-  Sizing sizing = {.b = f->b,
-                   .rule = &f->rule,
-                   .sizes[OF_GATHERED] = f->sizes,
-                   .require = require,
-                   .context = f};
-  for (int role = 0; role < ROLE_COUNT; role++) {
-    sizing.sizes[role] = sizes[role];
-    if (op_has(&f->op, role))
-      build_sizes(f->b, f->op.operands[role], sizes[role]);
+void form_release(const Form *f, Value scratch) {
+  if (is_memref(scratch))
+    CREATE(f->b, "memref.dealloc", .operands = {scratch},
+           .attributes = {{IS_RELEASED, unit_attribute(f->b, true)}});
+}
+
+// Whether something holds for each element. On memrefs, plain loops need no memory for the answer.
+typedef struct {
+  Generic generic;
+  Nest nest;
+  Carried carried;
+  Value so_far, element;
+  const Value *coordinates;
+} All;
+
+static void all_begin(Builder *b, Value array, All *all) {
+  *all = (All){.so_far = truth(b, true), .carried = *CARRY(&all->so_far)};
+  if (is_memref(array)) {
+    Value sizes[MAX_RANK];
+    nest_begin(b, build_sizes(b, array, sizes), sizes, &all->carried, &all->nest);
+    all->coordinates = all->nest.coordinates;
+    all->element = build_extract(b, array, all->coordinates);
+    return;
   }
-  sizing_check_bounds(&sizing);
-  f->rank = sizing_evaluate(&sizing, &f->rule.gathered, f->sizes);
-  sizing_check_matches(&sizing);
-  f->result_rank =
-      sizing_evaluate(&sizing, &f->rule.results[op_result_count(&f->op) - 1], f->result_sizes);
+  all->generic = generic_begin(b, array, NULL, build_splat(b, 0, NULL, all->so_far), true);
+  all->so_far = all->generic.initial;
+  all->coordinates = all->generic.coordinates;
+  all->element = all->generic.input;
 }
 
-static Generic all_begin(Builder *b, Value tensor) {
-  return generic_begin(b, tensor, NULL, build_splat(b, 0, NULL, truth(b, true)), true);
-}
-
-static Value all_end(Builder *b, const Generic *all, Value holds) {
-  return build_extract(b, generic_end(b, all, bit_and(b, all->initial, holds)), NULL);
+static Value all_end(Builder *b, All *all, Value holds) {
+  all->so_far = bit_and(b, all->so_far, holds);
+  if (all->generic.op.ptr)
+    return build_extract(b, generic_end(b, &all->generic, all->so_far), NULL);
+  nest_end(b, &all->nest);
+  return all->so_far;
 }
 
 Value form_bag_start(const Form *f, Value bag) {
-  return form_index(f->b, build_extract(f->b, f->op.operands[ROLE_OFFSETS], &bag));
+  return build_index(f->b, build_extract(f->b, f->op.operands[ROLE_OFFSETS], &bag));
 }
 
 static void check_offsets(const Form *f) {
   Builder *b = f->b;
   Value zero = number(b, 0), count = size_of(f, ROLE_INDICES, 0);
-  Generic all = all_begin(b, f->op.operands[ROLE_OFFSETS]);
-  Value i = all.coordinates[0], offset = form_index(b, all.input);
+  All all;
+  all_begin(b, f->op.operands[ROLE_OFFSETS], &all);
+  Value i = all.coordinates[0], offset = build_index(b, all.element);
   Value previous = form_bag_start(f, maximum(b, add(b, i, -1), zero));
   Value low = choose(b, compare(b, i, EQUAL, f->sizes[0]), count, maximum(b, previous, zero));
   Value fits =
       bit_and(b, compare(b, offset, AT_LEAST, low),
               compare(b, offset, AT_MOST, choose(b, compare(b, i, EQUAL, 0), zero, count)));
-  form_assert(f, all_end(b, &all, fits),
+  assert_that(b, all_end(b, &all, fits),
               "offsets must start at 0, never fall, and end at the index count");
 }
 
@@ -145,21 +154,23 @@ static void check_indices(const Form *f) {
   Builder *b = f->b;
   Value indices = f->op.operands[ROLE_INDICES], sizes[MAX_RANK], are_valid = f->has_slices;
   if (f->op.out_of_range == RANGE_ERROR) {
-    Generic all = all_begin(b, indices);
+    All all;
+    all_begin(b, indices, &all);
     Value s = size_of(f, ROLE_DATA, f->rule.axes.axis);
     for (int t = 1; t < f->rule.axes.tuple; t++)
       s = choose(b, compare(b, all.coordinates[rank_of(indices) - 1], EQUAL, t),
                  size_of(f, ROLE_DATA, f->rule.axes.axis + t), s);
-    are_valid = all_end(b, &all, locate_place(b, &f->op, form_index(b, all.input), s).is_valid);
+    are_valid = all_end(b, &all, locate_place(b, &f->op, build_index(b, all.element), s).is_valid);
   }
   Value count = product(b, sizes, 0, build_sizes(b, indices, sizes));
   Value is_needed = bit_and(b, f->has_work, compare(b, count, GREATER, 0));
-  form_assert(f, bit_or(b, logical_not(b, is_needed), are_valid), "an index is out of range");
+  assert_that(b, bit_or(b, logical_not(b, is_needed), are_valid), "an index is out of range");
 }
 
 void form_check(Form *f) {
   Builder *b = f->b;
-  apply_rule(f);
+  f->rank = f->rule.gathered.rank;
+  f->result_rank = assert_rule(b, &f->op, &f->rule, f->sizes, f->result_sizes);
   f->has_work = f->has_slices = truth(b, true);
   for (int d = 0; d < f->rank; d++)
     f->has_work = bit_and(b, f->has_work, compare(b, f->sizes[d], GREATER, 0));
@@ -187,7 +198,7 @@ Value form_locate(const Form *f, const Value *taken, Value index, Value *out_coo
       position[i] = rule->index_places[i] == NO_PLACE ? number(b, d - rule->axes.axis)
                                                       : taken[rule->index_places[i]];
     Value written = index.ptr ? index : build_extract(b, indices, position);
-    Located at = locate_place(b, op, form_index(b, written), size_of(f, ROLE_DATA, d));
+    Located at = locate_place(b, op, build_index(b, written), size_of(f, ROLE_DATA, d));
     out_coordinates[d] = at.slice;
     if (op->out_of_range == RANGE_ZERO)
       is_valid = bit_and(b, is_valid, at.is_valid);

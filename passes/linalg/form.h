@@ -2,7 +2,7 @@
 #pragma once
 
 #include "passes/emit/control.h"
-#include "passes/ops/sizes.h"
+#include "passes/ops/assertions.h"
 
 typedef struct {
   Builder *b;
@@ -13,6 +13,7 @@ typedef struct {
   Value sizes[MAX_RANK];        // of the gathered tensor
   Value result_sizes[MAX_RANK]; // of the last result
   Value has_work, has_slices;
+  Value destinations[MAX_RESULTS]; // of a gather.into, whose operands are memrefs; else null
 } Form;
 
 // A linalg.generic that computes each element of one result from its coordinates.
@@ -24,7 +25,7 @@ typedef struct {
 } Generic;
 
 // `input` may be null. `follows` gives the loop of each of its dimensions. If `reduces`, the loops
-// are the input's and the destination has rank 0.
+// are the input's and the destination has rank 0. The end gives the result, or else the memref.
 Generic generic_begin(Builder *b, Value input, const int *follows, Value destination, bool reduces);
 Value generic_end(Builder *b, const Generic *generic, Value element);
 
@@ -38,10 +39,13 @@ typedef struct {
 void nest_begin(Builder *b, int rank, const Value *sizes, Carried *carried, Nest *out_nest);
 void nest_end(Builder *b, Nest *nest);
 
-void form_assert(const Form *f, Value condition, const char *message);
+// Where a result of these sizes goes: its destination, or an empty tensor.
+Value form_output(const Form *f, int which, int rank, const Value *sizes, MlirType element);
+// An empty tensor, or new memory, which must be released.
+Value form_scratch(const Form *f, int rank, const Value *sizes, MlirType element);
+void form_release(const Form *f, Value scratch);
 // Asserts the shape rules, the offsets and the index rule, and fills the rest of the form.
 void form_check(Form *f);
-Value form_index(Builder *b, Value native);
 // Where in data an element of the taken tensor comes from. Gives whether it comes from anywhere.
 // `index` is the index that was read for it, or null.
 Value form_locate(const Form *f, const Value *taken, Value index, Value *out_coordinates);

@@ -58,7 +58,7 @@ void sums_lower_bag(const Form *f, Value *out_results) {
   bool is_max = f->op.reduction == REDUCE_MAX;
   int q = rank_of(f->op.operands[ROLE_INDICES]);
   Generic each = generic_begin(b, (Value){0}, NULL,
-                               build_empty(b, f->rank, f->sizes, f->original.type), false);
+                               form_output(f, 0, f->rank, f->sizes, f->original.type), false);
   Value from, to, taken[MAX_RANK + 1] = {each.coordinates[0]}, source[MAX_RANK];
   find_bag(f, each.coordinates[0], &from, &to);
   for (int d = 1; d < f->rank; d++)
@@ -100,7 +100,7 @@ void sums_lower_spread(const Form *f, Value *out_results) {
   Value source[MAX_RANK], from, to;
   Generic each =
       generic_begin(b, (Value){0}, NULL,
-                    build_empty(b, f->result_rank, f->result_sizes, f->original.type), false);
+                    form_output(f, 0, f->result_rank, f->result_sizes, f->original.type), false);
   source[0] = q == 1 ? bag_of(f, each.coordinates[0]) : each.coordinates[0];
   for (int d = 1; d < f->rank; d++)
     source[d] = each.coordinates[q + d - 1];
@@ -110,29 +110,41 @@ void sums_lower_spread(const Form *f, Value *out_results) {
   out_results[0] = generic_end(b, &each, narrowed(f, averaged(f, term, subtract(b, to, from))));
 }
 
-static Value insert(Builder *b, Value element, Value tensor, const Value *coordinates) {
-  return BUILD(b, "tensor.insert", .operands = {element, tensor}, .more = coordinates,
-               .more_count = rank_of(tensor), .type = type_of(tensor));
+static Value insert(Builder *b, Value element, Value array, const Value *coordinates) {
+  bool is_stored = is_memref(array);
+  MlirOperation op =
+      CREATE(b, is_stored ? "memref.store" : "tensor.insert", .operands = {element, array},
+             .more = coordinates, .more_count = rank_of(array),
+             .type = is_stored ? (MlirType){0} : type_of(array));
+  return is_stored ? array : ir_result(op);
 }
 
 // Not a splat, which CSE would share between tensors that are written in place.
-static Value filled(Builder *b, int rank, const Value *sizes, Value scalar) {
-  Generic each =
-      generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, type_of(scalar)), false);
+static Value filled(Builder *b, Value array, Value scalar) {
+  Generic each = generic_begin(b, (Value){0}, NULL, array, false);
   return generic_end(b, &each, scalar);
+}
+
+// A memref stays the same value, and upstream's deallocation follows it better if no loop carries
+// it.
+static Carried *if_tensors(const Form *f, Carried *arrays) {
+  return f->destinations[0].ptr ? NULL : arrays;
 }
 
 // If `renumbering` is not null, row i of data is row renumbering[i] of the result.
 static Value add_slices(const Form *f, int rank, const Value *sizes, Value renumbering) {
   Builder *b = f->b;
+  Value output = form_output(f, op_result_count(&f->op) - 1, rank, sizes, f->original.type);
   Parts sums = zeros(f);
+  bool is_direct = sums.count == 1 && mlirTypeEqual(type_of(sums.at[0]), f->original.type);
   for (int i = 0; i < sums.count; i++)
-    sums.at[i] = filled(b, rank, sizes, sums.at[i]);
+    sums.at[i] = filled(b, is_direct ? output : form_scratch(f, rank, sizes, type_of(sums.at[i])),
+                        sums.at[i]);
   Nest nest;
   Value target[MAX_RANK];
-  nest_begin(b, f->rank, f->sizes, CARRY_PARTS(sums.count, sums.at), &nest);
-  EMIT_CARRYING_IF(b, form_locate(f, nest.coordinates, (Value){0}, target),
-                   CARRY_PARTS(sums.count, sums.at)) {
+  Carried *carried = if_tensors(f, CARRY_PARTS(sums.count, sums.at));
+  nest_begin(b, f->rank, f->sizes, carried, &nest);
+  EMIT_CARRYING_IF(b, form_locate(f, nest.coordinates, (Value){0}, target), carried) {
     if (renumbering.ptr)
       target[0] = build_extract(b, renumbering, target);
     Parts term = widened(f, build_extract(b, f->op.operands[ROLE_GRAD], nest.coordinates));
@@ -141,13 +153,16 @@ static Value add_slices(const Form *f, int rank, const Value *sizes, Value renum
                           sums.at[i], target);
   }
   nest_end(b, &nest);
-  if (sums.count == 1 && mlirTypeEqual(ir_element_type(type_of(sums.at[0])), f->original.type))
+  if (is_direct)
     return sums.at[0];
-  Generic each =
-      generic_begin(b, (Value){0}, NULL, build_empty(b, rank, sizes, f->original.type), false);
+  Generic each = generic_begin(b, (Value){0}, NULL, output, false);
+  Parts sum = {sums.count};
   for (int i = 0; i < sums.count; i++)
-    sums.at[i] = build_extract(b, sums.at[i], each.coordinates);
-  return generic_end(b, &each, narrowed(f, sums));
+    sum.at[i] = build_extract(b, sums.at[i], each.coordinates);
+  output = generic_end(b, &each, narrowed(f, sum));
+  for (int i = 0; i < sums.count; i++)
+    form_release(f, sums.at[i]);
+  return output;
 }
 
 void sums_lower_gradient(const Form *f, Value *out_results) {
@@ -157,23 +172,25 @@ void sums_lower_gradient(const Form *f, Value *out_results) {
 // Upstream has no sort, so this marks the rows of the table, and takes one word for each.
 void sums_lower_sparse_gradient(const Form *f, Value *out_results) {
   Builder *b = f->b;
-  Value sizes[MAX_RANK], extents[MAX_RANK], target[MAX_RANK], zero = number(b, 0),
-                                                              one = number(b, 1);
+  Value sizes[MAX_RANK], extents[MAX_RANK], target[MAX_RANK];
+  Value zero = number(b, 0), one = number(b, 1);
   int rank = build_sizes(b, f->op.operands[ROLE_DATA], sizes),
       q = rank_of(f->op.operands[ROLE_INDICES]);
-  Value marks = filled(b, 1, sizes, zero);
+  Value marks = filled(b, form_scratch(f, 1, sizes, index_type(b)), zero);
+  Carried *marked = if_tensors(f, CARRY(&marks));
   Nest nest;
   for (int d = 0; d < f->rank; d++)
     extents[d] = d < q ? f->sizes[d] : minimum(b, f->sizes[d], one);
-  nest_begin(b, f->rank, extents, CARRY(&marks), &nest);
-  EMIT_CARRYING_IF(b, form_locate(f, nest.coordinates, (Value){0}, target), CARRY(&marks))
+  nest_begin(b, f->rank, extents, marked, &nest);
+  EMIT_CARRYING_IF(b, form_locate(f, nest.coordinates, (Value){0}, target), marked)
     marks = insert(b, one, marks, target);
   nest_end(b, &nest);
 
   // Each mark becomes its row's number in the result.
   Value most = minimum(b, sizes[0], product(b, f->sizes, 0, q));
-  Value rows = build_empty(b, 1, &most, int_type(b, 64)), count = zero;
-  Carried *found = CARRY(&marks, &rows, &count);
+  Value rows = form_scratch(f, 1, &most, int_type(b, 64)), count = zero;
+  Carried *found = CARRY(&count, &marks, &rows);
+  found->count = marked ? found->count : 1;
   EMIT_CARRYING_LOOP(b, row, zero, sizes[0], one, found)
     EMIT_CARRYING_IF(b, compare(b, build_extract(b, marks, &row.i), UNEQUAL, 0), found) {
       marks = insert(b, count, marks, &row.i);
@@ -182,7 +199,9 @@ void sums_lower_sparse_gradient(const Form *f, Value *out_results) {
     }
   sizes[0] = count;
   Generic each =
-      generic_begin(b, (Value){0}, NULL, build_empty(b, 1, sizes, int_type(b, 64)), false);
+      generic_begin(b, (Value){0}, NULL, form_output(f, 0, 1, sizes, int_type(b, 64)), false);
   out_results[0] = generic_end(b, &each, build_extract(b, rows, each.coordinates));
   out_results[1] = add_slices(f, rank, sizes, marks);
+  form_release(f, rows);
+  form_release(f, marks);
 }

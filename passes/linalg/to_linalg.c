@@ -1,5 +1,6 @@
 #include "passes/linalg/to_linalg.h"
 
+#include "dialect/into.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/emit/numbers.h"
@@ -27,7 +28,7 @@ static void lower_copy(const Form *f, Value *out_results) {
   bool has_map = !op_has_tuples(&f->op) && f->rule.axes.batch_dims == 0;
   Generic each =
       generic_begin(b, has_map ? indices : (Value){0}, f->rule.index_places,
-                    build_empty(b, f->rank, f->sizes, ir_element_type(type_of(data))), false);
+                    form_output(f, 0, f->rank, f->sizes, ir_element_type(type_of(data))), false);
   Value is_valid = form_locate(f, each.coordinates, each.input, source);
   Value element = zero_element(f, source);
   if (is_exactly(f->has_slices, 1))
@@ -65,12 +66,17 @@ static Value lower_any_axis(Form f, const OpShapes *shapes, Value axis) {
   Value zeros[MAX_RANK];
   for (int d = 0; d < open.rank; d++)
     zeros[d] = number(b, 0);
-  Value result = with_open_sizes(b, build_empty(b, open.rank, zeros, element));
+  bool has_result = !f.destinations[0].ptr;
+  Value result =
+      has_result ? with_open_sizes(b, build_empty(b, open.rank, zeros, element)) : (Value){0};
   EMIT_FORK(b, fork, is_last ? truth(b, true) : compare(b, axis, EQUAL, f.rule.axes.axis),
-            CARRY(&result)) {
+            has_result ? CARRY(&result) : NULL) {
     if (fork.is_true)
       lower_with_axes(&f, &result);
-    result = fork.is_true ? with_open_sizes(b, result) : lower_any_axis(next, shapes, axis);
+    if (!fork.is_true)
+      result = lower_any_axis(next, shapes, axis);
+    else if (has_result)
+      result = with_open_sizes(b, result);
   }
   return result;
 }
@@ -80,12 +86,12 @@ static Value read_axis(const Form *f) {
   Value operand = f->op.operands[ROLE_AXIS], zero = number(b, 0);
   int r = rank_of(f->op.operands[ROLE_DATA]);
   if (rank_of(operand) == 1)
-    form_assert(f, compare(b, build_dim(b, operand, 0), EQUAL, 1),
+    assert_that(b, compare(b, build_dim(b, operand, 0), EQUAL, 1),
                 "rule T3: the axis must be one element");
-  Value axis = form_index(b, build_extract(b, operand, &zero));
+  Value axis = build_index(b, build_extract(b, operand, &zero));
   axis = choose(b, compare(b, axis, LESS, 0), add(b, axis, r), axis);
-  form_assert(
-      f,
+  assert_that(
+      b,
       bit_and(b, compare(b, axis, BELOW, r), compare(b, axis, AT_LEAST, f->rule.axes.batch_dims)),
       "rules G3 and T2: the axis must be a dimension of data after the batch dimensions");
   return axis;
@@ -105,16 +111,11 @@ static void replace_result(const Form *f, Value old, Value made) {
   Element element = element_of_value(old);
   int along = element_quantised_dimension(&element);
   if (along >= 0)
-    form_assert(f, compare(b, build_dim(b, made, along), EQUAL, element_zero_point_count(&element)),
+    assert_that(b, compare(b, build_dim(b, made, along), EQUAL, element_zero_point_count(&element)),
                 "rule Q3: the quantised dimension must have one entry for each scale");
-  for (int d = 0; d < declared.rank; d++) {
-    Value size = build_dim(b, made, d), fits = truth(b, true);
-    if (declared.dims[d].low > 0)
-      fits = compare(b, size, AT_LEAST, declared.dims[d].low);
-    if (declared.dims[d].high != UNBOUNDED)
-      fits = bit_and(b, fits, compare(b, size, AT_MOST, declared.dims[d].high));
-    form_assert(f, fits, "rule G5: the result does not have the shape that its type says");
-  }
+  Value sizes[MAX_RANK];
+  build_sizes(b, made, sizes);
+  assert_shape(b, sizes, &declared);
   Shape own = type_shape(type_of(made));
   if (!shape_meet(&own, &declared))
     made = with_open_sizes(b, made);
@@ -145,6 +146,9 @@ static bool lower(MlirOperation operation, const GatherOp *op, Error *error) {
   Builder b = builder_before(operation);
   Form f = {.b = &b, .op = *op, .original = element_of_value(op->operands[op_source_role(op)])};
   OpShapes shapes;
+  bool has_destinations = ir_is(operation, "gather.into");
+  for (int i = 0; has_destinations && i < op_result_count(op); i++)
+    f.destinations[i] = into_destination(operation, i);
   if (!read_operands(&f, error))
     return false;
   sizes_read(operation, &f.op, false, &shapes);
@@ -162,31 +166,38 @@ static bool lower(MlirOperation operation, const GatherOp *op, Error *error) {
     lower_with_axes(&f, results);
   else
     results[0] = lower_any_axis(f, &shapes, read_axis(&f));
-  for (int i = 0; i < op_result_count(op); i++)
-    replace_result(&f, mlirOperationGetResult(operation, i), results[i]);
+  for (int i = 0; i < mlirOperationGetNumResults(operation); i++)
+    if (has_destinations)
+      mlirValueReplaceAllUsesOfWith(ir_result(operation), build_dim(&b, results[0], 0));
+    else
+      replace_result(&f, mlirOperationGetResult(operation, i), results[i]);
   mlirOperationDestroy(operation);
   return true;
+}
+
+bool to_linalg_one(MlirOperation operation) {
+  GatherOp op;
+  Error error = {0};
+  return (into_or_op_decode(operation, &op) && lower(operation, &op, &error)) ||
+         ir_report(operation, &error);
 }
 
 static bool lower_under(MlirOperation root) {
   bool ok = true, has_lowered = false;
   FOR_EACH_BLOCK(block, root)
-    FOR_EACH_OP(operation, block) {
-      GatherOp op;
-      Error error = {0};
-      bool is_gather = op_decode(operation, &op);
+    FOR_EACH_OP(op, block) {
+      bool is_gather = ir_in_dialect(op, "gather");
       has_lowered |= is_gather;
-      ok &= is_gather ? lower(operation, &op, &error) || ir_report(operation, &error)
-                      : lower_under(operation);
+      ok &= is_gather ? to_linalg_one(op) : lower_under(op);
     }
   if (has_lowered)
     erase_dead_ops(root);
   return ok;
 }
 
-bool to_linalg(MlirOperation module) {
-  if (!lower_under(module))
+bool to_linalg(MlirOperation root) {
+  if (!lower_under(root))
     return false;
-  shim_replace_types(module, type_without_bounds);
+  shim_replace_types(root, type_without_bounds);
   return true;
 }

@@ -1,7 +1,8 @@
-// Lowers gather ops to linalg on tensors and other upstream dialects, for a host to tile and fuse.
+// Lowers gather ops to linalg and other upstream dialects, for a host to tile and fuse.
 #pragma once
 
 #include "dialect/ir.h"
 
 // Errors are emitted as diagnostics.
-bool to_linalg(MlirOperation module);
+bool to_linalg(MlirOperation root);
+bool to_linalg_one(MlirOperation gather);

@@ -1,5 +1,7 @@
 #include "passes/lower/entries.h"
 
+#include "dialect/shim.h"
+#include "dialect/types.h"
 #include "passes/fusion/choose.h"
 #include "passes/fusion/structured_ops.h"
 #include "passes/lower/boundary.h"
@@ -80,7 +82,7 @@ static bool lower_body(Lowering *l) {
   // It only holds a place, since the first op may be replaced.
   MlirOperation arguments_end = CREATE(l->b, "arith.constant", .type = int_type(l->b, 32),
                                        .attributes = {{"value", i32_attribute(l->b, 0)}});
-  if (!function_lower_ops(l, first, lower_op) || !boundary_write_results(l))
+  if (!function_lower_ops(l, first, lower_op, NULL) || !boundary_write_results(l))
     return false;
   function_erase_replaced(l);
   builder_move_before(l->b, arguments_end);
@@ -97,17 +99,44 @@ static void remove_discardable_attributes(MlirOperation op) {
         op, mlirIdentifierStr(mlirOperationGetDiscardableAttribute(op, i).name));
 }
 
+static void drop(MlirOperation op) {
+  bool holds_a_gather = false;
+  for (MlirOperation inner = op; inner.ptr && !ir_is(op, "func.func");
+       inner = ir_next_under(op, inner))
+    holds_a_gather |= ir_in_dialect(inner, "gather");
+  if (holds_a_gather)
+    shim_emit_warning(mlirOperationGetLocation(op),
+                      "this is dropped with its gather ops: only the public 'func.func' ops of the "
+                      "outer module become entries");
+  mlirOperationDestroy(op);
+}
+
+static bool lower_functions(MlirOperation module, const LowerOptions *options) {
+  Lowering l = lowering_create(module, options);
+  l.frame = &IN_AN_ENTRY;
+  bool ok = true;
+  FOR_EACH_OP(op, ir_first_block(module))
+    ok = ok && function_lower(&l, op, lower_body);
+  lowering_destroy(&l);
+  return ok;
+}
+
 bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
   if (!inline_into_public_functions(module))
     return false;
-  FOR_EACH_OP(op, ir_first_block(module))
+  for (MlirOperation op = shim_last_op(ir_first_block(module)), previous; op.ptr; op = previous) {
+    previous = shim_previous_op(op);
     if (ir_is_public_function(op))
       remove_discardable_attributes(op);
     else
-      mlirOperationDestroy(op);
+      drop(op);
+  }
   remove_discardable_attributes(module);
   mlirOperationSetAttributeByName(module, ir_string(HAS_ENTRIES),
                                   mlirUnitAttrGet(mlirOperationGetContext(module)));
-  return admit_ops(module, options->backend) &&
-         functions_lower(module, options, &IN_AN_ENTRY, lower_body);
+  if (!admit_ops(module, options->backend) || !functions_check_names(module) ||
+      !lower_functions(module, options))
+    return false;
+  shim_replace_types(module, type_without_bounds);
+  return true;
 }

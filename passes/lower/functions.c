@@ -1,7 +1,6 @@
 #include "passes/lower/functions.h"
 
 #include "dialect/shim.h"
-#include "dialect/types.h"
 #include "passes/target/values.h"
 
 #include <string.h>
@@ -12,7 +11,8 @@ static bool has_no_late_error(Lowering *l) {
   return !l->late_error.text.length;
 }
 
-bool function_lower_ops(Lowering *l, MlirOperation first, OpLowering lower) {
+bool function_lower_ops(Lowering *l, MlirOperation first, OpLowering lower,
+                        bool (*is_left)(MlirOperation op)) {
   for (MlirOperation op = first, next; op.ptr; op = next) {
     next = ir_next(op);
     l->op = op;
@@ -20,9 +20,9 @@ bool function_lower_ops(Lowering *l, MlirOperation first, OpLowering lower) {
     builder_move_before(l->b, op);
     if (!lower(l) || !has_no_late_error(l))
       return false;
-    if (!table_find(&l->replaced, op.ptr))
+    if (!table_find(&l->replaced, op.ptr) && !(is_left && is_left(op)))
       FOR_EACH_BLOCK(block, op)
-        if (!function_lower_ops(l, mlirBlockGetFirstOperation(block), lower))
+        if (!function_lower_ops(l, mlirBlockGetFirstOperation(block), lower, is_left))
           return false;
   }
   return true;
@@ -60,7 +60,7 @@ void function_erase_replaced(Lowering *l) {
   table_destroy(&erased, NULL);
 }
 
-static bool lower_function(Lowering *l, MlirOperation function, OpLowering lower_body) {
+bool function_lower(Lowering *l, MlirOperation function, OpLowering lower_body) {
   Table constants = TABLE_OF(Value);
   Builder b = builder_before(function);
   b.constants = &constants;
@@ -87,26 +87,6 @@ static bool leaves_the_hooks_names(MlirOperation op, Error *error) {
          FAIL(error, "has a name that starts with " HOOK_PREFIX ", as only the runtime's may");
 }
 
-static bool lower_module(MlirOperation module, const LowerOptions *options, const Frame *frame,
-                         OpLowering lower_body) {
-  Lowering l = lowering_create(module, options);
-  l.frame = frame;
-  bool ok = true;
-  FOR_EACH_OP(op, ir_first_block(module)) {
-    if (ok && ir_is(op, "builtin.module"))
-      ok = lower_module(op, options, frame, lower_body);
-    else if (ok && ir_attribute(op, "function_type").ptr && ir_first_block(op).ptr)
-      ok = lower_function(&l, op, lower_body);
-  }
-  lowering_destroy(&l);
-  return ok;
-}
-
-bool functions_lower(MlirOperation module, const LowerOptions *options, const Frame *frame,
-                     OpLowering lower_body) {
-  if (!ir_check_all(module, leaves_the_hooks_names) ||
-      !lower_module(module, options, frame, lower_body))
-    return false;
-  shim_replace_types(module, type_without_bounds);
-  return true;
+bool functions_check_names(MlirOperation root) {
+  return ir_check_all(root, leaves_the_hooks_names);
 }

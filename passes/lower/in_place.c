@@ -1,84 +1,125 @@
+// Any op with regions that we do not know may be isolated from what is around it. So each is a
+// scope of its own, as a function is.
 #include "passes/lower/in_place.h"
 
-#include "passes/emit/scalars.h"
+#include "dialect/into.h"
+#include "dialect/shim.h"
+#include "dialect/types.h"
+#include "passes/linalg/to_linalg.h"
 #include "passes/lower/functions.h"
 #include "passes/lower/gather_ops.h"
+#include "passes/lower/host_frame.h"
+#include "passes/lower/self_contained.h"
 #include "passes/target/buffers.h"
-#include "passes/target/values.h"
+#include "passes/target/checks.h"
+#include "passes/target/memrefs.h"
 
-// 1 or 0. The host's code runs on after a failure.
-static Value is_ok(Lowering *l) {
-  return lowering_call(l, HOOK_PREFIX "ok", int_type(l->b, 32), 0, NULL);
+static bool is_scope(MlirOperation op) {
+  return ir_first_block(op).ptr && !ir_in_dialect(op, "scf") && !ir_in_dialect(op, "affine") &&
+         !ir_in_dialect(op, "linalg") && !ir_in_dialect(op, "tensor");
 }
 
-static Value all_passed(Lowering *l) { return compare(l->b, is_ok(l), UNEQUAL, 0); }
+// The scope's own ops, and no inner scope's.
+#define FOR_EACH_OWN_OP(op, scope)                                                                 \
+  for (MlirOperation op = ir_next_under(scope, scope); (op).ptr;                                   \
+       (op) = is_scope(op) ? ir_next_beyond(scope, op) : ir_next_under(scope, op))
 
-// Upstream's passes cannot follow the elements into a kernel, so they could free or overwrite them
-// too soon. This shows them a later use of both the tensor and its memory, in code that never runs.
-static void keep_until_done(Lowering *l, Loan loan) {
-  Builder *b = l->b, before = *b;
-  builder_move_after(b, l->op);
-  Value unknown = as_index(b, is_ok(l)), coordinates[MAX_RANK];
-  for (int d = 0; d < rank_of(loan.tensor); d++)
-    coordinates[d] = unknown;
-  EMIT_IF(b, compare(b, unknown, GREATER, 1)) {
-    Scalar element = scalar_of_native(b, build_extract(b, loan.tensor, coordinates));
-    Value bits =
-        convert(b, "arith.bitcast", element.parts[0], int_type(b, 8 * element.element.part_bytes));
-    prefetch(b, loan.memref, as_index(b, bits), PREFETCH_FAR);
+// After a failure the host reads zeros, and not whatever the memory held.
+static void finish_result(Lowering *l, const Buffer *result) {
+  EMIT_IF(l->b, logical_not(l->b, check_all_passed(l)))
+    buffer_clear(l, result);
+  // The runtime may have written it through its bare address, which is no use that upstream sees.
+  prefetch(l->b, result->bytes, number(l->b, 0), PREFETCH_FAR);
+}
+
+static bool lower_gather(Lowering *l) {
+  GatherOp op;
+  bool has_destinations = into_decode(l->op, &op) || !op_decode(l->op, &op);
+  if (!gather_ops_lower(l))
+    return false;
+  for (int i = 0; i < op_result_count(&op); i++) {
+    const Buffer *result = has_destinations
+                               ? &l->destinations[i].buffer
+                               : table_find(&l->buffers, mlirOperationGetResult(l->op, i).ptr);
+    if (result)
+      finish_result(l, result);
+    if (has_destinations)
+      memrefs_close_destination(l, i);
   }
-  *b = before;
-}
-
-static bool read_tensor(Lowering *l, Value tensor, Buffer *buffer) {
-  Loan loan = values_borrow(l, tensor, buffer);
-  if (!ir_is_constant(ir_producer(tensor)))
-    keep_until_done(l, loan);
+  if (has_destinations && mlirOperationGetNumResults(l->op) > 0)
+    mlirValueReplaceAllUsesOfWith(ir_result(l->op), l->destinations[0].buffer.sizes[0]);
+  lowering_record(l, &l->replaced, l->op.ptr);
   return true;
 }
-
-static bool place_tensor(Lowering *l, Value tensor, const Buffer *shape, Placement *out_placement) {
-  (void)l, (void)tensor, (void)shape, (void)out_placement;
-  return false;
-}
-
-static void release(Lowering *l, MlirOperation allocation) {
-  CREATE(l->b, "memref.dealloc", .operands = {ir_result(allocation)},
-         .attributes = {{IS_RELEASED, unit_attribute(l->b, true)}});
-}
-
-static const Frame IN_A_HOST = {.all_passed = all_passed,
-                                .read_tensor = read_tensor,
-                                .place_tensor = place_tensor,
-                                .release = release,
-                                .alignment = CACHE_LINE};
 
 static bool lower_op(Lowering *l) {
   if (!ir_in_dialect(l->op, "gather"))
     return true;
-  if (!gather_ops_lower(l))
-    return false;
-  // The runtime may have written a result through its bare address, which is no use that they see.
-  for (intptr_t i = 0; i < mlirOperationGetNumResults(l->op); i++) {
-    const Buffer *result = table_find(&l->buffers, mlirOperationGetResult(l->op, i).ptr);
-    if (result)
-      prefetch(l->b, result->bytes, number(l->b, 0), PREFETCH_FAR);
-  }
-  return true;
+  return l->names_symbols ? lower_gather(l) : self_contained_lower(l, lower_gather);
 }
 
-static bool lower_body(Lowering *l) {
-  FOR_EACH_BLOCK(block, l->function)
-    if (!function_lower_ops(l, mlirBlockGetFirstOperation(block), lower_op))
+static bool lower_own_ops(Lowering *l) {
+  FOR_EACH_BLOCK(block, l->function) {
+    table_destroy(l->b->constants, NULL);
+    l->b->constant_block = block;
+    if (!function_lower_ops(l, mlirBlockGetFirstOperation(block), lower_op, is_scope))
       return false;
-  if (!l->replaced.count)
-    return true;
+  }
+  l->b->constants = NULL;
   function_erase_replaced(l);
   memory_release_all(l);
   erase_dead_ops(l->function);
   return true;
 }
 
-bool lower_in_place(MlirOperation module, const LowerOptions *options) {
-  return functions_lower(module, options, &IN_A_HOST, lower_body);
+// Only the runtime can sort a sparse gradient's indices.
+static bool lower_sorts_to_linalg(MlirOperation scope) {
+  for (MlirOperation op = ir_next_under(scope, scope), next; op.ptr; op = next) {
+    GatherOp gather;
+    next = is_scope(op) ? ir_next_beyond(scope, op) : ir_next_under(scope, op);
+    if (into_or_op_decode(op, &gather) && gather.kind->action == ACTION_SPARSE_GRADIENT &&
+        !to_linalg_one(op))
+      return false;
+  }
+  return true;
+}
+
+static bool holds_a_gather(MlirOperation scope) {
+  FOR_EACH_OWN_OP(op, scope)
+  if (ir_in_dialect(op, "gather"))
+    return true;
+  return false;
+}
+
+// A call inside such an op may mean a symbol of its own.
+static bool may_hold_symbols(MlirOperation op) {
+  if (!mlirContextIsRegisteredOperation(mlirOperationGetContext(op),
+                                        mlirIdentifierStr(mlirOperationGetName(op))))
+    return true;
+  MlirSymbolTable symbols = mlirSymbolTableCreate(op);
+  mlirSymbolTableDestroy(symbols);
+  return symbols.ptr;
+}
+
+// `around` is the lowering of the module whose symbols can be named here, or else one without any.
+static bool lower_scope(MlirOperation scope, Lowering *around) {
+  bool is_module = ir_is(scope, "builtin.module"), is_apart = is_module || may_hold_symbols(scope);
+  Lowering own = lowering_create(is_module ? scope : (MlirOperation){0}, around->options);
+  own.frame = &IN_A_HOST;
+  Lowering *l = is_apart ? &own : around;
+  bool ok = (l->names_symbols || lower_sorts_to_linalg(scope)) &&
+            (!holds_a_gather(scope) || function_lower(l, scope, lower_own_ops));
+  FOR_EACH_OWN_OP(op, scope)
+  ok = ok && (!is_scope(op) || lower_scope(op, l));
+  lowering_destroy(&own);
+  return ok;
+}
+
+bool lower_in_place(MlirOperation root, const LowerOptions *options) {
+  Lowering outside = lowering_create((MlirOperation){0}, options);
+  outside.frame = &IN_A_HOST;
+  if (!functions_check_names(root) || !lower_scope(root, &outside))
+    return false;
+  shim_replace_types(root, type_without_bounds);
+  return true;
 }

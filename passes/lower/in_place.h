@@ -1,9 +1,9 @@
-// Lowers only the gather ops, inside whatever functions hold them. Upstream bufferization finishes
-// the job.
+// Lowers only the gather ops, on tensors or on memrefs, inside whatever holds them. Upstream
+// bufferization finishes those on tensors.
 #pragma once
 
 #include "dialect/ir.h"
 #include "passes/target/options.h"
 
 // Errors are emitted as diagnostics.
-bool lower_in_place(MlirOperation module, const LowerOptions *options);
+bool lower_in_place(MlirOperation root, const LowerOptions *options);

@@ -3,6 +3,8 @@
 #include "dialect/shim.h"
 #include "dialect/verify.h"
 
+#include <string.h>
+
 _Static_assert((int)ROLE_COUNT <= MAX_LISTED, "each role has a place in an OpSpec");
 
 MlirOperation build_gather(Builder *b, const GatherOp *op, const MlirType *result_types) {
@@ -36,15 +38,40 @@ MlirOperation build_gather_like(Builder *b, const GatherOp *op, MlirOperation or
   MlirType types[MAX_RESULTS];
   for (int i = 0; i < op_result_count(op); i++)
     types[i] = type_of(mlirOperationGetResult(original, i));
-  if (!verify_parts(op, types, NULL))
-    return (MlirOperation){0};
-  MlirOperation made = build_gather(b, op, types);
+  return verify_parts(op, types, NULL) ? build_gather_as(b, op, types, original)
+                                       : (MlirOperation){0};
+}
+
+MlirOperation build_gather_as(Builder *b, const GatherOp *op, const MlirType *result_types,
+                              MlirOperation original) {
+  MlirOperation made = build_gather(b, op, result_types);
   for (intptr_t i = 0; i < mlirOperationGetNumDiscardableAttributes(original); i++) {
     MlirNamedAttribute named = mlirOperationGetDiscardableAttribute(original, i);
     mlirOperationSetDiscardableAttributeByName(made, mlirIdentifierStr(named.name),
                                                named.attribute);
   }
   return made;
+}
+
+MlirOperation build_into(Builder *b, const GatherOp *op, const Value *destinations) {
+  int32_t segments[ROLE_COUNT + 1] = {[ROLE_COUNT] = op_result_count(op)};
+  OpSpec spec = {.name = "gather.into",
+                 .more = destinations,
+                 .more_count = op_result_count(op),
+                 .type = op->kind->action == ACTION_SPARSE_GRADIENT ? index_type(b) : (MlirType){0},
+                 .attributes = {{"kind", string_attribute(b, op->kind->name + strlen("gather."))},
+                                {"axis", i64_attribute(b, op->axis)},
+                                {"batch_dims", i64_attribute(b, op->batch_dims)},
+                                {"reduction", i32_attribute(b, op->reduction)},
+                                {"wrap_negative", unit_attribute(b, op->wrap_negative)},
+                                {"out_of_range", i32_attribute(b, op->out_of_range)}}};
+  for (int role = 0; role < ROLE_COUNT; role++) {
+    spec.operands[role] = op->operands[role];
+    segments[role] = op_has(op, role);
+  }
+  spec.attributes[MAX_LISTED - 1] = (Named){
+      "operandSegmentSizes", mlirDenseI32ArrayGet(b->context, COUNT_OF(segments), segments)};
+  return builder_create(b, &spec);
 }
 
 void erase_unused_between(MlirOperation earlier, MlirOperation later) {

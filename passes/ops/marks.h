@@ -11,6 +11,9 @@
 // On a CPU kernel's call: "chunks", or "rescans" for one that reads all indices however few its
 // items. The call passes 0, the number of items, the fewest items worth a thread, and the captures.
 #define PARALLEL "gather.parallel"
+// On a gather op, between bufferization's analysis and its rewrite: it may write where its result
+// is inserted.
+#define WRITES_DESTINATION "gather.writes_destination"
 // Upstream's own, on an allocation that its deallocation must leave alone.
 #define IS_RELEASED "bufferization.manual_deallocation"
 

@@ -1,5 +1,6 @@
 #include "passes/ops/sizes.h"
 
+#include "dialect/into.h"
 #include "dialect/types.h"
 #include "reference/number.h"
 
@@ -61,7 +62,7 @@ Value sizes_of_operands(Builder *b, const GatherOp *op, const ShapeRule *rule, S
 
 void sizes_read(MlirOperation operation, const GatherOp *op, bool believes_bounds,
                 OpShapes *out_shapes) {
-  rules_read_types(operation, op, out_shapes);
+  into_or_op_read_types(operation, op, out_shapes);
   for (int role = 0; role < ROLE_COUNT && !believes_bounds; role++)
     if (op_has(op, role))
       out_shapes->operands[role] = type_shape(type_of(op->operands[role]));

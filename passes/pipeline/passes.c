@@ -51,6 +51,12 @@ static bool refuse(MlirOperation module, const char *option, const char *value,
   return false;
 }
 
+static bool is_a_module(MlirOperation root, const char *pass) {
+  Error error = {0};
+  error_set(&error, "cannot be given to --%s, which works on a whole 'builtin.module'", pass);
+  return ir_is(root, "builtin.module") || ir_report(root, &error);
+}
+
 static bool run_import(MlirOperation module, Values values) {
   ImportOptions options = {strcmp(values[0], "gpu") == 0};
   if (!options.tensorflow_gives_zeros && strcmp(values[0], "cpu") != 0)
@@ -105,8 +111,15 @@ static bool read_cpu_options(MlirOperation module, Values values, LowerOptions *
 
 static bool run_to_loops(MlirOperation module, Values values) {
   LowerOptions options;
-  return read_cpu_options(module, values, &options) &&
-         (is_set(values[3]) ? lower_to_entries : lower_in_place)(module, &options);
+  bool makes_entries = is_set(values[3]), aborts = is_set(values[4]);
+  if (makes_entries && aborts)
+    return refuse(module, "abort", values[4], "false with entries, whose calls return the failure");
+  if (!read_cpu_options(module, values, &options))
+    return false;
+  options.aborts = aborts;
+  return makes_entries
+             ? is_a_module(module, "gather-to-loops=entries") && lower_to_entries(module, &options)
+             : lower_in_place(module, &options);
 }
 
 static bool run_to_linalg(MlirOperation module, Values values) {
@@ -182,13 +195,15 @@ static const PassSpec PASSES[] = {
     {.name = "gather-differentiate",
      .summary = "Add @f_grad, the gradient of @f's float data arguments",
      .run = run_differentiate,
+     .needs_a_module = true,
      .options = {{"function", "The function; every public one if empty", ""},
                  {"sparse", "Give each gradient as rows and values"}}},
     {.name = "gather-to-loops",
      .summary = "Lower gather ops to tuned CPU loops",
      .run = run_to_loops,
      .options = {CPU_OPTIONS,
-                 {"entries", "Lower whole functions to entries for gather_entry_call"}},
+                 {"entries", "Lower whole functions to entries for gather_entry_call"},
+                 {"abort", "On a failure, print its message and abort"}},
      .upstream_passes = ADMIT_PASSES},
     {.name = "gather-to-linalg",
      .summary = "Lower gather ops to linalg on tensors",
@@ -196,26 +211,35 @@ static const PassSpec PASSES[] = {
     {.name = "gather-to-gpu",
      .summary = "Lower functions to GPU kernels and the entries that launch them",
      .run = run_to_gpu,
+     .needs_a_module = true,
      .options = {EXPLAIN},
      .upstream_passes = ADMIT_PASSES},
     {.name = "gather-attach-threads",
      .summary = "In the LLVM dialect, run CPU kernels on the runtime's threads",
-     .run = run_attach_threads},
+     .run = run_attach_threads,
+     .needs_a_module = true},
     {.name = "gather-to-llvm",
      .summary = "Bufferize and convert what --gather-to-loops or --gather-to-linalg left",
      .run = run_to_llvm,
+     .needs_a_module = true,
      .upstream_passes = TO_LLVM_PASSES},
     {.name = "gather-cpu-pipeline",
      .summary = "Import, fuse, fold and lower to CPU entries in the LLVM dialect",
      .run = run_cpu_pipeline,
+     .needs_a_module = true,
      .options = {CPU_OPTIONS},
      .upstream_passes = TO_LLVM_PASSES},
     {.name = "gather-gpu-pipeline",
      .summary = "Import, fuse, fold and lower to entries that embed GPU code",
      .run = run_gpu_pipeline,
+     .needs_a_module = true,
      .options = {{"target", "cuda, vulkan or rocm", "cuda"}, EXPLAIN},
      .upstream_passes = IMAGE_PASSES "," TO_LLVM_PASSES},
 };
+
+bool passes_run(const PassSpec *pass, MlirOperation root, Values values) {
+  return (!pass->needs_a_module || is_a_module(root, pass->name)) && pass->run(root, values);
+}
 
 static void register_once(void) { shim_register_passes(PASSES, COUNT_OF(PASSES)); }
 
@@ -224,8 +248,6 @@ void passes_register(void) {
   pthread_once(&once, register_once);
 }
 
-// Folding creates ops of the first two.
-enum { FOLDING_DIALECTS = 2 };
 static MlirDialectHandle (*const DIALECTS[])(void) = {
     mlirGetDialectHandle__arith__,  mlirGetDialectHandle__tensor__,
     mlirGetDialectHandle__func__,   mlirGetDialectHandle__scf__,
@@ -242,18 +264,8 @@ void passes_insert_dialects(MlirDialectRegistry registry) {
     mlirDialectHandleInsertDialect(DIALECTS[i](), registry);
 }
 
-void passes_load_folding_dialects(MlirContext context) {
-  for (int i = 0; i < FOLDING_DIALECTS; i++)
-    mlirDialectHandleLoadDialect(DIALECTS[i](), context);
-}
-
 void passes_load_dialects(MlirContext context) {
   mlirDialectHandleLoadDialect(shim_dialect_handle(), context);
   for (int i = 0; i < COUNT_OF(DIALECTS); i++)
     mlirDialectHandleLoadDialect(DIALECTS[i](), context);
-}
-
-void passes_register_dialects(MlirDialectRegistry registry) {
-  passes_insert_dialects(registry);
-  shim_register_extension(registry);
 }

@@ -4,7 +4,7 @@
 #include <mlir-c/IR.h>
 
 void passes_register(void);
-// The dialect with its folding, and the dialects that the passes create.
-void passes_register_dialects(MlirDialectRegistry registry);
+// The dialect, and those whose ops the passes create.
+void passes_insert_dialects(MlirDialectRegistry registry);
 // In a context whose registry has them.
 void passes_load_dialects(MlirContext context);

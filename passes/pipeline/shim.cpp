@@ -1,24 +1,15 @@
-// Registers C functions as passes, patterns and interfaces.
+// Registers C functions as passes, which may run on any op.
 #include "passes/pipeline/shim.h"
-#include "dialect/GatherDialect.h"
 
 #include "mlir/CAPI/IR.h"
-#include "mlir/CAPI/Rewrite.h"
-#include "mlir/IR/PatternMatch.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 
-extern "C" {
-#include "passes/fold/fold.h"
-#include "passes/ops/reify.h"
-}
-
 using namespace mlir;
-using namespace mlir::gather;
 
 namespace {
 
-class PassInC : public OperationPass<ModuleOp> {
+class PassInC : public OperationPass<> {
 public:
   explicit PassInC(const PassSpec &info)
       : OperationPass(TypeID::getFromOpaquePointer(&info)), info(info) {
@@ -50,7 +41,7 @@ public:
       auto &flag = flags[i];
       values[i] = text ? text->c_str() : flag && *flag ? "true" : "false";
     }
-    if (!info.run(wrap(getOperation().getOperation()), values))
+    if (!passes_run(&info, wrap(getOperation()), values))
       signalPassFailure();
   }
 
@@ -60,75 +51,9 @@ private:
   std::optional<Option<bool>> flags[MAX_PASS_OPTIONS];
 };
 
-template <typename Op>
-struct Reification : ReifyRankedShapedTypeOpInterface::ExternalModel<Reification<Op>, Op> {
-  FailureOr<OpFoldResult> reifyDimOfResult(Operation *op, OpBuilder &builder, int result,
-                                           int dimension) const {
-    auto type = cast<ShapedType>(op->getResult(result).getType());
-    if (type.hasRank() && !type.isDynamicDim(dimension))
-      return OpFoldResult(builder.getIndexAttr(type.getDimSize(dimension)));
-    IRRewriter rewriter(builder);
-    Block *block = builder.getInsertionBlock();
-    Operation *before =
-        builder.getInsertionPoint() == block->end() ? nullptr : &*builder.getInsertionPoint();
-    Value size =
-        unwrap(reify_size(wrap(op), result, dimension, wrap(static_cast<RewriterBase *>(&rewriter)),
-                          wrap(block), wrap(before)));
-    if (!size)
-      return failure();
-    return OpFoldResult(size);
-  }
-
-  FailureOr<SmallVector<OpFoldResult>> reifyShapeOfResult(Operation *op, OpBuilder &builder,
-                                                          int result) const {
-    auto type = dyn_cast<RankedTensorType>(op->getResult(result).getType());
-    if (!type)
-      return failure();
-    SmallVector<OpFoldResult> sizes;
-    for (int d = 0; d < type.getRank(); d++) {
-      FailureOr<OpFoldResult> size = reifyDimOfResult(op, builder, result, d);
-      if (failed(size))
-        return failure();
-      sizes.push_back(size.value_or(OpFoldResult()));
-    }
-    return sizes;
-  }
-
-  LogicalResult reifyResultShapes(Operation *op, OpBuilder &builder,
-                                  ReifiedRankedShapedTypeDims &shapes) const {
-    for (int result = 0; result < static_cast<int>(op->getNumResults()); result++) {
-      FailureOr<SmallVector<OpFoldResult>> sizes = reifyShapeOfResult(op, builder, result);
-      if (failed(sizes))
-        return failure();
-      shapes.push_back(sizes.value_or(SmallVector<OpFoldResult>()));
-    }
-    return success();
-  }
-};
-
-template <typename Op> LogicalResult foldInC(Op op, PatternRewriter &rewriter) {
-  return success(
-      fold_canonicalize(wrap(op.getOperation()), wrap(static_cast<RewriterBase *>(&rewriter))));
-}
-
-template <typename... Ops> void extend(MLIRContext *context, GatherDialect *dialect) {
-  passes_load_folding_dialects(wrap(context));
-  (Ops::template attachInterface<Reification<Ops>>(*context), ...);
-  dialect->addCanonicalizationPatterns = [](RewritePatternSet &patterns) {
-    (patterns.add(foldInC<Ops>), ...);
-  };
-}
-
 } // namespace
 
 void shim_register_passes(const PassSpec *passes, int count) {
   for (const PassSpec &info : ArrayRef(passes, count))
     registerPass([&info] { return std::make_unique<PassInC>(info); });
-}
-
-void shim_register_extension(MlirDialectRegistry registry) {
-  unwrap(registry)->addExtension(&extend<
-#define GET_OP_LIST
-#include "GatherOps.cpp.inc"
-                                 >);
 }

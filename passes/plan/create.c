@@ -1,6 +1,6 @@
 #include "passes/plan/create.h"
 
-#include "dialect/rules.h"
+#include "dialect/into.h"
 #include "dialect/tensor.h"
 #include "dialect/types.h"
 #include "dialect/verify.h"
@@ -18,7 +18,7 @@
 // indices, else from the gathered tensor's rank, else from an example.
 static bool resolve_rule(Lowering *l, const Plan *plan, OpShapes *out_shapes, ShapeRule *out_rule) {
   const GatherOp *op = &plan->op;
-  rules_read_types(l->op, op, out_shapes);
+  into_or_op_read_types(l->op, op, out_shapes);
   for (int role = 0; role < ROLE_COUNT; role++)
     if (op_has(op, role))
       out_shapes->operands[role] =
@@ -159,7 +159,7 @@ static bool read_operands(Lowering *l, bool reads_elements, Plan *plan) {
 
 bool plan_create(Lowering *l, PlanSteps steps, Plan *out_plan) {
   *out_plan = (Plan){0};
-  op_decode(l->op, &out_plan->op);
+  into_or_op_decode(l->op, &out_plan->op);
   return read_operands(l, steps & PLAN_READS, out_plan) && fill(l, out_plan, steps & PLAN_CHECKS);
 }
 

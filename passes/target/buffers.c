@@ -52,7 +52,9 @@ Buffer buffer_create(Lowering *l, Element element, int rank, const Value *sizes)
   Value bytes = check_size_in_bytes(l, rank, sizes, element.bytes);
   int64_t known;
   // A host's code runs on after a failure, so it must get sizes that match the memory.
-  Value passed = is_known(bytes, &known) ? truth(b, true) : check_all_passed(l);
+  Value passed = is_known(bytes, &known) || is_exactly(check_all_passed(l), 1)
+                     ? truth(b, true)
+                     : size_fits(b, rank, sizes, element.bytes);
   if (!is_exactly(passed, 1)) {
     for (int d = 0; d < rank; d++)
       if (!is_known(sizes[d], &known))

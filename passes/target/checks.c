@@ -1,5 +1,7 @@
 #include "passes/target/checks.h"
 
+#include "passes/target/abort.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
@@ -50,6 +52,8 @@ void check_fail(Lowering *l, const Message *message) {
   for (int i = 0; i < message->count; i++)
     HOOK(l, "note", VOID, message->values[i]);
   HOOK(l, "fail", VOID, lowering_string(l, ir_string(message->format.chars)));
+  if (l->options->aborts && l->names_symbols)
+    abort_with_failure(l);
 }
 
 void check_message(Lowering *l, Value condition, const Message *message) {
@@ -119,8 +123,7 @@ static Value product_fits(Builder *b, Value x, Value y) {
                  compare(b, mlirOperationGetResult(wide, 1), EQUAL, 0));
 }
 
-Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element_bytes) {
-  Builder *b = l->b;
+Value size_fits(Builder *b, int rank, const Value *sizes, int element_bytes) {
   Value nonzero = number(b, element_bytes), fits = truth(b, true);
   for (int d = 0; d < rank; d++) {
     Value factor = maximum(b, sizes[d], 1);
@@ -128,6 +131,12 @@ Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element
                    bit_and(b, compare(b, sizes[d], AT_LEAST, 0), product_fits(b, nonzero, factor)));
     nonzero = multiply(b, nonzero, factor);
   }
+  return fits;
+}
+
+Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element_bytes) {
+  Builder *b = l->b;
+  Value fits = size_fits(b, rank, sizes, element_bytes);
   Message message = message_begin(l);
   message_add(&message, "the size of a tensor of shape ");
   message_add_sizes(&message, rank, sizes);

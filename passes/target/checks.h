@@ -33,7 +33,9 @@ void check_sides(Lowering *l, Value condition, const char *format, int rank, con
 // Checks the sizes against a partial shape, then makes constants of those that it fixes. The
 // message is `subject` followed by "has shape ..., but its type says ...".
 bool check_shape(Lowering *l, const char *subject, int rank, Value *sizes, const Shape *declared);
-// The number of bytes, checked for negative sizes and for overflow.
+// Whether no size is negative, and the number of bytes does not overflow.
+Value size_fits(Builder *b, int rank, const Value *sizes, int element_bytes);
+// The number of bytes, checked for that.
 Value check_size_in_bytes(Lowering *l, int rank, const Value *sizes, int element_bytes);
 
 // Whether no check has failed so far. Touch memory only if so.

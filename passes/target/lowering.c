@@ -8,6 +8,7 @@ Lowering lowering_create(MlirOperation module, const LowerOptions *options) {
   Lowering l = {.options = options,
                 .target = options ? options->target : NULL,
                 .module = module,
+                .names_symbols = module.ptr != NULL,
                 .buffers = TABLE_OF(Buffer),
                 .allocations = TABLE_OF(bool),
                 .replaced = TABLE_OF(bool),
@@ -16,6 +17,8 @@ Lowering lowering_create(MlirOperation module, const LowerOptions *options) {
                 .claimed = TABLE_OF(int),
                 .symbols = TABLE_OF(bool),
                 .globals = TABLE_OF(MlirAttribute)};
+  if (!module.ptr)
+    return l;
   FOR_EACH_OP(op, ir_first_block(module))
     if (ir_attribute(op, "sym_name").ptr)
       lowering_record(&l, &l.symbols, ir_attribute(op, "sym_name").ptr);
@@ -46,8 +49,13 @@ MlirAttribute lowering_new_symbol(Lowering *l, const char *stem) {
 }
 
 Builder lowering_module_builder(Lowering *l) {
-  Builder outside = builder_before(l->function);
-  outside.location = l->b->location;
+  Builder outside = {.context = l->b->context,
+                     .location = l->b->location,
+                     .block = ir_first_block(l->module),
+                     .before = mlirOperationEqual(l->function, l->module) ? l->op : l->function};
+  while (outside.before.ptr &&
+         !mlirBlockEqual(mlirOperationGetBlock(outside.before), outside.block))
+    outside.before = mlirOperationGetParentOperation(outside.before);
   return outside;
 }
 

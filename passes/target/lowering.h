@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialect/element.h"
+#include "dialect/shape_rule.h"
 #include "passes/emit/control.h"
 #include "passes/ops/marks.h"
 #include "passes/target/options.h"
@@ -36,6 +37,13 @@ typedef struct {
   int64_t order;    // higher for a later op
 } Deferral;
 
+// A memref that a gather.into writes.
+typedef struct {
+  Placement placement;
+  Buffer buffer; // what its kernels fill
+  Value is_scratch;
+} Destination;
+
 typedef struct Lowering Lowering;
 
 // What differs between an entry, which the runtime calls, and a host's own function.
@@ -57,6 +65,7 @@ struct Lowering {
   const LowerOptions *options;
   const Target *target;
   MlirOperation module, function, op;
+  bool names_symbols; // otherwise the module is only a stand-in
   bool shapes_need_data;
   Table buffers;     // MlirValue to Buffer
   Table allocations; // the ops that allocate what we must free
@@ -66,6 +75,7 @@ struct Lowering {
   Table claimed;     // an allocation that is an entry's result, to the result's number
   Table symbols;     // the module's names, by attribute
   Table globals;     // a constant's attribute to its symbol
+  Destination destinations[MAX_RESULTS];
   int symbol_count;
   struct Kernel *kernel; // the one being emitted, or null
   Error error;
@@ -84,7 +94,8 @@ static inline Deferral *lowering_deferral(const Lowering *l, MlirOperation op) {
 // Lowers `l->op`, with the builder before it. On failure it leaves `l->error`.
 typedef bool (*OpLowering)(Lowering *l);
 
-// The caller sets the builder and the function. `options` may be null if no op is lowered.
+// The caller sets the builder and the function. `options` may be null if no op is lowered, and
+// `module` where no symbol may be named.
 Lowering lowering_create(MlirOperation module, const LowerOptions *options);
 void lowering_destroy(Lowering *l);
 
@@ -92,7 +103,7 @@ void lowering_destroy(Lowering *l);
 void *lowering_record(Lowering *l, Table *table, const void *key);
 // A name that the module does not have yet.
 MlirAttribute lowering_new_symbol(Lowering *l, const char *stem);
-// Builds at the module's level, before the current function.
+// Builds at the module's level, before what holds the current op.
 Builder lowering_module_builder(Lowering *l);
 enum { MAX_HOOK_ARGUMENTS = 4 }; // HOOK with more does not compile
 // Calls a function of lib/runtime/hooks.h, declaring it on first use. `result` may be null.

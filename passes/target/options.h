@@ -21,6 +21,7 @@ typedef struct {
   Backend backend; // whose column of the upstream ops counts
   Processor processor;
   bool explains;           // a remark tells each op's strategy and why
+  bool aborts;             // a failure prints its message and aborts
   int64_t most_loop_turns; // in one GPU thread; 0 is no limit
   // The entries' argument shapes in one call. Only what the types leave open is taken from them:
   // a rank, or the length of an index tuple. May be null.

@@ -1,4 +1,5 @@
 #include "passes/target/values.h"
+#include "dialect/into.h"
 #include "dialect/shim.h"
 #include "dialect/tensor.h"
 #include "dialect/types.h"
@@ -6,6 +7,7 @@
 #include "passes/emit/tensors.h"
 #include "passes/target/buffers.h"
 #include "passes/target/checks.h"
+#include "passes/target/memrefs.h"
 
 #include <mlir-c/Dialect/Quant.h>
 
@@ -24,31 +26,34 @@ static MlirType memory_element(const Element *element) {
                                             : element->type;
 }
 
-Loan values_borrow(Lowering *l, Value tensor, Buffer *buffer) {
+Loan values_lend(Lowering *l, Value tensor, const Buffer *shape, bool has_any_layout) {
   Builder *b = l->b;
   tensor = ranked_source(tensor);
-  Shape shape = type_shape(type_of(tensor));
-  MlirType element = memory_element(&buffer->element), plain = type_of_shape(&shape, element);
-  if (buffer->element.kind == ELEMENT_QUANTISED)
+  Shape known = type_shape(type_of(tensor));
+  MlirType element = memory_element(&shape->element), plain = type_of_shape(&known, element);
+  if (shape->element.kind == ELEMENT_QUANTISED)
     tensor = BUILD(b, "quant.scast", .operands = {tensor}, .type = plain);
-  int64_t sizes[MAX_RANK], dynamic = mlirShapedTypeGetDynamicSize(), zero = 0, one = 1;
-  for (int d = 0; d < shape.rank; d++)
+  int64_t sizes[MAX_RANK], strides[MAX_RANK], open = mlirShapedTypeGetDynamicStrideOrOffset();
+  for (int d = 0; d < known.rank; d++) {
     sizes[d] = mlirShapedTypeGetDimSize(plain, d);
-  Value shaped =
-      BUILD(b, "bufferization.to_buffer", .operands = {tensor},
-            .type = mlirMemRefTypeContiguousGet(element, shape.rank, sizes, mlirAttributeGetNull()),
-            .attributes = {{"read_only", unit_attribute(b, true)}});
-  Value flat = BUILD(b, "memref.reinterpret_cast", .operands = {shaped, buffer_count(b, buffer)},
-                     .type = memref_type(element),
-                     .attributes = {SEGMENTS(b, 1, 0, 1, 0),
-                                    {"static_offsets", mlirDenseI64ArrayGet(b->context, 1, &zero)},
-                                    {"static_sizes", mlirDenseI64ArrayGet(b->context, 1, &dynamic)},
-                                    {"static_strides", mlirDenseI64ArrayGet(b->context, 1, &one)}});
-  // Upstream has no op that views elements as bytes. Both sides become one LLVM type, so the cast
-  // vanishes in the conversion.
-  buffer->host_bytes = buffer->bytes = reinterpret(b, flat, memref_type(int_type(b, 8)));
+    strides[d] = open;
+  }
+  MlirAttribute none = mlirAttributeGetNull();
+  MlirAttribute layout =
+      has_any_layout ? mlirStridedLayoutAttrGet(b->context, open, known.rank, strides) : none;
+  return (Loan){.tensor = tensor,
+                .memref = BUILD(b, "bufferization.to_buffer", .operands = {tensor},
+                                .type = mlirMemRefTypeGet(element, known.rank, sizes, layout, none),
+                                .attributes = {{"read_only", unit_attribute(b, true)}})};
+}
+
+Loan values_borrow(Lowering *l, Value tensor, Buffer *buffer) {
+  Loan loan = values_lend(l, tensor, buffer, false);
+  Placement placement;
+  loan.memref = memrefs_place(l, loan.memref, buffer, &placement);
+  buffer->host_bytes = buffer->bytes = placement.bytes;
   buffer->is_borrowed = true;
-  return (Loan){.tensor = tensor, .memref = flat};
+  return loan;
 }
 
 bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer) {
@@ -64,16 +69,16 @@ bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer) {
   if (type_has_foreign_encoding(type_of(tensor)))
     return FAIL(&l->error, "%s has an encoding, and only plain tensors can be compiled",
                 ir_type_text(type_of(tensor)).chars);
+  if (is_memref(tensor) && mlirMemRefTypeGetMemorySpace(type_of(tensor)).ptr)
+    return FAIL(&l->error, "cannot read %s, which is in another memory space than the CPU's",
+                ir_type_text(type_of(tensor)).chars);
   Shape shape = type_shape(type_of(tensor));
   if (shape.rank == UNRANKED)
     return FAIL(&l->error, "has an unranked operand; run --gather-infer-shapes, or cast it");
   *out_buffer = (Buffer){
       .element = element_of_value(tensor), .rank = shape.rank, .last_size = {0, UNBOUNDED}};
   for (int d = 0; d < shape.rank; d++)
-    out_buffer->sizes[d] =
-        interval_is_exact(shape.dims[d])
-            ? number(b, shape.dims[d].low)
-            : BUILD(b, "tensor.dim", .operands = {tensor, number(b, d)}, .type = index_type(b));
+    out_buffer->sizes[d] = build_dim(b, tensor, d);
   return true;
 }
 
@@ -84,6 +89,10 @@ bool values_get(Lowering *l, Value tensor, Buffer *out_buffer) {
 
 bool values_create_result(Lowering *l, int which, int rank, const Value *sizes,
                           Buffer *out_buffer) {
+  if (ir_is(l->op, "gather.into"))
+    return values_get_shape(l, into_destination(l->op, which), out_buffer) &&
+           values_check_element(l, &out_buffer->element) &&
+           memrefs_open_destination(l, which, sizes, out_buffer);
   Value result = mlirOperationGetResult(l->op, which), checked[MAX_RANK];
   Shape declared = value_shape(result);
   for (int d = 0; d < rank; d++)

@@ -8,13 +8,15 @@
 bool values_get_shape(Lowering *l, Value tensor, Buffer *out_buffer);
 bool values_get(Lowering *l, Value tensor, Buffer *out_buffer);
 
-// A tensor of upstream's, ranked and unquantised, and its elements as a memref of rank 1.
+// A tensor of upstream's, ranked and unquantised, and a memref of its elements.
 typedef struct {
   Value tensor, memref;
 } Loan;
 
+// The memref that upstream's bufferization will find for the tensor.
+Loan values_lend(Lowering *l, Value tensor, const Buffer *shape, bool has_any_layout);
 // Gives a buffer that has its sizes the bytes that upstream's bufferization will find for the
-// tensor. Upstream cannot see that they are the same memory.
+// tensor. The loan's memref has rank 1.
 Loan values_borrow(Lowering *l, Value tensor, Buffer *buffer);
 
 // Checks sizes against the type of a result of `l->op`, and allocates it unless the op is

@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-// mlirGetDialectHandle__gather__(). The dialect comes with its folding and shape reification.
+// mlirGetDialectHandle__gather__(). However the dialect is loaded, it comes with its folding and
+// all of its interfaces.
 MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Gather, gather);
 
 // Makes every --gather-* pass known by its name. It may be called more than once.
