@@ -45,6 +45,17 @@ static bool is_always_taken(MlirOperation op) {
          (ir_is_constant(op) && mlirTypeIsATensor(mlirValueGetType(ir_result(op))));
 }
 
+// Upstream's verifier compares only the operands' shapes.
+static bool is_softmax_of_tensors(MlirOperation op) {
+  MlirType input = mlirValueGetType(ir_operand(op, 0)),
+           output = mlirValueGetType(ir_operand(op, 1));
+  return mlirOperationGetNumResults(op) == 1 && mlirTypeIsARankedTensor(input) &&
+         mlirTypeIsARankedTensor(output) &&
+         mlirTypeEqual(output, mlirValueGetType(ir_result(op))) &&
+         mlirTypeIsAFloat(ir_element_type(input)) &&
+         mlirTypeEqual(ir_element_type(input), ir_element_type(output));
+}
+
 bool support_check(MlirOperation op, Backend backend, Error *error) {
   static const char *const REFUSALS[] = {[ON_REFERENCE] =
                                              "cannot be run by the reference interpreter",
@@ -62,6 +73,10 @@ bool support_check(MlirOperation op, Backend backend, Error *error) {
       ir_is(op, "arith.truncf") ? ir_attribute(op, "roundingmode") : mlirAttributeGetNull();
   if (rounding.ptr && mlirIntegerAttrGetValueInt(rounding) != 0)
     return FAIL_AS(error, ERROR_UNSUPPORTED, "%s: floats round only to nearest, ties to even",
+                   REFUSALS[backend]);
+  if (ir_is(op, "linalg.softmax") && !is_softmax_of_tensors(op))
+    return FAIL_AS(error, ERROR_UNSUPPORTED,
+                   "%s unless its operands and result are tensors of one float type",
                    REFUSALS[backend]);
   if (!row->types[backend])
     return FAIL_AS(error, ERROR_UNSUPPORTED, "%s; %s", REFUSALS[backend],

@@ -5,7 +5,8 @@ static Mixed mixed(MlirOperation op, int64_t constant, intptr_t *next_operand) {
                                                : (Mixed){constant, {0}};
 }
 
-static int read_list(MlirOperation op, const char *name, intptr_t *next_operand, Mixed *out_list) {
+int upstream_read_list(MlirOperation op, const char *name, intptr_t *next_operand,
+                       Mixed *out_list) {
   MlirAttribute list = ir_attribute(op, name);
   int count = (int)mlirDenseArrayGetNumElements(list);
   for (int d = 0; d < count; d++)
@@ -16,9 +17,9 @@ static int read_list(MlirOperation op, const char *name, intptr_t *next_operand,
 void upstream_read_slice(MlirOperation op, Slice *out_slice) {
   bool inserts = !ir_is(op, "tensor.extract_slice");
   intptr_t next = inserts ? 2 : 1;
-  out_slice->rank = read_list(op, "static_offsets", &next, out_slice->offsets);
-  read_list(op, "static_sizes", &next, out_slice->sizes);
-  read_list(op, "static_strides", &next, out_slice->strides);
+  out_slice->rank = upstream_read_list(op, "static_offsets", &next, out_slice->offsets);
+  upstream_read_list(op, "static_sizes", &next, out_slice->sizes);
+  upstream_read_list(op, "static_strides", &next, out_slice->strides);
   MlirType small = mlirValueGetType(inserts ? ir_operand(op, 0) : ir_result(op));
   int64_t kept = 0;
   for (int d = 0; d < out_slice->rank; d++) {
@@ -33,7 +34,7 @@ void upstream_read_slice(MlirOperation op, Slice *out_slice) {
 int upstream_read_result_sizes(MlirOperation op, Mixed *out_sizes) {
   intptr_t next = ir_is(op, "tensor.splat") || ir_is(op, "tensor.expand_shape");
   if (ir_is(op, "tensor.expand_shape"))
-    return read_list(op, "static_output_shape", &next, out_sizes);
+    return upstream_read_list(op, "static_output_shape", &next, out_sizes);
   MlirType type = mlirValueGetType(ir_result(op));
   int rank = (int)mlirShapedTypeGetRank(type);
   for (int d = 0; d < rank; d++)
@@ -43,8 +44,8 @@ int upstream_read_result_sizes(MlirOperation op, Mixed *out_sizes) {
 
 void upstream_read_padding(MlirOperation op, Mixed *out_low, Mixed *out_high) {
   intptr_t next = 1;
-  read_list(op, "static_low", &next, out_low);
-  read_list(op, "static_high", &next, out_high);
+  upstream_read_list(op, "static_low", &next, out_low);
+  upstream_read_list(op, "static_high", &next, out_high);
 }
 
 int upstream_read_groups(MlirOperation op, int *out_ends) {

@@ -17,6 +17,9 @@ typedef struct {
   bool is_kept[MAX_RANK]; // false for a dimension of 1 that the small tensor lacks
 } Slice;
 
+// Reads a list such as "static_sizes", whose dynamic entries are the operands from `*next_operand`
+// on. Gives its length, which must be within the limit on ranks.
+int upstream_read_list(MlirOperation op, const char *name, intptr_t *next_operand, Mixed *out_list);
 // The ops' ranks must be within the limit.
 void upstream_read_slice(MlirOperation op, Slice *out_slice);
 // The result's sizes of a tensor.empty, generate, splat or expand_shape. Gives the rank.

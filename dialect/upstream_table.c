@@ -22,7 +22,7 @@ enum {
 #define COMPLEX_OP         FAMILY_ARITHMETIC, {COMPLEX | REALS, COMPLEX | ANY_REALS, COMPLEX | REALS, COMPLEX | REALS}
 #define COMPLEX_LIBRARY_OP FAMILY_ARITHMETIC, {0, COMPLEX | ANY_REALS | INTEGERS}
 #define SHAPE_OP           FAMILY_SHAPE,      EVERYWHERE
-#define STOCK_OP           FAMILY_STOCK,      {0, ALL_TYPES}
+#define STOCK_OP           FAMILY_STOCK,      {ALL_TYPES, ALL_TYPES}
 
 const UpstreamOp UPSTREAM_OPS[] = {
     {"arith.addi", INTEGER_OP},
@@ -119,7 +119,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"math.atanh", SHORT_LIBRARY_OP},
     {"math.isnormal", CLASSIFYING_OP},
     {"math.sincos", LIBRARY_OP},
-    {"math.fpowi", FAMILY_ARITHMETIC, {0, ANY_REALS | INTEGERS}},
+    {"math.fpowi", FAMILY_ARITHMETIC, {REALS | INTEGERS, ANY_REALS | INTEGERS}},
 
     {"complex.constant", COMPLEX_OP},
     {"complex.create", COMPLEX_OP},
@@ -191,7 +191,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"tensor.insert_slice", SHAPE_OP},
     {"tensor.concat", SHAPE_OP},
     {"shape.shape_of", SHAPE_OP},
-    {"tensor.insert", FAMILY_STOCK, {ALL_TYPES, ALL_TYPES}},
+    {"tensor.insert", STOCK_OP},
     {"tensor.pad", STOCK_OP},
     {"tensor.generate", STOCK_OP},
     {"tensor.yield", STOCK_OP},
@@ -200,6 +200,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {ANY_STRUCTURED_OP, FAMILY_STRUCTURED, EVERYWHERE},
     {"linalg.yield", FAMILY_STOCK, EVERYWHERE},
     {"linalg.index", STOCK_OP},
+    {"linalg.softmax", FAMILY_STOCK, {REALS, REALS}},
 
     {"scf.for", STOCK_OP},
     {"scf.while", STOCK_OP},
@@ -213,6 +214,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"scf.parallel", STOCK_OP},
     {"scf.reduce", STOCK_OP},
     {"scf.reduce.return", STOCK_OP},
+    {"cf.assert", STOCK_OP},
     {"affine.apply", STOCK_OP},
     {"affine.min", STOCK_OP},
     {"affine.max", STOCK_OP},

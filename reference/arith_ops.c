@@ -9,7 +9,7 @@
 
 typedef struct {
   const Element *element; // of the first operand
-  const Element *result;
+  const Element *second, *result;
   bool is_second_result;
   Number a, b, c;
   uint64_t unsigned_a, unsigned_b;
@@ -100,6 +100,23 @@ static Number integer_of_float(const Operands *x, bool is_signed) {
   return integer((uint64_t)(__int128)fmax(whole, is_signed ? -end : 0));
 }
 
+// Compiled code squares for an exponent of up to 32 bits, and each product rounds.
+static Number float_power(const Operands *x) {
+  if (x->second->bits > 32) {
+    double base = fabs(x->a.real);
+    double size = x->result->bits == 64 ? pow(base, (double)x->signed_b)
+                                        : powf((float)base, (float)x->signed_b);
+    return real(x->signed_b % 2 ? copysign(size, x->a.real) : size);
+  }
+  Number power = real(1), square = x->a;
+  for (uint64_t rest = magnitude_of(x->signed_b); rest; rest /= 2) {
+    power = rest % 2 ? number_multiply(x->element, power, square) : power;
+    square = number_multiply(x->element, square, square);
+  }
+  return x->signed_b >= 0 ? power
+                          : real(x->result->bits == 64 ? 1 / power.real : 1 / (float)power.real);
+}
+
 static bool are_equal(const Operands *x) {
   return x->a.real == x->b.real && x->a.imaginary == x->b.imaginary;
 }
@@ -130,6 +147,7 @@ static bool are_equal(const Operands *x) {
   OP(arith, mului_extended, half_of(x, (unsigned __int128)x->unsigned_a * x->unsigned_b)) \
   OP(arith, mulsi_extended, half_of(x, (__int128)x->signed_a * x->signed_b)) \
   OP(arith, cmpi, integer(compare_integers(x))) \
+  OP(index, cmp, integer(compare_integers(x))) \
   OP(arith, cmpf, integer(compare_floats(x))) \
   OP(arith, addf, number_add(x->element, x->a, x->b)) \
   OP(arith, subf, number_add(x->element, x->a, negated(x->b))) \
@@ -172,6 +190,7 @@ static bool are_equal(const Operands *x) {
   OP(math, roundeven, real(nearbyint(x->a.real))) \
   OP(math, rsqrt, real(1 / LIBM(sqrt, x->a.real))) \
   OP(math, powf, real(x->a.real == 1 || x->b.real == 0 ? 1 : LIBM(pow, x->a.real, x->b.real))) \
+  OP(math, fpowi, float_power(x)) \
   OP(math, atan2, real(LIBM(atan2, x->a.real, x->b.real))) \
   OP(math, fma, real(LIBM(fma, x->a.real, x->b.real, x->c.real))) \
   UNARY(OP, ceil) UNARY(OP, floor) UNARY(OP, round) UNARY(OP, trunc) UNARY(OP, sqrt) \
@@ -198,13 +217,12 @@ COMPLEX_OPS(DEFINE)
 
 typedef Number (*Apply)(const Operands *);
 
-static Apply find(MlirOperation op) {
+static Apply find(const char *name) {
 #define ENTRY(dialect, name, value) {#dialect "." #name, dialect##_##name},
   static const struct {
     const char *name;
     Apply apply;
   } OPS[] = {ARITH_OPS(ENTRY) MATH_OPS(ENTRY) COMPLEX_OPS(ENTRY)};
-  const char *name = support_meaning(op);
   for (int i = 0; i < COUNT_OF(OPS); i++)
     if (strcmp(name, OPS[i].name) == 0)
       return OPS[i].apply;
@@ -232,6 +250,28 @@ static Tensor *create_result(Step *step, int which) {
   return step_create_result(step, which, last->rank, last->sizes);
 }
 
+// The C API can only print it. Its cases are arith.cmpi's.
+static int index_predicate(MlirOperation op) {
+  static const char *const ENDINGS[] = {" eq>",  " ne>",  " slt>", " sle>", " sgt>",
+                                        " sge>", " ult>", " ule>", " ugt>", " uge>"};
+  Text text = {0};
+  mlirAttributePrint(ir_attribute(op, "pred"), ir_append_to_text, &text);
+  int predicate = 0;
+  while (predicate < COUNT_OF(ENDINGS) - 1 && !strstr(text.chars, ENDINGS[predicate]))
+    predicate++;
+  return predicate;
+}
+
+static void set_operands(Operands *x, Number a, Number b) {
+  uint64_t mask = UINT64_MAX >> (64 - x->element->bits);
+  x->a = a;
+  x->b = b;
+  x->signed_a = (int64_t)a.integer;
+  x->signed_b = (int64_t)b.integer;
+  x->unsigned_a = a.integer & mask;
+  x->unsigned_b = b.integer & mask;
+}
+
 static bool evaluate_result(Step *step, Apply apply, int which) {
   intptr_t count = mlirOperationGetNumOperands(step->op);
   const Tensor *first = step_operand(step, 0), *second = step_operand(step, count > 1),
@@ -239,26 +279,31 @@ static bool evaluate_result(Step *step, Apply apply, int which) {
   Tensor *result = create_result(step, which);
   if (!result)
     return false;
-  Operands x = {
-      .element = &first->element, .result = &result->element, .is_second_result = which == 1};
+  Operands x = {.element = &first->element,
+                .second = &second->element,
+                .result = &result->element,
+                .is_second_result = which == 1};
   if (apply == arith_cmpi || apply == arith_cmpf)
-    x.predicate = mlirIntegerAttrGetValueInt(ir_attribute(step->op, "predicate"));
-  uint64_t mask = UINT64_MAX >> (64 - first->element.bits);
+    x.predicate = upstream_integer(step->op, "predicate");
+  if (apply == index_cmp)
+    x.predicate = index_predicate(step->op);
   for (int64_t i = 0, elements = tensor_count(result); i < elements; i++) {
-    x.a = number_at(first, i);
-    x.b = number_at(second, i);
+    set_operands(&x, number_at(first, i), number_at(second, i));
     x.c = number_at(last, i);
-    x.signed_a = (int64_t)x.a.integer;
-    x.signed_b = (int64_t)x.b.integer;
-    x.unsigned_a = x.a.integer & mask;
-    x.unsigned_b = x.b.integer & mask;
     number_set(result, i, apply(&x));
   }
   return true;
 }
 
+void arith_ops_apply(const char *name, Tensor *a, int64_t a_position, const Tensor *b,
+                     int64_t b_position) {
+  Operands x = {.element = &a->element, .second = &b->element, .result = &a->element};
+  set_operands(&x, number_at(a, a_position), number_at(b, b_position));
+  number_set(a, a_position, find(name)(&x));
+}
+
 static bool evaluate(Step *step) {
-  Apply apply = find(step->op);
+  Apply apply = find(support_meaning(step->op));
   for (int which = 0; which < mlirOperationGetNumResults(step->op); which++)
     if (!evaluate_result(step, apply, which))
       return false;
@@ -315,7 +360,7 @@ static bool evaluate_complex_constant(Step *step) {
 }
 
 Evaluator arith_ops_find(MlirOperation op) {
-  if (find(op))
+  if (find(support_meaning(op)))
     return evaluate;
   if (ir_is(op, "complex.re") || ir_is(op, "complex.im"))
     return evaluate_complex_part;

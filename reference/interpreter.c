@@ -24,26 +24,14 @@ static bool fill_results(Step *step, const Evaluation *evaluation) {
   return true;
 }
 
-// Takes over the tensors, also on failure.
-static bool define_results(Step *step, Tensor *tensors) {
-  bool ok = true;
-  for (intptr_t i = 0; i < mlirOperationGetNumResults(step->op); i++) {
-    Tensor *result = step_define(step, mlirOperationGetResult(step->op, i));
-    ok &= result != NULL;
-    if (result)
-      *result = tensors[i];
-    else
-      tensor_destroy(&tensors[i]);
-  }
-  return ok;
-}
-
-static bool evaluate_gather(Step *step, const GatherOp *op) {
+static bool evaluate_gather(Step *step) {
+  GatherOp op;
   Evaluation evaluation = {0};
-  evaluation_begin(step->op, op, &evaluation);
+  op_decode(step->op, &op);
+  evaluation_begin(step->op, &op, &evaluation);
   for (int role = 0; role < ROLE_COUNT; role++)
-    if (op_has(op, role))
-      evaluation.operands[role] = *step_value(step, op->operands[role]);
+    if (op_has(&op, role))
+      evaluation.operands[role] = *step_value(step, op.operands[role]);
   if (!evaluation_prepare(&evaluation, step->error))
     return false;
   if (step->options->observe)
@@ -51,7 +39,7 @@ static bool evaluate_gather(Step *step, const GatherOp *op) {
   if (step->options->fill_failures_with && !evaluation_check_indices(&evaluation, NULL))
     return fill_results(step, &evaluation);
   Tensor results[MAX_RESULTS];
-  return evaluation_run(&evaluation, results, step->error) && define_results(step, results);
+  return evaluation_run(&evaluation, results, step->error) && step_define_results(step, results);
 }
 
 static bool evaluate_constant(Step *step) {
@@ -70,43 +58,70 @@ static bool evaluate_call(Step *step) {
   for (intptr_t i = 0; i < inputs; i++)
     tensors[i] = *step_operand(step, i);
   bool ok = run_function(step, calls_callee(step->calls, step->op), tensors, tensors + inputs) &&
-            define_results(step, tensors + inputs);
+            step_define_results(step, tensors + inputs);
   free(tensors);
   return ok;
 }
 
-static bool evaluate(Step *step) {
+static Evaluator find_evaluator(MlirOperation op) {
+  static Evaluator (*const FINDERS[])(MlirOperation) = {
+      arith_ops_find, tensor_ops_find,  linalg_ops_find,  filling_ops_find,
+      index_ops_find, control_ops_find, parallel_ops_find};
+  GatherOp gather;
+  Evaluator found = op_decode(op, &gather)   ? evaluate_gather
+                    : ir_is_constant(op)     ? evaluate_constant
+                    : ir_is(op, "func.call") ? evaluate_call
+                                             : NULL;
+  for (int i = 0; !found && i < COUNT_OF(FINDERS); i++)
+    found = FINDERS[i](op);
+  return found;
+}
+
+// For an op and all that is inside it, so that a refusal does not depend on the inputs.
+static bool check_supported(Step step) {
+  Error *error = step.error;
+  MlirOperation root = step.op;
+  for (; step.op.ptr; step.op = ir_next_under(root, step.op))
+    if (!support_check(step.op, ON_REFERENCE, error)) {
+      error_set_as(error, error->kind, "'%s' op %s", ir_name_text(step.op).chars,
+                   error->text.chars);
+      return step_locate(&step);
+    }
+  return true;
+}
+
+static bool prepare(Step *step, bool is_outermost, Evaluator *out_evaluator) {
+  if (is_outermost && !check_supported(*step))
+    return false;
   for (intptr_t i = 0; i < mlirOperationGetNumResults(step->op); i++)
     if (!type_check_limits(mlirValueGetType(mlirOperationGetResult(step->op, i)), step->error))
       return false;
-  GatherOp op;
-  if (op_decode(step->op, &op))
-    return evaluate_gather(step, &op);
-  if (ir_is_constant(step->op))
-    return evaluate_constant(step);
-  static Evaluator (*const FINDERS[])(MlirOperation) = {arith_ops_find, tensor_ops_find,
-                                                        linalg_ops_find};
-  for (int i = 0; i < COUNT_OF(FINDERS); i++) {
-    Evaluator evaluator = FINDERS[i](step->op);
-    if (evaluator)
-      return evaluator(step);
-  }
-  return FAIL_AS(step->error, ERROR_UNSUPPORTED, "the reference interpreter does not know '%s'",
+  *out_evaluator = find_evaluator(step->op);
+  return *out_evaluator ||
+         FAIL_AS(step->error, ERROR_UNSUPPORTED, "the reference interpreter does not know '%s'",
                  ir_name_text(step->op).chars);
 }
 
-// Once for an op and all that is inside it, not for each element.
-static bool check_supported(MlirOperation op, Error *error) {
-  if (!support_check(op, ON_REFERENCE, error)) {
-    error_set_as(error, error->kind, "'%s' op %s", ir_name_text(op).chars, error->text.chars);
-    ir_locate(op, error);
+// The first operand is left out, since an op may read little of it.
+static void count_effort(const Step *step, Effort *effort) {
+  enum { ELEMENTS_IN_A_UNIT = 8 };
+  int64_t elements = 0;
+  for (intptr_t i = 1; i < mlirOperationGetNumOperands(step->op); i++)
+    elements += tensor_count(step_operand(step, i));
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(step->op); i++)
+    elements += tensor_count(step_value(step, mlirOperationGetResult(step->op, i)));
+  effort->spent += 1 + elements / ELEMENTS_IN_A_UNIT;
+}
+
+static bool run_op(Step *step, bool is_outermost) {
+  Evaluator *evaluator = table_add(step->evaluators, step->op.ptr);
+  if (!evaluator)
+    return FAIL_FOR_MEMORY(step->error);
+  if (!(*evaluator || prepare(step, is_outermost, evaluator)) || !(*evaluator)(step))
     return false;
-  }
-  FOR_EACH_BLOCK(block, op)
-    FOR_EACH_OP(inner, block)
-      if (!check_supported(inner, error))
-        return false;
-  return true;
+  if (step->options->effort)
+    count_effort(step, step->options->effort);
+  return !is_outermost || lifetimes_pass(step->lifetimes, step->op, step->error);
 }
 
 static bool run_block(Step *step, MlirBlock block, MlirOperation *out_terminator) {
@@ -115,20 +130,8 @@ static bool run_block(Step *step, MlirBlock block, MlirOperation *out_terminator
     *out_terminator = op;
     Step inner = *step;
     inner.op = op;
-    if (!ir_next(op).ptr)
-      break;
-    if (is_function && !check_supported(op, step->error))
-      return false;
-    if (ir_is(op, "func.call")) {
-      if (!evaluate_call(&inner))
-        return false;
-    } else if (!evaluate(&inner)) {
-      if (is_function)
-        ir_locate(op, step->error);
-      return false;
-    }
-    if (is_function && !lifetimes_pass(step->lifetimes, op, step->error))
-      return false;
+    if (ir_next(op).ptr && !run_op(&inner, is_function))
+      return step_locate(&inner);
   }
   return true;
 }
@@ -138,9 +141,9 @@ static bool bind_arguments(Step *step, MlirBlock body, const Tensor *arguments) 
     MlirValue argument = mlirBlockGetArgument(body, i);
     Shape shape = tensor_shape(&arguments[i]), declared = value_shape(argument);
     if (!shape_meet(&shape, &declared))
-      return FAIL_AT(step->error, step->op, "argument %d of @%s has shape %s, but its type says %s",
-                     (int)i, ir_symbol_label(step->op).chars, shape_text(&shape).chars,
-                     shape_text(&declared).chars);
+      return FAIL(step->error, "argument %d of @%s has shape %s, but its type says %s", (int)i,
+                  ir_symbol_label(step->op).chars, shape_text(&shape).chars,
+                  shape_text(&declared).chars);
     Tensor *tensor = step_define(step, argument);
     if (!tensor)
       return false;
@@ -181,15 +184,23 @@ static bool run_function(const Step *caller, MlirOperation function, const Tenso
             hand_over(&step, terminator, out_results);
   lifetimes_destroy(&lifetimes);
   table_destroy(&values, release_tensor);
-  return ok;
+  return ok || step_locate(&step);
 }
 
 bool interpreter_run(MlirOperation function, const InterpreterOptions *options,
                      const Tensor *arguments, Tensor *out_results, Error *error) {
   Calls calls = calls_create(mlirOperationGetParentOperation(function));
-  Step outside = {.options = options, .run_block = run_block, .calls = &calls, .error = error};
+  Table evaluators = TABLE_OF(Evaluator);
+  bool is_located = false;
+  Step outside = {.options = options,
+                  .run_block = run_block,
+                  .calls = &calls,
+                  .evaluators = &evaluators,
+                  .error = error,
+                  .is_located = &is_located};
   bool ok = calls_check(&calls, function, error) &&
             run_function(&outside, function, arguments, out_results);
+  table_destroy(&evaluators, NULL);
   calls_destroy(&calls);
   return ok;
 }

@@ -3,6 +3,13 @@
 
 #include "reference/evaluate.h"
 
+// Counts a run's work, in units of about one scalar op. Past the limit each loop ends early, so the
+// run is soon over, and its elements are wrong.
+typedef struct {
+  int64_t spent, limit;
+  bool is_cut_short;
+} Effort;
+
 typedef struct InterpreterOptions {
   // Sees each gather op once its shapes are checked, and may change the operands' elements. May be
   // null.
@@ -11,6 +18,7 @@ typedef struct InterpreterOptions {
   // If nonzero, an op that fails on its indices or offsets gives elements filled with this byte.
   // Two runs with different bytes show whether anything reads them.
   unsigned char fill_failures_with;
+  Effort *effort; // may be null
 } InterpreterOptions;
 
 // The arguments are borrowed, and must have the function's element types. Each result is dense,

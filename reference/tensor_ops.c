@@ -6,19 +6,8 @@
 
 #include <inttypes.h>
 
-static int64_t index_of(const Step *step, MlirValue value) {
-  return number_index_at(step_value(step, value), 0);
-}
-
-static int64_t resolve(const Step *step, Mixed mixed) {
-  return mixed.value.ptr ? index_of(step, mixed.value) : mixed.constant;
-}
-
 static bool give_index(Step *step, int64_t index) {
-  Tensor *result = step_create_result(step, 0, 0, NULL);
-  if (result)
-    number_set(result, 0, (Number){.integer = index});
-  return result;
+  return step_define_integer(step, ir_result(step->op), index);
 }
 
 // The first operand's elements in another shape.
@@ -58,7 +47,7 @@ static int read_result_sizes(const Step *step, int64_t *out_sizes) {
   Mixed sizes[MAX_RANK];
   int rank = upstream_read_result_sizes(step->op, sizes);
   for (int d = 0; d < rank; d++)
-    out_sizes[d] = resolve(step, sizes[d]);
+    out_sizes[d] = step_resolve(step, sizes[d]);
   return rank;
 }
 
@@ -94,7 +83,7 @@ static bool evaluate_splat(Step *step) {
 
 static bool evaluate_dim(Step *step) {
   const Tensor *source = step_operand(step, 0);
-  int64_t d = index_of(step, ir_operand(step->op, 1));
+  int64_t d = step_integer(step, ir_operand(step->op, 1));
   if (d < 0 || d >= source->rank)
     return FAIL(step->error, "dimension %" PRId64 " is not in [0, %d)", d, source->rank);
   return give_index(step, source->sizes[d]);
@@ -118,7 +107,7 @@ static bool read_position(Step *step, intptr_t tensor, int64_t *out_position) {
   const Tensor *source = step_operand(step, tensor);
   *out_position = 0;
   for (int d = 0; d < source->rank; d++) {
-    int64_t i = index_of(step, ir_operand(step->op, tensor + 1 + d));
+    int64_t i = step_integer(step, ir_operand(step->op, tensor + 1 + d));
     if (i < 0 || i >= source->sizes[d])
       return FAIL(step->error, "position %" PRId64 " of dimension %d is not in [0, %" PRId64 ")", i,
                   d, source->sizes[d]);
@@ -136,16 +125,13 @@ static bool evaluate_extract(Step *step) {
 }
 
 static bool evaluate_insert(Step *step) {
-  const Tensor *before = step_operand(step, 1);
   int64_t position;
   Tensor *result = read_position(step, 1, &position)
-                       ? step_create_result(step, 0, before->rank, before->sizes)
+                       ? step_copy_to_result(step, 0, step_operand(step, 1))
                        : NULL;
-  if (!result)
-    return false;
-  tensor_copy(result, 0, before, 0, tensor_count(before));
-  tensor_copy(result, position, step_operand(step, 0), 0, 1);
-  return true;
+  if (result)
+    tensor_copy(result, position, step_operand(step, 0), 0, 1);
+  return result;
 }
 
 static bool evaluate_from_elements(Step *step) {
@@ -167,9 +153,9 @@ static bool read_window(Step *step, const Tensor *large, Window *window) {
   Slice slice;
   upstream_read_slice(step->op, &slice);
   for (int d = 0; d < slice.rank; d++) {
-    int64_t offset = window->offsets[d] = resolve(step, slice.offsets[d]);
-    int64_t size = window->sizes[d] = resolve(step, slice.sizes[d]);
-    int64_t stride = window->strides[d] = resolve(step, slice.strides[d]);
+    int64_t offset = window->offsets[d] = step_resolve(step, slice.offsets[d]);
+    int64_t size = window->sizes[d] = step_resolve(step, slice.sizes[d]);
+    int64_t stride = window->strides[d] = step_resolve(step, slice.strides[d]);
     __int128 last = offset + ((__int128)size - 1) * stride;
     if (size < 0 || (size > 0 && (offset < 0 || offset >= large->sizes[d] || last < 0 ||
                                   last >= large->sizes[d])))
@@ -206,8 +192,8 @@ static bool evaluate_extract_slice(Step *step) {
   return result;
 }
 
-static bool evaluate_insert_slice(Step *step) {
-  const Tensor *small = step_operand(step, 0), *large = step_operand(step, 1);
+static bool insert_into(Step *step, Tensor *large) {
+  const Tensor *small = step_operand(step, 0);
   Window window = {0};
   Shape shape = tensor_shape(small);
   if (!read_window(step, large, &window))
@@ -215,13 +201,19 @@ static bool evaluate_insert_slice(Step *step) {
   if (!shape_meet(&shape, &window.small))
     return FAIL(step->error, "the source has shape %s, but the slice has %s",
                 shape_text(&shape).chars, shape_text(&window.small).chars);
-  Tensor *result = step_create_result(step, 0, large->rank, large->sizes);
-  if (!result)
-    return false;
-  tensor_copy(result, 0, large, 0, tensor_count(large));
   for (int64_t i = 0, count = tensor_count(small); i < count; i++)
-    tensor_copy(result, position_in_large(&window, large, i), small, i, 1);
+    tensor_copy(large, position_in_large(&window, large, i), small, i, 1);
   return true;
+}
+
+static bool evaluate_insert_slice(Step *step) {
+  Tensor *result = step_copy_to_result(step, 0, step_operand(step, 1));
+  return result && insert_into(step, result);
+}
+
+bool tensor_ops_insert_in_place(Step *step) {
+  Tensor destination = *step_operand(step, 1);
+  return insert_into(step, &destination);
 }
 
 static bool evaluate_concat(Step *step) {
@@ -252,10 +244,7 @@ static bool evaluate_concat(Step *step) {
 }
 
 Evaluator tensor_ops_find(MlirOperation op) {
-  static const struct {
-    const char *name;
-    Evaluator evaluator;
-  } OPS[] = {
+  static const NamedEvaluator OPS[] = {
       {"tensor.cast", evaluate_cast},
       {"tensor.reshape", evaluate_reshape},
       {"tensor.expand_shape", evaluate_expand},
@@ -272,8 +261,5 @@ Evaluator tensor_ops_find(MlirOperation op) {
       {"tensor.insert_slice", evaluate_insert_slice},
       {"tensor.concat", evaluate_concat},
   };
-  for (int i = 0; i < COUNT_OF(OPS); i++)
-    if (ir_is(op, OPS[i].name))
-      return OPS[i].evaluator;
-  return NULL;
+  return step_find_evaluator(op, OPS, COUNT_OF(OPS));
 }

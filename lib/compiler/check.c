@@ -19,6 +19,7 @@ typedef struct {
   bool last_op_is_unchecked;
   bool has_expected;
   Error failure; // the reference's, if it has one
+  Effort effort; // of its first run
   Rounding rounding;
   bool has_magnitudes; // in `other`
 } Check;
@@ -90,11 +91,14 @@ static bool is_rounding(Check *c, int which, const Tensor *got, int64_t position
   if (c->function->entry.backend == GATHER_BACKEND_CPU)
     return false;
   if (!c->has_magnitudes) {
+    // With magnitudes for sums, a loop that tests one may never end.
+    Effort effort = {.limit = c->options.fill_failures_with ? INT64_MAX : 2 * c->effort.spent};
     InterpreterOptions options = {.observe = rounding_observe,
+                                  .effort = &effort,
                                   .context = &c->rounding,
                                   .fill_failures_with = c->options.fill_failures_with};
     Error unused;
-    c->has_magnitudes = interpret(c, &options, &c->other, &unused);
+    c->has_magnitudes = interpret(c, &options, &c->other, &unused) && !effort.is_cut_short;
   }
   if (!c->has_magnitudes || !have_same_shape(expected, &c->other.at[which]))
     return false;
@@ -162,8 +166,9 @@ static bool run_reference(Check *c, const GatherCall *call) {
             element_of_value(mlirBlockGetArgument(ir_first_block(c->function->op), i)),
             &c->inputs.at[i], c->error))
       return false;
-  c->has_expected = interpret(c, &(InterpreterOptions){.observe = note_op, .context = c},
-                              &c->expected, &c->failure);
+  c->has_expected =
+      interpret(c, &(InterpreterOptions){.observe = note_op, .context = c, .effort = &c->effort},
+                &c->expected, &c->failure);
   // Compiled code would read out of bounds.
   return c->has_expected || !c->last_op_is_unchecked || FAIL(c->error, "%s", c->failure.text.chars);
 }
@@ -190,7 +195,7 @@ static GatherCode call_and_compare(Check *c, const GatherCall *call, GatherStatu
 GatherCode gather_function_check(const GatherFunction *function, const GatherCall *call,
                                  GatherStatus *status) {
   GatherStatus own = {0};
-  Check c = {.function = function, .error = &function->module->error};
+  Check c = {.function = function, .error = &function->module->error, .effort.limit = INT64_MAX};
   if (!arguments_check_inputs(&function->entry.signature, call->input_count, call->inputs, true,
                               &own))
     return status_forward(status, &own);

@@ -128,7 +128,10 @@ static void collect_sizes(Maker *m, const GatherSignature *signature) {
 }
 
 static bool search(Maker *m, MlirOperation function, const Tensors *results, Error *error) {
-  enum { MOST_ELEMENTS = 1 << 28 };
+  enum { MOST_ELEMENTS = 1 << 28, MOST_EFFORT = 1 << 19 };
+  // A loop may be long, and on a guess it may never end.
+  Effort effort = {.limit = MOST_EFFORT};
+  InterpreterOptions options = {.observe = put_right, .context = m, .effort = &effort};
   int64_t elements = 0;
   Error first = {0};
   for (int attempt = 0; attempt < ATTEMPTS && elements < MOST_ELEMENTS; attempt++) {
@@ -140,14 +143,16 @@ static bool search(Maker *m, MlirOperation function, const Tensors *results, Err
         return false;
       elements += tensor_count(&m->inputs.at[i]);
     }
-    if (interpreter_run(function, &(InterpreterOptions){.observe = put_right, .context = m},
-                        m->inputs.at, results->at, error) ||
+    if (interpreter_run(function, &options, m->inputs.at, results->at, error) ||
         error->kind == ERROR_UNSUPPORTED)
       return true;
     // Another guess would be no smaller.
     if (error->kind == ERROR_TOO_LARGE)
       return false;
     first = attempt ? first : *error;
+    // A run that was cut short may fail for that alone. By now the integers are the safest guess.
+    if (effort.is_cut_short && attempt == 1)
+      return true;
   }
   return FAIL(error, "found no valid inputs, so give your own; the first try failed with: %s",
               first.text.chars);

@@ -30,8 +30,22 @@ static void add_source(Search *search, MlirValue value) {
   search->waiting = source;
 }
 
+static void add_operands(Search *search, MlirOperation op) {
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
+    add_source(search, ir_operand(op, i));
+}
+
 static MlirValue returned(MlirOperation function, intptr_t result) {
   return ir_operand(mlirBlockGetTerminator(ir_first_block(function)), result);
+}
+
+// A region's arguments need no search: each comes from an operand or from a terminator.
+static void add_yielded(Search *search, MlirOperation op) {
+  FOR_EACH_BLOCK(block, op) {
+    MlirOperation end = mlirBlockGetTerminator(block);
+    for (MlirOperation giver = end; giver.ptr; giver = ir_next_under(end, giver))
+      add_operands(search, giver);
+  }
 }
 
 // Adds what the value copies. False if it is computed instead.
@@ -42,15 +56,17 @@ static bool follow_copy(Search *search, MlirValue value) {
     add_source(search, op.operands[ROLE_DATA]);
     return op_copies(&op);
   }
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(producer); i++)
-    add_source(search, ir_operand(producer, i));
+  add_operands(search, producer);
+  add_yielded(search, producer);
   if (ir_is(producer, "func.call")) {
     add_source(search, returned(calls_callee(&search->calls, producer),
                                 mlirOpResultGetResultNumber(value)));
     return true;
   }
-  return ir_in_dialect(producer, "tensor") || ir_is(producer, "arith.constant") ||
-         ir_is(producer, "linalg.transpose") || ir_is(producer, "linalg.broadcast");
+  return ir_in_dialect(producer, "tensor") || ir_in_dialect(producer, "scf") ||
+         ir_is(producer, "affine.for") || ir_is(producer, "affine.if") ||
+         ir_is(producer, "arith.constant") || ir_is(producer, "linalg.transpose") ||
+         ir_is(producer, "linalg.broadcast");
 }
 
 bool rounding_is_computed(MlirOperation function, int result) {

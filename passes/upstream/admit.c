@@ -4,6 +4,7 @@
 #include "dialect/types.h"
 #include "passes/emit/stock_passes.h"
 #include "passes/emit/tensors.h"
+#include "passes/upstream/softmax.h"
 #include "passes/upstream/structured.h"
 
 static bool check_limits(MlirOperation op, Error *error) {
@@ -114,6 +115,8 @@ static void rewrite_under(MlirOperation root) {
       rewrite_under(op);
       if (ir_is(op, "math.sincos"))
         split_sincos(op);
+      else if (ir_is(op, "linalg.softmax"))
+        softmax_decompose(op);
       else if (ir_in_dialect(op, "linalg") && structured_decode(op, &structured) &&
                hides_its_body(&structured))
         generalise(&structured);

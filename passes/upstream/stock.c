@@ -66,8 +66,31 @@ static void check_step(Lowering *l, Value step) {
         "a loop's step must be positive, but is %d", as_index(l->b, step));
 }
 
+// A counter that wrapped would be below the bound again.
+static void check_counter(Lowering *l, Value from, Value to, Value step) {
+  Builder *b = l->b;
+  bool is_unsigned = ir_attribute(l->op, "unsignedCmp").ptr;
+  Comparison is_before = is_unsigned ? BELOW : LESS;
+  Value last = subtract(b, subtract(b, to, 1),
+                        apply(b, "arith.remui", subtract(b, subtract(b, to, from), 1), step));
+  CHECK(l,
+        bit_or(b, logical_not(b, compare(b, from, is_before, to)),
+               compare(b, last, is_before, add(b, last, step))),
+        "a loop's counter would overflow its type");
+}
+
 static bool check_for(Lowering *l) {
-  check_step(l, ir_operand(l->op, 2));
+  Value step = ir_operand(l->op, 2);
+  check_step(l, step);
+  if (!is_exactly(step, 1) && !is_exactly(step, 0))
+    check_counter(l, ir_operand(l->op, 0), ir_operand(l->op, 1), step);
+  return true;
+}
+
+// Upstream's would abort.
+static bool replace_assertion(Lowering *l) {
+  CHECK(l, ir_operand(l->op, 0), "%s", mlirStringAttrGetValue(ir_attribute(l->op, "msg")).data);
+  lowering_record(l, &l->replaced, l->op.ptr);
   return true;
 }
 
@@ -139,6 +162,8 @@ static void replace_arithmetic(Lowering *l) {
 bool stock_leave(Lowering *l) {
   if (ir_is(l->op, "func.return") || ir_is_constant(l->op))
     return true;
+  if (ir_is(l->op, "cf.assert"))
+    return replace_assertion(l);
   if (touches_tensors(l->op)) {
     lowering_mark_module(l, HAS_TENSOR_OPS);
     l->shapes_need_data = true;
