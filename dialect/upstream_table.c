@@ -23,6 +23,7 @@ enum {
 #define COMPLEX_LIBRARY_OP FAMILY_ARITHMETIC, {0, COMPLEX | ANY_REALS | INTEGERS}
 #define SHAPE_OP           FAMILY_SHAPE,      EVERYWHERE
 #define STOCK_OP           FAMILY_STOCK,      {ALL_TYPES, ALL_TYPES}
+#define CONTROL_OP         FAMILY_STOCK,      EVERYWHERE
 
 const UpstreamOp UPSTREAM_OPS[] = {
     {"arith.addi", INTEGER_OP},
@@ -119,7 +120,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"math.atanh", SHORT_LIBRARY_OP},
     {"math.isnormal", CLASSIFYING_OP},
     {"math.sincos", LIBRARY_OP},
-    {"math.fpowi", FAMILY_ARITHMETIC, {REALS | INTEGERS, ANY_REALS | INTEGERS}},
+    {"math.fpowi", FAMILY_ARITHMETIC, {0, ANY_REALS | INTEGERS}},
 
     {"complex.constant", COMPLEX_OP},
     {"complex.create", COMPLEX_OP},
@@ -202,13 +203,13 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"linalg.index", STOCK_OP},
     {"linalg.softmax", FAMILY_STOCK, {REALS, REALS}},
 
-    {"scf.for", STOCK_OP},
-    {"scf.while", STOCK_OP},
-    {"scf.condition", STOCK_OP},
-    {"scf.if", STOCK_OP},
-    {"scf.index_switch", STOCK_OP},
-    {"scf.execute_region", STOCK_OP},
-    {"scf.yield", STOCK_OP},
+    {"scf.for", CONTROL_OP},
+    {"scf.while", CONTROL_OP},
+    {"scf.condition", CONTROL_OP},
+    {"scf.if", CONTROL_OP},
+    {"scf.index_switch", CONTROL_OP},
+    {"scf.execute_region", CONTROL_OP},
+    {"scf.yield", CONTROL_OP},
     {"scf.forall", STOCK_OP},
     {"scf.forall.in_parallel", STOCK_OP},
     {"scf.parallel", STOCK_OP},
@@ -220,10 +221,10 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"affine.max", STOCK_OP},
     {"affine.linearize_index", STOCK_OP},
     {"affine.delinearize_index", STOCK_OP},
-    {"affine.for", STOCK_OP},
-    {"affine.if", STOCK_OP},
+    {"affine.for", CONTROL_OP},
+    {"affine.if", CONTROL_OP},
     {"affine.parallel", STOCK_OP},
-    {"affine.yield", STOCK_OP},
+    {"affine.yield", CONTROL_OP},
     {0},
 };
 // clang-format on

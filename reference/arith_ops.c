@@ -9,7 +9,7 @@
 
 typedef struct {
   const Element *element; // of the first operand
-  const Element *second, *result;
+  const Element *result;
   bool is_second_result;
   Number a, b, c;
   uint64_t unsigned_a, unsigned_b;
@@ -100,23 +100,6 @@ static Number integer_of_float(const Operands *x, bool is_signed) {
   return integer((uint64_t)(__int128)fmax(whole, is_signed ? -end : 0));
 }
 
-// Compiled code squares for an exponent of up to 32 bits, and each product rounds.
-static Number float_power(const Operands *x) {
-  if (x->second->bits > 32) {
-    double base = fabs(x->a.real);
-    double size = x->result->bits == 64 ? pow(base, (double)x->signed_b)
-                                        : powf((float)base, (float)x->signed_b);
-    return real(x->signed_b % 2 ? copysign(size, x->a.real) : size);
-  }
-  Number power = real(1), square = x->a;
-  for (uint64_t rest = magnitude_of(x->signed_b); rest; rest /= 2) {
-    power = rest % 2 ? number_multiply(x->element, power, square) : power;
-    square = number_multiply(x->element, square, square);
-  }
-  return x->signed_b >= 0 ? power
-                          : real(x->result->bits == 64 ? 1 / power.real : 1 / (float)power.real);
-}
-
 static bool are_equal(const Operands *x) {
   return x->a.real == x->b.real && x->a.imaginary == x->b.imaginary;
 }
@@ -190,7 +173,6 @@ static bool are_equal(const Operands *x) {
   OP(math, roundeven, real(nearbyint(x->a.real))) \
   OP(math, rsqrt, real(1 / LIBM(sqrt, x->a.real))) \
   OP(math, powf, real(x->a.real == 1 || x->b.real == 0 ? 1 : LIBM(pow, x->a.real, x->b.real))) \
-  OP(math, fpowi, float_power(x)) \
   OP(math, atan2, real(LIBM(atan2, x->a.real, x->b.real))) \
   OP(math, fma, real(LIBM(fma, x->a.real, x->b.real, x->c.real))) \
   UNARY(OP, ceil) UNARY(OP, floor) UNARY(OP, round) UNARY(OP, trunc) UNARY(OP, sqrt) \
@@ -279,10 +261,8 @@ static bool evaluate_result(Step *step, Apply apply, int which) {
   Tensor *result = create_result(step, which);
   if (!result)
     return false;
-  Operands x = {.element = &first->element,
-                .second = &second->element,
-                .result = &result->element,
-                .is_second_result = which == 1};
+  Operands x = {
+      .element = &first->element, .result = &result->element, .is_second_result = which == 1};
   if (apply == arith_cmpi || apply == arith_cmpf)
     x.predicate = upstream_integer(step->op, "predicate");
   if (apply == index_cmp)
@@ -297,7 +277,7 @@ static bool evaluate_result(Step *step, Apply apply, int which) {
 
 void arith_ops_apply(const char *name, Tensor *a, int64_t a_position, const Tensor *b,
                      int64_t b_position) {
-  Operands x = {.element = &a->element, .second = &b->element, .result = &a->element};
+  Operands x = {.element = &a->element, .result = &a->element};
   set_operands(&x, number_at(a, a_position), number_at(b, b_position));
   number_set(a, a_position, find(name)(&x));
 }

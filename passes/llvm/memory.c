@@ -5,6 +5,7 @@
 
 #include "passes/target/buffers.h"
 #include "passes/target/lifetimes.h"
+#include "passes/upstream/control_flow.h"
 
 static bool is_unreleased(const Lowering *l, MlirOperation op) {
   (void)l;
@@ -34,7 +35,7 @@ static bool is_loop(MlirOperation op) {
 
 // Gives whether any memory is left unreleased under `root`.
 static bool sweep_under(Lowering *l, MlirOperation root) {
-  bool leaves_memory = is_unreleased(l, root);
+  bool leaves_memory = is_unreleased(l, root) || ir_attribute(root, PASSES_MEMORY).ptr;
   FOR_EACH_BLOCK(block, root)
     FOR_EACH_OP(op, block)
       leaves_memory |= sweep_under(l, op);

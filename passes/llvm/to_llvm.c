@@ -7,6 +7,7 @@
 #include "passes/llvm/long_blocks.h"
 #include "passes/llvm/memory.h"
 #include "passes/ops/marks.h"
+#include "passes/upstream/control_flow.h"
 
 #include <mlir-c/Dialect/Linalg.h>
 
@@ -61,7 +62,7 @@ static bool finish_entries(MlirOperation module, bool has_tensors) {
     Builder b = builder_before(function);
     l.b = &b;
     l.function = function;
-    if (has_tensors)
+    if (has_tensors || ir_attribute(module, PASSES_MEMORY).ptr)
       memory_free_tensors(&l);
     call_library(&l, function);
   }

@@ -7,6 +7,7 @@
 #include "passes/target/buffers.h"
 #include "passes/target/values.h"
 #include "passes/upstream/admit.h"
+#include "passes/upstream/control_flow.h"
 #include "passes/upstream/elementwise_ops.h"
 #include "passes/upstream/fusion.h"
 #include "passes/upstream/stock.h"
@@ -54,6 +55,7 @@ static bool lower_op(Lowering *l) {
     return fusion_defer(l) || gather_ops_lower(l);
   OpLowering lower = tensor_ops_lowering(l->op);
   lower = lower ? lower : elementwise_ops_lowering(l->op);
+  lower = lower ? lower : control_flow_lowering(l->op);
   return lower ? lower(l) : stock_leave(l);
 }
 
@@ -94,5 +96,6 @@ bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
   mlirOperationSetAttributeByName(module, ir_string(HAS_ENTRIES),
                                   mlirUnitAttrGet(mlirOperationGetContext(module)));
   return admit_ops(module, options->backend) &&
+         (!options->target->has_own_memory || control_flow_unpack_tensors(module)) &&
          functions_lower(module, options, &IN_AN_ENTRY, lower_body);
 }

@@ -38,6 +38,38 @@ CHECKED = [
         3,
         [4, 1000],
     ),
+    (
+        """%out = tensor.empty(%n) : !t
+        %r = linalg.softmax dimension(0) ins(%t : !t) outs(%out : !t) -> !t""",
+        4,
+        [3, 5],
+    ),
+    (
+        """%r = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+          outs(%t : !t) { ^bb0(%x: f32):
+          %i = linalg.index 0 : index
+          %at = arith.addi %i, %n : index
+          %y = tensor.extract %t[%at] : !t
+          linalg.yield %y : f32 } -> !t""",
+        0,
+        [1, -1, 1 << 40],
+    ),
+    (
+        """%r = tensor.generate %c4 { ^bb0(%i: index):
+          %is_inside = arith.cmpi slt, %i, %n : index
+          cf.assert %is_inside, "100% sure, %d %s"
+          tensor.yield %one : f32 } : !t""",
+        4,
+        [3],
+    ),
+    (
+        """%from = arith.constant 9223372036854775800 : index
+        %to = arith.addi %from, %c4 : index
+        %r = scf.for %i = %from to %to step %n iter_args(%x = %t) -> !t { scf.yield %x : !t }""",
+        7,
+        [8, (1 << 63) - 1],
+    ),
+    ("scf.forall (%i) = (0) to (4) step (%n) {}\n%r = arith.negf %t : !t", 1, [0, -2]),
 ]
 CARRIED = """!e = {element}
 func.func @sum(%a: tensor<?x!e>) -> tensor<!e> {{
@@ -81,11 +113,16 @@ class Checks(InEmptyFolder):
     def test_bad_operands(self):
         table = np.zeros(4, "f4")
         for text, good, bad in CHECKED:
-            function = Module(PROGRAM.format(text)).function()
-            function(table, np.array(good))
+            module = Module(PROGRAM.format(text))
+            functions = module.function(), module.function("reference")
+            functions[0].check(table, np.array(good))
             for n in bad:
-                with self.subTest(text, n=n), self.assertRaisesRegex(GatherError, r"^source:\d+:\d+: "):
-                    function(table, np.array(n))
+                messages = set()
+                for function in functions:
+                    with self.assertRaisesRegex(GatherError, r"^source:\d+:\d+: (?!source)") as raised:
+                        function(table, np.array(n))
+                    messages.add(str(raised.exception))
+                self.assertEqual(len(messages), 1, messages)
 
     def test_an_affine_division_by_zero(self):
         for name, by_zero in [("floordiv", 0), ("mod", 6)]:
@@ -124,6 +161,9 @@ class Checks(InEmptyFolder):
         text = with_body("index", "", "%i = linalg.index 0 : index\nlinalg.yield %i : index")
         said = tool("gather-compile", "-", "--target", "vulkan", "-o", "m.o", given=text, status=1)
         self.assertIn("'linalg.index' op cannot be compiled for a GPU", said)
+        text = with_body(
+            "complex<f32>", "", "%y = complex.exp %x0 : complex<f32>\nlinalg.yield %y : complex<f32>"
+        )
         self.assertIn("runs it unchecked", tool("gather-run", "-", "--check", given=text, status=1))
 
     def test_an_unused_op_need_not_be_listed(self):

@@ -1,7 +1,7 @@
 """Runs the table's ops that are not arithmetic, for each element type.
 
-A program takes two 2x3 tensors, a scalar, and the indices 1 and 2, and gives %r. Where the reference lacks
-an op, it runs another program that means the same.
+A program takes two 2x3 tensors, a scalar, and the indices 1 and 2, and gives %r. It may have a twin that
+means the same in plainer ops, which checks the reference too.
 """
 
 import argparse
@@ -153,6 +153,9 @@ PROGRAMS = [
 ]
 # These hold no element, so one type serves.
 FINDING_TWO = [
+    """%less = index.cmp ult(%one, %two)
+      cf.assert %less, "never"
+      %k = index.constant 2""",
     "%bits = index.sizeof\n %k = affine.apply affine_map<(i) -> (i floordiv 32)>(%bits)",
     "%k = affine.min affine_map<(i, j) -> (i + 4, j)>(%one, %two)",
     "%k = affine.max affine_map<(i, j) -> (i, j)>(%one, %two)",
@@ -168,6 +171,13 @@ FINDING_TWO = [
 ]
 
 
+# Scalar code, whatever the back end.
+ON_THE_HOST = {
+    name for name in TABLE if re.match(r"index|cf|affine\.(?!for|if|yield)|scf\.(parallel|reduce)", name)
+}
+SOFTMAX = ("!m", "%r = linalg.softmax dimension(1) ins(%a : !m) outs(%b : !m) -> !m")
+
+
 def source(element, result, body):
     return f"""!e = {element.name}
 !m = tensor<2x3x!e>
@@ -179,7 +189,7 @@ return %r : {result}
 
 
 def ops_in(body):
-    names = set(re.findall(r"\b(?:tensor|shape|linalg|scf|affine|index)\.[a-z_.]+", body))
+    names = set(re.findall(r"\b(?:tensor|shape|linalg|scf|affine|index|cf)\.[a-z_.]+", body))
     return {name if name in TABLE or not name.startswith("linalg") else "linalg.*" for name in names}
 
 
@@ -188,11 +198,15 @@ def run(element, result, body, backend, cpu=""):
     values = element.array([edges[-1 - i * 3 % len(edges)] for i in range(13 * element.parts)])
     inputs = [values[:6].reshape(2, 3), values[6:12].reshape(2, 3), values[12, ...], np.array(1), np.array(2)]
     (out,) = Module(source(element, result, body)).function(backend, cpu=cpu)(*inputs)
-    return out.shape, list(element.read(out))
+    bits = element.read(out)
+    return out.shape, list(np.where(element.is_nan(bits), 0, bits) if body == SOFTMAX[1] else bits)
 
 
 def check(element, backend, cpu, result, body, twin=None):
-    is_taken = backend == "cpu" or (not twin and all(TABLE[name].classes[backend] for name in ops_in(body)))
+    on_device = ops_in(body) - ON_THE_HOST
+    is_taken = backend == "cpu" or (
+        SWAPPED not in body and all(TABLE[name].classes[backend] for name in on_device)
+    )
     # Vulkan moves any type, but a body holds its values as numbers.
     if backend == "vulkan" and element.kind.startswith("wide") and "linalg.yield %s" in body:
         is_taken = False
@@ -203,7 +217,7 @@ def check(element, backend, cpu, result, body, twin=None):
             r"source:\d+:\d+: ('[a-z_.]+' op|a linalg body) cannot be compiled for", str(error)
         )
         return None if is_clear and not is_taken else f"{element.name}: {error}\n{body}"
-    if not is_taken or found != run(element, result, twin or body, "reference"):
+    if not is_taken or any(found != run(element, result, text, "reference") for text in {body, twin or body}):
         return f"{element.name}: {'differs' if is_taken else 'is not refused'}\n{body}"
     return None
 
@@ -211,8 +225,9 @@ def check(element, backend, cpu, result, body, twin=None):
 def main(backend, cpu, every):
     indexing = [("!m", finding(text), COPY) for text in FINDING_TWO]
     listed = {name for name, row in TABLE.items() if not row.is_arithmetic}
-    assert listed == set().union(*(ops_in(body) for _, body, *_ in PROGRAMS + indexing))
+    assert listed == set().union(*(ops_in(body) for _, body, *_ in [*PROGRAMS, *indexing, SOFTMAX]))
     cases = [*product(ALL, PROGRAMS), *product([NAMED["f32"]], indexing)]
+    cases += [(element, SOFTMAX) for element in ALL if element.kind in ("float", "narrow")]
     outcomes = [check(element, backend, cpu, *program) for element, program in cases[::every]]
     problems = [problem for problem in outcomes if problem]
     print(*problems, f"{len(outcomes)} cases, {len(problems)} wrong", sep="\n")
