@@ -82,7 +82,7 @@ def check_compiled(program, module, expected, backend):
     cpu = ["", WIDEST, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
     function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.views))
     if isinstance(function, str):
-        if program.has_open_rank or (program.needs_cpu and backend != "cpu"):
+        if program.has_open_rank or ((program.needs_cpu or program.is_for_cpu_only) and backend != "cpu"):
             return False
         assert isinstance(expected, str), f"it does not compile: {function}"
         return True

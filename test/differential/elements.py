@@ -83,6 +83,7 @@ ALL = (
     + COMPLEX
     + [Element("i1", "u1", 1), Element("!quant.uniform<i8:f32, 0.5:3>", "i1")]
 )
+UNQUANTISED = [element for element in ALL if not element.is_quantised]
 
 
 def random_elements(random, element, shape):

@@ -1,11 +1,12 @@
 """Makes a random valid program, and inputs for it, from a seed."""
 
+import control
 import fusions
-from elements import ALL, ARITHMETIC
+from elements import ALL, ARITHMETIC, UNQUANTISED
 from followers import upstream
 from gathers import bag, gather
 from layouts import scattered
-from program import Program, TooLarge
+from program import Program, Unfit
 from tables import table
 
 
@@ -23,7 +24,7 @@ def chain(p):
 
 def computed_table(p):
     """Gathers that share a view or a computed table, which may be far larger or smaller than what they read."""
-    element = p.pick(ARITHMETIC if p.chance(0.5) else [each for each in ALL if not each.is_quantised])
+    element = p.pick(ARITHMETIC if p.chance(0.5) else UNQUANTISED)
     rank, balance = p.pick([1, 2, 2, 2, 3]), p.pick(["even", "even", "large table", "small table"])
     if balance != "even":
         p.is_large, p.constant_share = False, 0
@@ -41,8 +42,22 @@ def fused(p):
     p.results.append(fusions.elementwise(p) if p.chance(0.6) else fusions.contraction(p))
 
 
+def controlled(p):
+    """A gather's error may come after a later check's, so a program has only one kind."""
+    p.may_fail_checks = p.chance(0.3)
+    if p.may_fail_checks:
+        p.bad_share = p.empty_share = 0
+    element = p.pick(ARITHMETIC if p.chance(0.6) else UNQUANTISED)
+    value = p.plain(p.operand(element, p.sizes(p.pick([1, 2, 2, 3]))))
+    if 0 not in value.shape[1:] and p.chance(0.25):
+        value = control.tiled_take(p, value)
+    else:
+        value = p.pick([control.nested] * 4 + [control.steps])(p, value, p.index(p.below(3)), 2)
+    p.results.append(gather(p, value) if p.chance(0.2) and not p.may_fail_checks else value)
+
+
 # Their number is odd, since the seed also chooses one of four processors.
-FORMS = [chain, computed_table, chain, fused, computed_table, chain, fused]
+FORMS = [chain, computed_table, chain, fused, computed_table, chain, fused, controlled, controlled]
 
 
 def generate(seed):
@@ -53,7 +68,7 @@ def generate(seed):
         form = FORMS[seed % len(FORMS)]
         try:
             form(p)
-        except TooLarge:
+        except Unfit:
             attempt += 1
             continue
         share = p.pick([0, 0, 0.5, 1])

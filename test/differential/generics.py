@@ -3,7 +3,7 @@
 from math import prod
 
 from elements import NAMED
-from program import TooLarge
+from program import Unfit
 
 # The reference takes microseconds for each point of a linalg op.
 MOST_POINTS = 40_000
@@ -48,7 +48,7 @@ def combined(p, left, right):
 
 def limit_points(extents):
     if prod(max(extent, 1) for extent in extents) > MOST_POINTS:
-        raise TooLarge
+        raise Unfit
 
 
 def some_loops(p, rank):

@@ -1,5 +1,6 @@
 """A program being written, with its inputs, and the random choices that all its parts make."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 
@@ -31,8 +32,8 @@ class Value:
         return self.type[len("tensor<") :].split("x")[: len(self.shape)]
 
 
-class TooLarge(Exception):
-    pass
+class Unfit(Exception):
+    """Ends an attempt, mostly for being too large."""
 
 
 def spell(dims, element, encoding=""):
@@ -49,11 +50,13 @@ class Program:
         self.misleads_upstream = self.needs_our_lowering = False
         # Why a back end may refuse it: a reduction that need not fuse, or a rank that no type gives.
         self.needs_cpu = self.has_open_rank = False
+        self.is_for_cpu_only = False  # it has an op that the table gives no GPU
         self.names, self.dense_forms = 0, {}
         self.is_large = self.chance(0.2)
         self.dynamic_share = self.pick([0, 0, 0.3, 1])
         self.constant_share = 0 if self.is_large else self.pick([0, 0, 0.5, 1])
-        self.bad_share = 0.2
+        self.bad_share, self.empty_share = 0.2, 0.025
+        self.may_fail_checks = False  # an assertion, or a position in a region
 
     @property
     def text(self):
@@ -83,16 +86,19 @@ class Program:
     def size(self):
         if self.is_large and self.chance(0.45):
             return self.pick(THRESHOLDS)
-        return 0 if self.chance(0.025) else self.pick([1, 1, 2, 2, 3, 3, 4, 5, 7])
+        return 0 if self.chance(self.empty_share) else self.pick([1, 1, 2, 2, 3, 3, 4, 5, 7])
 
     def sizes(self, rank):
         return tuple(self.size() for _ in range(rank))
 
+    def name(self):
+        self.names += 1
+        return f"%v{self.names}"
+
     def new(self, shape, element, type_text, is_result=False):
         if prod(max(size, 1) for size in shape) > MOST_ELEMENTS or len(shape) > 7:
-            raise TooLarge
-        self.names += 1
-        return Value(f"%v{self.names}", tuple(shape), element, type_text, is_result)
+            raise Unfit
+        return Value(self.name(), tuple(shape), element, type_text, is_result)
 
     def partial_type(self, shape, element, is_open=False):
         if is_open:
@@ -131,7 +137,7 @@ class Program:
         )
         self.inputs.append(array)
         if len(self.inputs) > MOST_INPUTS:
-            raise TooLarge
+            raise Unfit
         return self.arguments[-1]
 
     def operand(self, element, shape, may_be_wrong=False):
@@ -183,9 +189,19 @@ class Program:
         return result
 
     def scalar(self, text):
-        self.names += 1
-        self.lines.append(f"%v{self.names} = {text}")
-        return f"%v{self.names}"
+        name = self.name()
+        self.lines.append(f"{name} = {text}")
+        return name
+
+    @contextmanager
+    def region(self, opening):
+        """What is defined inside cannot be returned, so it cannot be kept for its error's sake."""
+        results = len(self.results)
+        self.lines.append(opening + " {")
+        yield
+        self.lines.append("}")
+        if len(self.results) > results:
+            raise Unfit
 
     def static(self, value):
         return self.define(

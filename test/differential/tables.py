@@ -20,9 +20,12 @@ def sliced(p, element, shape, source):
         at = p.below(len(sizes) + 1)
         sizes.insert(at, 1)
         written.insert(at, "1")
-    # Upstream's lowering may crash where it cannot tell which dimension was dropped.
-    p.needs_our_lowering |= len(sizes) > len(shape) and 1 in shape
-    steps = [p.pick([1, 1, 1, 1, 1, 2, 3, 0, -1]) for _ in sizes]
+    # Upstream may take the wrong dimension for the one that was dropped.
+    if len(sizes) > len(shape) and 1 in shape:
+        p.misleads_upstream = p.needs_our_lowering = True
+    steps = [p.pick([1, 1, 1, 1, 1, 2, 3, 0, -1]) if size else 1 for size in sizes]
+    # It writes a reader's result over such a slice, whose elements then share memory.
+    p.needs_our_lowering |= 0 in steps
     reaches = [max(size - 1, 0) * step for size, step in zip(sizes, steps, strict=True)]
     offsets = [p.pick([0, 0, 1, 3]) - min(reach, 0) for reach in reaches]
     whole = [at + max(reach, 0) + p.pick([1, 1, 2, 5]) for at, reach in zip(offsets, reaches, strict=True)]
