@@ -22,7 +22,8 @@ enum {
 #define COMPLEX_OP         FAMILY_ARITHMETIC, {COMPLEX | REALS, COMPLEX | ANY_REALS, COMPLEX | REALS, COMPLEX | REALS}
 #define COMPLEX_LIBRARY_OP FAMILY_ARITHMETIC, {0, COMPLEX | ANY_REALS | INTEGERS}
 #define SHAPE_OP           FAMILY_SHAPE,      EVERYWHERE
-#define STOCK_OP           FAMILY_STOCK,      {0, ALL_TYPES}
+#define STOCK_OP           FAMILY_STOCK,      {ALL_TYPES, ALL_TYPES}
+#define CONTROL_OP         FAMILY_STOCK,      EVERYWHERE
 
 const UpstreamOp UPSTREAM_OPS[] = {
     {"arith.addi", INTEGER_OP},
@@ -191,7 +192,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"tensor.insert_slice", SHAPE_OP},
     {"tensor.concat", SHAPE_OP},
     {"shape.shape_of", SHAPE_OP},
-    {"tensor.insert", FAMILY_STOCK, {ALL_TYPES, ALL_TYPES}},
+    {"tensor.insert", STOCK_OP},
     {"tensor.pad", STOCK_OP},
     {"tensor.generate", STOCK_OP},
     {"tensor.yield", STOCK_OP},
@@ -200,28 +201,30 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {ANY_STRUCTURED_OP, FAMILY_STRUCTURED, EVERYWHERE},
     {"linalg.yield", FAMILY_STOCK, EVERYWHERE},
     {"linalg.index", STOCK_OP},
+    {"linalg.softmax", FAMILY_STOCK, {REALS, REALS}},
 
-    {"scf.for", STOCK_OP},
-    {"scf.while", STOCK_OP},
-    {"scf.condition", STOCK_OP},
-    {"scf.if", STOCK_OP},
-    {"scf.index_switch", STOCK_OP},
-    {"scf.execute_region", STOCK_OP},
-    {"scf.yield", STOCK_OP},
+    {"scf.for", CONTROL_OP},
+    {"scf.while", CONTROL_OP},
+    {"scf.condition", CONTROL_OP},
+    {"scf.if", CONTROL_OP},
+    {"scf.index_switch", CONTROL_OP},
+    {"scf.execute_region", CONTROL_OP},
+    {"scf.yield", CONTROL_OP},
     {"scf.forall", STOCK_OP},
     {"scf.forall.in_parallel", STOCK_OP},
     {"scf.parallel", STOCK_OP},
     {"scf.reduce", STOCK_OP},
     {"scf.reduce.return", STOCK_OP},
+    {"cf.assert", STOCK_OP},
     {"affine.apply", STOCK_OP},
     {"affine.min", STOCK_OP},
     {"affine.max", STOCK_OP},
     {"affine.linearize_index", STOCK_OP},
     {"affine.delinearize_index", STOCK_OP},
-    {"affine.for", STOCK_OP},
-    {"affine.if", STOCK_OP},
+    {"affine.for", CONTROL_OP},
+    {"affine.if", CONTROL_OP},
     {"affine.parallel", STOCK_OP},
-    {"affine.yield", STOCK_OP},
+    {"affine.yield", CONTROL_OP},
     {0},
 };
 // clang-format on

@@ -130,6 +130,7 @@ static bool are_equal(const Operands *x) {
   OP(arith, mului_extended, half_of(x, (unsigned __int128)x->unsigned_a * x->unsigned_b)) \
   OP(arith, mulsi_extended, half_of(x, (__int128)x->signed_a * x->signed_b)) \
   OP(arith, cmpi, integer(compare_integers(x))) \
+  OP(index, cmp, integer(compare_integers(x))) \
   OP(arith, cmpf, integer(compare_floats(x))) \
   OP(arith, addf, number_add(x->element, x->a, x->b)) \
   OP(arith, subf, number_add(x->element, x->a, negated(x->b))) \
@@ -198,13 +199,12 @@ COMPLEX_OPS(DEFINE)
 
 typedef Number (*Apply)(const Operands *);
 
-static Apply find(MlirOperation op) {
+static Apply find(const char *name) {
 #define ENTRY(dialect, name, value) {#dialect "." #name, dialect##_##name},
   static const struct {
     const char *name;
     Apply apply;
   } OPS[] = {ARITH_OPS(ENTRY) MATH_OPS(ENTRY) COMPLEX_OPS(ENTRY)};
-  const char *name = support_meaning(op);
   for (int i = 0; i < COUNT_OF(OPS); i++)
     if (strcmp(name, OPS[i].name) == 0)
       return OPS[i].apply;
@@ -232,6 +232,28 @@ static Tensor *create_result(Step *step, int which) {
   return step_create_result(step, which, last->rank, last->sizes);
 }
 
+// The C API can only print it. Its cases are arith.cmpi's.
+static int index_predicate(MlirOperation op) {
+  static const char *const ENDINGS[] = {" eq>",  " ne>",  " slt>", " sle>", " sgt>",
+                                        " sge>", " ult>", " ule>", " ugt>", " uge>"};
+  Text text = {0};
+  mlirAttributePrint(ir_attribute(op, "pred"), ir_append_to_text, &text);
+  int predicate = 0;
+  while (predicate < COUNT_OF(ENDINGS) - 1 && !strstr(text.chars, ENDINGS[predicate]))
+    predicate++;
+  return predicate;
+}
+
+static void set_operands(Operands *x, Number a, Number b) {
+  uint64_t mask = UINT64_MAX >> (64 - x->element->bits);
+  x->a = a;
+  x->b = b;
+  x->signed_a = (int64_t)a.integer;
+  x->signed_b = (int64_t)b.integer;
+  x->unsigned_a = a.integer & mask;
+  x->unsigned_b = b.integer & mask;
+}
+
 static bool evaluate_result(Step *step, Apply apply, int which) {
   intptr_t count = mlirOperationGetNumOperands(step->op);
   const Tensor *first = step_operand(step, 0), *second = step_operand(step, count > 1),
@@ -242,23 +264,26 @@ static bool evaluate_result(Step *step, Apply apply, int which) {
   Operands x = {
       .element = &first->element, .result = &result->element, .is_second_result = which == 1};
   if (apply == arith_cmpi || apply == arith_cmpf)
-    x.predicate = mlirIntegerAttrGetValueInt(ir_attribute(step->op, "predicate"));
-  uint64_t mask = UINT64_MAX >> (64 - first->element.bits);
+    x.predicate = upstream_integer(step->op, "predicate");
+  if (apply == index_cmp)
+    x.predicate = index_predicate(step->op);
   for (int64_t i = 0, elements = tensor_count(result); i < elements; i++) {
-    x.a = number_at(first, i);
-    x.b = number_at(second, i);
+    set_operands(&x, number_at(first, i), number_at(second, i));
     x.c = number_at(last, i);
-    x.signed_a = (int64_t)x.a.integer;
-    x.signed_b = (int64_t)x.b.integer;
-    x.unsigned_a = x.a.integer & mask;
-    x.unsigned_b = x.b.integer & mask;
     number_set(result, i, apply(&x));
   }
   return true;
 }
 
+void arith_ops_apply(const char *name, Tensor *a, int64_t a_position, const Tensor *b,
+                     int64_t b_position) {
+  Operands x = {.element = &a->element, .result = &a->element};
+  set_operands(&x, number_at(a, a_position), number_at(b, b_position));
+  number_set(a, a_position, find(name)(&x));
+}
+
 static bool evaluate(Step *step) {
-  Apply apply = find(step->op);
+  Apply apply = find(support_meaning(step->op));
   for (int which = 0; which < mlirOperationGetNumResults(step->op); which++)
     if (!evaluate_result(step, apply, which))
       return false;
@@ -315,7 +340,7 @@ static bool evaluate_complex_constant(Step *step) {
 }
 
 Evaluator arith_ops_find(MlirOperation op) {
-  if (find(op))
+  if (find(support_meaning(op)))
     return evaluate;
   if (ir_is(op, "complex.re") || ir_is(op, "complex.im"))
     return evaluate_complex_part;

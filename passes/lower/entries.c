@@ -12,6 +12,7 @@
 #include "passes/target/values.h"
 #include "passes/target/walk.h"
 #include "passes/upstream/admit.h"
+#include "passes/upstream/control_flow.h"
 #include "passes/upstream/stock.h"
 #include "passes/upstream/tensor_ops.h"
 
@@ -70,6 +71,7 @@ static bool lower_op(Lowering *l) {
     return gather_ops_lower(l);
   OpLowering lower = tensor_ops_lowering(l->op);
   lower = lower ? lower : structured_ops_lowering(l->op);
+  lower = lower ? lower : control_flow_lowering(l->op);
   return lower ? lower(l) : stock_leave(l);
 }
 
@@ -134,8 +136,9 @@ bool lower_to_entries(MlirOperation module, const LowerOptions *options) {
   remove_discardable_attributes(module);
   mlirOperationSetAttributeByName(module, ir_string(HAS_ENTRIES),
                                   mlirUnitAttrGet(mlirOperationGetContext(module)));
-  if (!admit_ops(module, options->backend) || !functions_check_names(module) ||
-      !lower_functions(module, options))
+  if (!admit_ops(module, options->backend) ||
+      (options->target->has_own_memory && !control_flow_unpack_tensors(module)) ||
+      !functions_check_names(module) || !lower_functions(module, options))
     return false;
   shim_replace_types(module, type_without_bounds);
   return true;
