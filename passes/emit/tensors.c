@@ -201,21 +201,6 @@ static Value build_slice(Builder *b, OpSpec spec, const Window *window) {
   return ir_result(builder_create(b, &spec));
 }
 
-Value build_first_rows(Builder *b, Value memref, Value count) {
-  Window window = window_of_whole(b, memref);
-  window.sizes[0] = count;
-  int64_t sizes[MAX_RANK], strides[MAX_RANK], offset;
-  Value unused[MAX_RANK];
-  MlirType whole = type_of(memref);
-  split(window.rank, window.sizes, sizes, unused);
-  (void)mlirMemRefTypeGetStridesAndOffset(whole, strides, &offset);
-  MlirType type =
-      mlirMemRefTypeGet(ir_element_type(whole), window.rank, sizes,
-                        mlirStridedLayoutAttrGet(b->context, offset, window.rank, strides),
-                        mlirMemRefTypeGetMemorySpace(whole));
-  return build_slice(b, (OpSpec){"memref.subview", {memref}, .type = type}, &window);
-}
-
 // Upstream's verifier refuses an offset at a dimension's end, even for a slice of nothing.
 static bool is_empty(const Window *window) {
   for (int d = 0; d < window->rank; d++)
@@ -242,4 +227,21 @@ Value build_insert_slice(Builder *b, Value small, Value large, const Window *win
     return large;
   return build_slice(b, (OpSpec){"tensor.insert_slice", {small, large}, .type = type_of(large)},
                      window);
+}
+
+Value build_first_rows(Builder *b, Value memref, Value count) {
+  Window window = window_of_whole(b, memref);
+  if (is_empty(&window))
+    return memref;
+  window.sizes[0] = count;
+  int64_t sizes[MAX_RANK], strides[MAX_RANK], offset;
+  Value unused[MAX_RANK];
+  MlirType whole = type_of(memref);
+  split(window.rank, window.sizes, sizes, unused);
+  (void)mlirMemRefTypeGetStridesAndOffset(whole, strides, &offset);
+  MlirType type =
+      mlirMemRefTypeGet(ir_element_type(whole), window.rank, sizes,
+                        mlirStridedLayoutAttrGet(b->context, offset, window.rank, strides),
+                        mlirMemRefTypeGetMemorySpace(whole));
+  return build_slice(b, (OpSpec){"memref.subview", {memref}, .type = type}, &window);
 }

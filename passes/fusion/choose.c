@@ -3,7 +3,7 @@
 
 #include "dialect/shim.h"
 #include "passes/emit/tensors.h"
-#include "passes/upstream/structured.h"
+#include "passes/ops/structured.h"
 
 // An op whose kernel may compute its operands.
 typedef struct Reader {

@@ -81,6 +81,9 @@ Value form_output(const Form *f, int which, int rank, const Value *sizes, MlirTy
   Value fits = all_equal(b, rank - is_sparse, sizes + is_sparse, room + is_sparse);
   assert_that(b, is_sparse ? bit_and(b, fits, compare(b, sizes[0], AT_MOST, room[0])) : fits,
               "rule G5: the result does not have its destination's shape");
+  // The code that follows never runs then, but it must verify.
+  if (is_exactly(fits, 0))
+    return build_allocation(b, rank, sizes, element);
   return is_sparse ? build_first_rows(b, memref, sizes[0]) : memref;
 }
 

@@ -8,6 +8,7 @@
 #include "passes/differentiate/differentiate.h"
 #include "passes/fold/fold.h"
 #include "passes/fuse/fuse.h"
+#include "passes/fuse/take_first.h"
 #include "passes/gpu/strategies.h"
 #include "passes/import/import.h"
 #include "passes/infer/infer.h"
@@ -87,6 +88,7 @@ static bool run_fold(MlirOperation module, Values values) {
 
 static bool run_fuse(MlirOperation module, Values values) {
   (void)values;
+  take_first(module);
   fuse_sums(module);
   return true;
 }
@@ -190,7 +192,7 @@ static const PassSpec PASSES[] = {
      .options = {{"growth-limit", "A result of more bytes folds only if its constants are as large",
                   "1048576"}}},
     {.name = "gather-fuse",
-     .summary = "Turn a take that is only summed into a bag",
+     .summary = "Move takes above the ops that make their tables, and turn summed ones into bags",
      .run = run_fuse},
     {.name = "gather-differentiate",
      .summary = "Add @f_grad, the gradient of @f's float data arguments",

@@ -4,8 +4,8 @@
 #include "dialect/types.h"
 #include "passes/emit/stock_passes.h"
 #include "passes/emit/tensors.h"
+#include "passes/ops/structured.h"
 #include "passes/upstream/softmax.h"
-#include "passes/upstream/structured.h"
 
 static bool check_limits(MlirOperation op, Error *error) {
   bool ok = true;

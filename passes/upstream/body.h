@@ -2,8 +2,8 @@
 #pragma once
 
 #include "passes/emit/scalars.h"
+#include "passes/ops/structured.h"
 #include "passes/target/lowering.h"
-#include "passes/upstream/structured.h"
 
 typedef struct {
   const Structured *op;

@@ -1,4 +1,4 @@
-// Lets the tester outlive a failed cf.assert in the code that is linked with this.
+// Lets the tester outlive an abort in the code that is linked with this.
 #include <setjmp.h>
 #include <stdlib.h>
 
@@ -11,6 +11,8 @@ static jmp_buf escape;
 void catch_abort(void) { longjmp(escape, 1); }
 
 int catch_puts(const char *text) { return text != NULL; }
+
+int catch_dprintf(int file, const char *format, ...) { return file + catch_puts(format); }
 
 // Spare arguments do no harm on x86-64 or AArch64.
 int catch_call(void (*function)(), void **arguments) {

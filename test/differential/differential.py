@@ -16,14 +16,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import floors
-import linalg_runner
+import host_runner
 import numpy as np
+import tiling
 from gather_api import BUILD, DIFFERENT, UNAVAILABLE, GatherError, Module
 from generator import generate
 from helpers import WIDEST
 
-PASSES = {"fold": "--gather-fold", "canonicalize": "--canonicalize", "infer": "--gather-infer-shapes"}
-PATHS = [*PASSES, "cpu", "linalg", "vulkan"]
+PASSES = {"fold": "--gather-fold", "canonicalize": "--canonicalize", "infer": "--gather-infer-shapes", "fuse": "--gather-fuse"}
+PATHS = [*PASSES, "tile", "cpu", "linalg", "host", "vulkan"]
 BATCH = 50
 # lavapipe would spend far longer optimising each shader's machine code than running it.
 WORKER_ENVIRONMENT = {"GALLIVM_PERF": "nopt"} | dict(os.environ)
@@ -50,9 +51,9 @@ def require_same(program, expected, found, compares_elements=True, nans_may_diff
             raise AssertionError(f"result {i} differs:\n{want!r:.500}\n{got!r:.500}")
 
 
-def transform(programs, flag):
+def transform(texts, flag):
     """One run of gather-opt for all. A program that it refuses is missing."""
-    source = "// -----\n".join(program.text for program in programs)
+    source = "// -----\n".join(texts)
     done = subprocess.run(
         [BUILD / "bin/gather-opt", "--split-input-file", "--mlir-disable-threading", flag],
         input=source,
@@ -74,7 +75,24 @@ def check_transformed(program, expected, text):
         assert isinstance(expected, str), "gather-opt refuses a program that runs"
     else:
         found = outcome(lambda: Module(text).function("reference")(*program.inputs))
+        # A bag that --gather-fuse makes names positions in its own indices.
+        is_renumbered = "gather.rearranges_indices" in text and isinstance(found, str)
+        if not (is_renumbered and isinstance(expected, str)):
+            require_same(program, expected, found, nans_may_differ=program.adds)
+
+
+def tiled_text(program):
+    return tiling.module(*tiling.with_schedule(program.text, program.seed, may_fuse=program.seed % 2))
+
+
+def check_tiled(program, expected, text):
+    """An error names a position in a tile. One that no tile meets is lost."""
+    assert text is not None, "it cannot be tiled"
+    found = outcome(lambda: Module(text).function("reference")(*program.inputs))
+    if not isinstance(expected, str):
         require_same(program, expected, found, nans_may_differ=program.adds)
+    elif "indices" in expected.split(" = ")[0] and " is not in " in expected and not program.seed % 2:
+        assert isinstance(found, str), f"it succeeds, but the reference gives {expected}"
 
 
 def check_compiled(program, module, expected, backend):
@@ -82,7 +100,7 @@ def check_compiled(program, module, expected, backend):
     cpu = ["", WIDEST, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
     function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.views))
     if isinstance(function, str):
-        if program.has_open_rank or ((program.needs_cpu or program.is_for_cpu_only) and backend != "cpu"):
+        if program.has_open_rank or (program.is_for_cpu_only and backend != "cpu"):
             return False
         assert isinstance(expected, str), f"it does not compile: {function}"
         return True
@@ -93,8 +111,10 @@ def check_compiled(program, module, expected, backend):
     return True
 
 
-def check_linalg(program, expected, runner):
+def check_in_host(program, expected, runner):
     found = runner(program)
+    if runner.tiles and found is not None and isinstance(expected, str) and "offsets" in expected:
+        return  # with no bags there is no tile
     assert (found is None) == isinstance(expected, str), (
         f"it {'fails' if found is None else 'succeeds'}: {expected!r:.200}"
     )
@@ -123,10 +143,15 @@ def save(program, folder, path, problem):
 def run_batch(seeds, paths, failures):
     """Says what it is about to do, so that the parent can name a program that crashes it."""
     programs = [generate(seed) for seed in seeds]
-    transformed = {path: transform(programs, flag) for path, flag in PASSES.items() if path in paths}
-    lowered = [program for program in programs if "linalg" in paths and linalg_runner.can_run(program)]
-    with tempfile.TemporaryDirectory() as folder:
-        runner = lowered and linalg_runner.LinalgRunner(lowered, Path(folder))
+    texts = [program.text for program in programs]
+    transformed = {path: transform(texts, flag) for path, flag in PASSES.items() if path in paths}
+    tiled = "tile" in paths and transform(map(tiled_text, programs), "--transform-interpreter")
+    lowered, runners = list(filter(host_runner.can_run, programs)), {}
+    orders = {"linalg": "gather-to-linalg", "host": host_runner.ORDERS[seeds[0] // BATCH % len(host_runner.ORDERS)]}
+    for path in orders.keys() & paths if lowered else ():
+        print(f"# {seeds[0]} {path}:{orders[path].replace(' ', '_')}", flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            runners[path] = host_runner.HostRunner(lowered, Path(folder), orders[path])
     for program in programs:
         print(f"# {program.seed} reference", flush=True)
         module = Module(program.text)
@@ -140,9 +165,11 @@ def run_batch(seeds, paths, failures):
             try:
                 if path in PASSES:
                     check_transformed(program, expected, transformed[path].get(program.seed))
-                elif path == "linalg" and program in lowered:
-                    check_linalg(program, expected, runner)
-                elif path == "linalg" or not check_compiled(program, module, expected, path):
+                elif path == "tile":
+                    check_tiled(program, expected, tiled.get(program.seed))
+                elif path in orders and program in lowered:
+                    check_in_host(program, expected, runners[path])
+                elif path in orders or not check_compiled(program, module, expected, path):
                     continue
                 print("+", path)
             except (AssertionError, GatherError) as problem:

@@ -49,7 +49,6 @@ def start(p, element, shape):
 
 
 def reduced(p, value):
-    p.needs_cpu = True
     element, rank = value.element, len(value.shape)
     summed = p.some_of(rank, 0.3) or [max(rank - 2, 0)]
     kept = [d for d in range(rank) if d not in summed]
@@ -90,7 +89,7 @@ def rescaled(p, value, source):
 
 
 def contraction(p):
-    p.needs_cpu = p.adds = True
+    p.adds = True
     name, element = p.pick(["matmul", "generic", *CONTRACTIONS]), p.pick([F32] * 3 + ARITHMETIC)
     *followed, kept = CONTRACTIONS[name]
     sizes = extents(p, max(followed[0] + followed[1]) + 1)

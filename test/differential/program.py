@@ -48,8 +48,8 @@ class Program:
         self.adds = self.has_bad_shape = False
         # Upstream's patterns assume that sizes agree, and its lowering lacks some forms, such as f8.
         self.misleads_upstream = self.needs_our_lowering = False
-        # Why a back end may refuse it: a reduction that need not fuse, or a rank that no type gives.
-        self.needs_cpu = self.has_open_rank = False
+        # Why a back end may refuse it.
+        self.has_open_rank = False  # no type gives it
         self.is_for_cpu_only = False  # it has an op that the table gives no GPU
         self.names, self.dense_forms = 0, {}
         self.is_large = self.chance(0.2)

@@ -5,7 +5,6 @@ REDUCIBLE = ("f32", "f64", "i32", "i64")
 
 
 def reduce(p, value):
-    p.needs_cpu = True
     summed = sorted({int(d) for d in p.random.integers(min(len(value.shape), 2), size=p.pick([1, 1, 2]))})
     value = p.static(value) if "?" in value.dims else value
     shape = [size for d, size in enumerate(value.shape) if d not in summed]
@@ -44,7 +43,6 @@ def summed_take(p, data):
 
 def start_of_sum(p, rows, kept):
     element, is_zero = rows.element, p.chance(0.9)
-    p.needs_cpu |= not is_zero
     number = p.scalar(f"arith.constant {int(not is_zero)}{'.0' * element.is_float} : {element.name}")
     shape, dims = [rows.shape[d] for d in kept], [rows.dims[d] for d in kept]
     sizes = ", ".join(size_of(p, rows, d) for d in kept if rows.dims[d] == "?")

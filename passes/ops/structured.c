@@ -1,4 +1,4 @@
-#include "passes/upstream/structured.h"
+#include "passes/ops/structured.h"
 
 #include "dialect/shape.h"
 #include "dialect/support.h"
