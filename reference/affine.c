@@ -16,9 +16,9 @@ int64_t affine_modulo(int64_t a, int64_t b) {
 static int64_t negated(int64_t a) { return (int64_t)(0 - (uint64_t)a); }
 
 static int64_t input(const Inputs *inputs, intptr_t which) {
-  return inputs->step
-             ? step_integer(inputs->step, ir_operand(inputs->step->op, inputs->first + which))
-             : inputs->numbers[which];
+  return inputs->numbers
+             ? inputs->numbers[which]
+             : step_integer(inputs->step, ir_operand(inputs->step->op, inputs->first + which));
 }
 
 static int64_t evaluate(MlirAffineExpr expr, const Inputs *inputs) {

@@ -114,7 +114,7 @@ static void count_effort(const Step *step, Effort *effort) {
 }
 
 static bool run_op(Step *step, bool is_outermost) {
-  Evaluator *evaluator = table_add(step->evaluators, step->op.ptr);
+  Evaluator *evaluator = (Evaluator *)table_add(step->evaluators, step->op.ptr);
   if (!evaluator)
     return FAIL_FOR_MEMORY(step->error);
   if (!(*evaluator || prepare(step, is_outermost, evaluator)) || !(*evaluator)(step))

@@ -51,5 +51,5 @@ for target in ("cuda", "vulkan", "rocm"):
     text = program("f32", "exp ins(%y : !t)")
     said = tool("gather-compile", "-", "-o", "/dev/null", "--target", target, given=text, status=1)
     assert "'math.exp' op cannot be compiled for a GPU" in said, said
-said = tool("gather-run", "-", given=program("f32", "softmax dimension(0) ins(%y : !t)"), status=1)
-assert "<stdin>:4:14: 'linalg.softmax' op cannot be compiled" in said, said
+said = tool("gather-run", "-", given=program("i32", "softmax dimension(0) ins(%y : !t)"), status=1)
+assert "<stdin>:4:14: 'linalg.softmax' op cannot be" in said and "one float type" in said, said
