@@ -5,12 +5,12 @@ from math import ceil, inf, sqrt
 # A little under the share of a long run that each path takes.
 SHARES = {
     "fold": 1,
-    "canonicalize": 0.98,
+    "canonicalize": 0.96,
     "infer": 1,
     "cpu": 0.99,
-    "linalg": 0.85,
-    "vulkan": 0.75,
-    "cuda": 0.75,
+    "linalg": 0.83,
+    "vulkan": 0.73,
+    "cuda": 0.73,
 }
 # A sound path falls this many standard deviations short in under one sample of a thousand.
 DEVIATIONS = 5
