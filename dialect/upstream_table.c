@@ -120,7 +120,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"math.atanh", SHORT_LIBRARY_OP},
     {"math.isnormal", CLASSIFYING_OP},
     {"math.sincos", LIBRARY_OP},
-    {"math.fpowi", FAMILY_ARITHMETIC, {0, ANY_REALS | INTEGERS}},
+    {"math.fpowi", FAMILY_ARITHMETIC, {REALS | INTEGERS, ANY_REALS | INTEGERS}},
 
     {"complex.constant", COMPLEX_OP},
     {"complex.create", COMPLEX_OP},
@@ -200,7 +200,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
 
     {ANY_STRUCTURED_OP, FAMILY_STRUCTURED, EVERYWHERE},
     {"linalg.yield", FAMILY_STOCK, EVERYWHERE},
-    {"linalg.index", STOCK_OP},
+    {"linalg.index", FAMILY_STOCK, EVERYWHERE},
     {"linalg.softmax", FAMILY_STOCK, {REALS, REALS}},
 
     {"scf.for", CONTROL_OP},

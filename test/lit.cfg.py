@@ -58,7 +58,7 @@ config.substitutions += [
     ("%root", str(source)),
 ]
 
-for program in ("ptxas", "spirv-val", "qemu-x86_64", "qemu-aarch64", "aarch64-linux-gnu-gcc"):
+for program in ("valgrind", "ptxas", "spirv-val", "qemu-x86_64", "qemu-aarch64", "aarch64-linux-gnu-gcc"):
     if shutil.which(program):
         config.available_features.add(program)
 config.available_features.add(platform.machine())

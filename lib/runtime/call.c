@@ -48,7 +48,9 @@ void call_release(Call *call, void *memory) {
 void call_keep(Call *call, const void *address) {
   for (size_t i = 0; i < call->allocation_count; i++) {
     Allocation *each = &call->allocations[i];
-    each->is_kept |= (uintptr_t)address - (uintptr_t)each->memory <= each->bytes;
+    // Vulkan's memory is a handle, and other handles lie just after it.
+    size_t reach = each->device == &VULKAN_DEVICE ? 0 : each->bytes;
+    each->is_kept |= (uintptr_t)address - (uintptr_t)each->memory <= reach;
   }
 }
 

@@ -89,7 +89,9 @@ static Value integer_power(Builder *b, Value x, const Scalar *exponent) {
   if (exponent->element.bits <= 32)
     return BUILD(b, "math.fpowi", .operands = {x, n}, .type = type);
   Value magnitude = BUILD(b, "math.absf", .operands = {x}, .type = type);
-  Value power = apply(b, "math.powf", magnitude, convert(b, "arith.sitofp", n, type));
+  Value operands[] = {magnitude, convert(b, "arith.sitofp", n, type)};
+  Value power =
+      power_of_one_or_to_zero(b, operands, apply(b, "math.powf", operands[0], operands[1]));
   return choose(b, compare(b, bit_and(b, n, 1), UNEQUAL, 0), apply(b, "math.copysign", power, x),
                 power);
 }

@@ -266,3 +266,52 @@ func.func @f(%d: tensor<3xf32>, %i: tensor<1x1xi64>) {
   %0 = "gather.bag"(%d, %i) <{reduction = 0 : i32, operandSegmentSizes = array<i32: 1, 1, 1, 1>}> : (tensor<3xf32>, tensor<1x1xi64>) -> tensor<1xf32>
   return
 }
+
+// -----
+
+func.func @f(%d: memref<3xf32>, %i: memref<2xi64>, %r: memref<2xf32>) {
+  // expected-error @+1 {{rule M1: there is no op 'gather.into'}}
+  gather.into "into" %d[%i] outs(%r) : (memref<3xf32>, memref<2xi64>, memref<2xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func @f(%d: memref<3xf32>, %i: memref<2xi64>, %r: memref<3xf32>) {
+  // expected-error @+1 {{rule M1: 'gather.take_grad' needs its grad operand}}
+  gather.into "take_grad" %d[%i] outs(%r) : (memref<3xf32>, memref<2xi64>, memref<3xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func @f(%d: memref<3xf32>, %i: memref<2xi64>, %r: memref<2xf32>) {
+  // expected-error @+1 {{rule M1: 'gather.elements' does not take all of these clauses}}
+  gather.into "elements" %d[%i] batch_dims(1) outs(%r) : (memref<3xf32>, memref<2xi64>, memref<2xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func @f(%d: memref<3xf32>, %i: memref<2xi64>, %r: memref<2xf32>) {
+  // expected-error @+1 {{rule M2: 'gather.take' writes one memref, and gives nothing}}
+  gather.into "take" %d[%i] outs(%r, %r) : (memref<3xf32>, memref<2xi64>, memref<2xf32>, memref<2xf32>) -> ()
+  return
+}
+
+// -----
+
+!tiled = memref<4xf32, affine_map<(i) -> (i mod 2)>>
+func.func @f(%d: !tiled, %i: memref<2xi64>, %r: memref<2xf32>) {
+  // expected-error @+1 {{rule M3}}
+  gather.into "take" %d[%i] outs(%r) : (!tiled, memref<2xi64>, memref<2xf32>) -> ()
+  return
+}
+
+// -----
+
+func.func @f(%d: memref<3xf32>, %i: memref<2xi64>, %r: memref<5xf32>) {
+  // expected-error @+1 {{rule G5}}
+  gather.into "take" %d[%i] outs(%r) : (memref<3xf32>, memref<2xi64>, memref<5xf32>) -> ()
+  return
+}

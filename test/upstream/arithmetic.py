@@ -134,7 +134,7 @@ def tensor(element):
 
 
 def generic(case, name, is_left_to_upstream):
-    """A body that uses linalg.index is not one that we lower ourselves."""
+    """A body that uses index.sizeof is not one that we lower ourselves."""
     arguments, count = [f"%a{i}" for i in range(len(case.operands))], len(case.results)
     outs = [f"{name}_empty{i}" for i in range(count)]
     text = "".join(
@@ -147,7 +147,7 @@ def generic(case, name, is_left_to_upstream):
     return text + (
         f'{name}:{count} = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel"]}}'
         f" {ins} outs({', '.join(outs)} : {types}) {{\n^bb0({parameters}):\n"
-        + "%unused = linalg.index 0 : index\n" * is_left_to_upstream
+        + "%unused = index.sizeof\n" * is_left_to_upstream
         + case.line(f"%y:{count}", ["%x0", "%x1", "%x2"], scalar)
         + f"linalg.yield {', '.join(f'%y#{i}' for i in range(count))} : {', '.join(map(scalar, case.results))}\n"
         + f"}} -> ({types})\n"
