@@ -97,6 +97,8 @@ Scalar source_read(Lowering *l, Source *source, const Value *at) {
   case SOURCE_MEMORY:
     return scalar_load(l->b, source->shape.element, source->memory.view,
                        position_in(l->b, source, at));
+  case SOURCE_SPLAT:
+    return source->splat;
   case SOURCE_MAP:
     return source_combine(l, source, at, NULL);
   case SOURCE_GATHER:

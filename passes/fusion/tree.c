@@ -1,7 +1,6 @@
 #include "passes/fusion/tree.h"
 
 #include "dialect/shim.h"
-#include "dialect/tensor.h"
 #include "passes/fusion/choose.h"
 #include "passes/plan/create.h"
 #include "passes/target/buffers.h"
@@ -52,27 +51,27 @@ static Source *add_buffer(Lowering *l, Tree *tree, const Buffer *buffer) {
   return add_memory(l, tree, buffer, &compact, false);
 }
 
-static Source *add_splat(Lowering *l, Tree *tree, Value constant, const Buffer *shape) {
-  Buffer single;
-  if (!buffer_of_constant(l, ir_constant_value(constant), &single))
-    return NULL;
-  Placement everywhere = {.bytes = single.bytes, .access.offset = number(l->b, 0)};
-  for (int d = 0; d < shape->rank; d++)
-    everywhere.access.strides[d] = number(l->b, 0);
-  return add_memory(l, tree, shape, &everywhere, false);
+// Null unless the value is a splat of numbers that a kernel can hold as a constant.
+static MlirAttribute repeated_number(Value value, const Element *element) {
+  MlirAttribute all = ir_constant_value(value);
+  bool fits = all.ptr && mlirAttributeIsADenseElements(all) && mlirDenseElementsAttrIsSplat(all) &&
+              element->parts == 1 && element_is_summable(element);
+  return fits ? mlirDenseElementsAttrGetSplatValue(all) : mlirAttributeGetNull();
 }
 
 static Source *add_stored(Lowering *l, Tree *tree, Value value, bool is_in_table) {
   Buffer buffer;
   Placement placement;
-  Tensor constant;
   if (!values_get_shape(l, value, &buffer))
     return NULL;
   if (is_in_table && l->frame->place_tensor(l, value, &buffer, &placement))
     return add_memory(l, tree, &buffer, &placement, true);
-  if (!is_in_table && ir_is_constant(ir_producer(value)) && tensor_of_value(value, &constant) &&
-      constant.layout == LAYOUT_SPLAT)
-    return add_splat(l, tree, value, &buffer);
+  MlirAttribute repeated = repeated_number(value, &buffer.element);
+  if (!is_in_table && repeated.ptr)
+    return add_source(l, tree,
+                      &(Source){.kind = SOURCE_SPLAT,
+                                .shape = buffer,
+                                .splat = scalar_of_constant(l->b, buffer.element.type, repeated)});
   return values_get(l, value, &buffer) ? add_buffer(l, tree, &buffer) : NULL;
 }
 
@@ -163,7 +162,7 @@ static Source *add_table(Lowering *l, Tree *tree, const Plan *plan) {
   Value data = plan->op.operands[ROLE_DATA];
   const Deferral *deferral = lowering_deferral(l, ir_producer(data));
   if (deferral && tree->weight + deferral->weight > MOST_WEIGHT)
-    return add_stored(l, tree, data, false);
+    return add_stored(l, tree, data, true);
   tree->weight += deferral ? deferral->weight : 0;
   return grow(l, tree, data, true);
 }
@@ -225,7 +224,7 @@ static Source *add_deferred_gather(Lowering *l, Tree *tree, MlirOperation op, in
   Value table = plan.op.operands[ROLE_DATA];
   bool stores =
       lowering_deferral(l, ir_producer(table)) && is_exactly(tree_rereads_table(l->b, &plan), 1);
-  Source *data = stores ? add_stored(l, tree, table, false) : add_table(l, tree, &plan);
+  Source *data = stores ? add_stored(l, tree, table, true) : add_table(l, tree, &plan);
   Source *gather = add_gather(l, tree, &plan, data, order);
   if (gather && l->options->explains) {
     Text text = {0};

@@ -8,6 +8,7 @@
 
 typedef enum {
   SOURCE_MEMORY,
+  SOURCE_SPLAT,
   SOURCE_MOVE, // an element of its one operand: a slice, a transposition or a broadcast
   SOURCE_RESHAPE,
   SOURCE_MAP,    // a structured op's body
@@ -35,6 +36,7 @@ typedef struct Source {
       Value view;
       Access access; // as arranged
     } memory;
+    Scalar splat;
     Cuts cuts;
     struct {
       Structured op;

@@ -9,7 +9,7 @@ from math import comb, inf
 from pathlib import Path
 
 import floors
-import linalg_runner
+import host_runner
 from generator import generate
 
 
@@ -22,7 +22,7 @@ class Floors(unittest.TestCase):
         self.assertEqual(done.stdout.splitlines()[-1], "differential: 0 disagreements")
 
     def test_a_path_that_skips_everything(self):
-        skipped = next(seed for seed in count() if not linalg_runner.can_run(generate(seed)))
+        skipped = next(seed for seed in count() if not host_runner.can_run(generate(seed)))
         self.assert_too_few("linalg took 0 of 1", f"--seed={skipped}", "--count=1", "--paths", "linalg")
 
     def test_a_clock_that_ends_the_run_early(self):

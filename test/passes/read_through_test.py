@@ -127,8 +127,7 @@ class Readers(unittest.TestCase):
             program = whole_functions.program(build, *arrays)
             found = Module(program.text).function(BACKEND).check(*arrays)
             np.testing.assert_array_equal(found[0], program.results[0].array)
-            # A GPU gets the zero that a sum starts from as a tensor of one element.
-            self.assertEqual(allocations(program.text), BACKEND != "cpu" and "dense<0.0>" in program.text)
+            self.assertEqual(allocations(program.text), 0)
 
     def test_a_reduction_longer_than_a_driver_lets_a_loop_run(self):
         arrays = [whole_functions.numbers(5, 2), whole_functions.ids(5, 70000), whole_functions.numbers(70000)]

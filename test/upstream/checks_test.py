@@ -158,9 +158,9 @@ class Checks(InEmptyFolder):
             self.assertEqual(Module(text).function()(x, n)[0].tolist(), [-8, 0.25, 0.0625, 1, -1])
 
     def test_refusals_name_the_cause(self):
-        text = with_body("index", "", "%i = linalg.index 0 : index\nlinalg.yield %i : index")
+        text = with_body("index", "", "%i = index.sizeof\nlinalg.yield %i : index")
         said = tool("gather-compile", "-", "--target", "vulkan", "-o", "m.o", given=text, status=1)
-        self.assertIn("'linalg.index' op cannot be compiled for a GPU", said)
+        self.assertIn("'index.sizeof' op cannot be compiled for a GPU", said)
         text = with_body(
             "complex<f32>", "", "%y = complex.exp %x0 : complex<f32>\nlinalg.yield %y : complex<f32>"
         )

@@ -75,6 +75,8 @@ module attributes {transform.with_named_sequence} {
 
 module attributes {transform.with_named_sequence} {
   func.func @open_axis(%t: tensor<4x9xf32>, %i: tensor<5xi32>, %axis: tensor<i64>) -> tensor<?x?xf32> {
+    // expected-error @+4 {{to tile operation}}
+    // expected-error @+3 {{failed to generate tiling loops}}
     // expected-error @+2 {{cannot be tiled, since only the run tells its axis}}
     // expected-note @+1 {{when applied to this op}}
     %x = gather.dynamic_take %t[%i] axis(%axis) : (tensor<4x9xf32>, tensor<5xi32>, tensor<i64>) -> tensor<?x?xf32>
