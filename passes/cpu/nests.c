@@ -34,9 +34,14 @@ static void prefetch_for_loop(Tile *t, Value from, Value to, Enter enter) {
   Value last = add(b, minimum(b, subtract(b, to, from), MOST_BYTES / bytes), -1);
   EMIT_LOOP(b, line, number(b, 0), add(b, last, step), step) {
     enter(t, add(b, from, minimum(b, line.i, last)));
-    t->nest->body->prefetch(t->l, t->nest, &t->point, &line);
+    t->nest->body->prefetch(t->l, t->nest, &t->point, (Ahead){.loop = &line});
     loop_hoist(&line);
   }
+}
+
+static void prefetch_in_loop(const Tile *t, const Loop *loop) {
+  if (t->nest->read_bytes > 0)
+    t->nest->body->prefetch(t->l, t->nest, &t->point, (Ahead){.loop = loop, .computes = true});
 }
 
 static void store_element(const Tile *t, Value column, Total total) {
@@ -53,6 +58,7 @@ static void take_turns(Tile *t, Total *total) {
     prefetch_for_loop(t, from, to, enter_turn);
     EMIT_CARRYING_LOOP(b, turn, from, to, number(b, 1), carried) {
       enter_turn(t, turn.i);
+      prefetch_in_loop(t, &turn);
       *total = t->nest->body->turn(t->l, t->nest, &t->point, *total);
       loop_hoist(&turn);
     }
@@ -65,6 +71,8 @@ static void compute_column_by_column(Tile *t) {
     prefetch_for_loop(t, t->from, t->to, enter_column);
   EMIT_LOOP(t->l->b, column, t->from, t->to, 1) {
     enter_column(t, column.i);
+    if (!body->turn)
+      prefetch_in_loop(t, &column);
     Total total = body->start(t->l, t->nest, &t->point);
     if (body->turn)
       take_turns(t, &total);

@@ -149,13 +149,26 @@ static bool changes_the_last_dimension(MlirOperation op) {
   return ir_is(op, "tensor.reshape");
 }
 
+// Whether an operand follows the result's last dimension with another than its own last.
+static bool transposes(MlirOperation op) {
+  Structured map;
+  if (!structured_decode(op, &map) || !map.maps.ptr || map.loops == 0)
+    return false;
+  int column = structured_loop_of(&map, map.inputs, map.loops - 1);
+  for (int i = 0; i < map.inputs; i++)
+    for (int d = 0; d + 1 < rank_of(ir_operand(op, i)); d++)
+      if (structured_loop_of(&map, i, d) == column)
+        return true;
+  return false;
+}
+
 static bool is_worth_fusing(MlirOperation op, const Reader *place) {
   if (is_view(op))
     return !changes_the_last_dimension(op);
   // A gather must meet each of its indices.
   if (ir_in_dialect(op, "gather"))
     return !place->skips;
-  return !place->repeats || !(is_dear(op) || ir_is(op, "linalg.transpose"));
+  return !place->repeats || !(is_dear(op) || transposes(op));
 }
 
 static bool can_fail_on_elements(MlirOperation op) {
@@ -231,9 +244,11 @@ static void weigh_tables(Lowering *l) {
     if (!deferral)
       continue;
     deferral->weight = weight_of(op);
+    deferral->transposes = transposes(op);
     for (intptr_t i = 0; deferral->is_in_table && i < mlirOperationGetNumOperands(op); i++) {
       const Deferral *operand = lowering_deferral(l, ir_producer(ir_operand(op, i)));
       deferral->weight += operand ? operand->weight : 0;
+      deferral->transposes |= operand && operand->transposes;
     }
     deferral->is_active = !deferral->is_in_table || deferral->weight <= MOST_WEIGHT / 2;
   }

@@ -23,8 +23,8 @@ static Total read_root(Lowering *l, const Nest *nest, const Point *point) {
   return total_of(source_read(l, root_of(nest), point->at));
 }
 
-static void prefetch_root(Lowering *l, const Nest *nest, const Point *point, const Loop *inner) {
-  source_prefetch(l, root_of(nest), point->at, inner);
+static void prefetch_root(Lowering *l, const Nest *nest, const Point *point, Ahead ahead) {
+  source_prefetch(l, root_of(nest), point->at, ahead);
 }
 
 static const NestBody EACH_ON_ITS_OWN = {
@@ -85,9 +85,9 @@ static Scalar finish_bag(Lowering *l, const Nest *nest, const Point *point, Tota
   return keep_total(l, nest, point, total);
 }
 
-static void prefetch_bag(Lowering *l, const Nest *nest, const Point *point, const Loop *inner) {
+static void prefetch_bag(Lowering *l, const Nest *nest, const Point *point, Ahead ahead) {
   Point slice = among_slices(nest, point);
-  prefetch_root(l, nest, &slice, inner);
+  prefetch_root(l, nest, &slice, ahead);
 }
 
 static const NestBody BAG = {.start = start_bag,

@@ -108,8 +108,9 @@ Scalar source_read(Lowering *l, Source *source, const Value *at) {
   }
 }
 
+enum { NEAR_BYTES = 256 << 10, FAR_BYTES = 8 << 20 };
+
 static bool may_be_far(Builder *b, const Source *memory) {
-  enum { NEAR_BYTES = 256 << 10 };
   int64_t bytes;
   return !is_known(buffer_size_in_bytes(b, &memory->shape), &bytes) || bytes > NEAR_BYTES;
 }
@@ -127,26 +128,30 @@ static void prefetch_table(Builder *b, const Source *source, const Value *at) {
   }
 }
 
-static void prefetch_rows(Builder *b, const Source *source, const Value *at, const Loop *inner) {
+static void prefetch_rows(Builder *b, const Source *source, const Value *at, Ahead ahead) {
   const Plan *plan = source->gather.plan;
   int tuple = plan->axes.tuple;
   Value data_at[MAX_RANK], first = first_index_position(b, source, at);
-  loop_hoist(inner);
-  if (tuple == 0 || loop_holds(inner, first))
+  loop_hoist(ahead.loop);
+  if (tuple == 0 || loop_holds(ahead.loop, first) != ahead.computes)
     return;
+  // A prefetch keeps the loop from being vectorised, which only a table beyond the caches is worth.
+  Value is_worth = ahead.computes ? compare(b, buffer_size_in_bytes(b, &source->operands[0]->shape),
+                                            GREATER, FAR_BYTES)
+                                  : truth(b, true);
   first = minimum(b, add(b, first, multiply(b, source->gather.rows_ahead, tuple)),
                   add(b, buffer_count(b, &source->operands[1]->shape), -tuple));
   follow(b, source, 0, at, true, data_at);
   for (int t = 0; t < tuple; t++)
     data_at[plan->axes.axis + t] =
         locate_wrapped(b, &plan->op, locate_read_index(b, plan, add(b, first, t)), plan->sizes[t]);
-  EMIT_IF(b, may_read_data(b, plan))
+  EMIT_IF(b, bit_and(b, is_worth, may_read_data(b, plan)))
     prefetch_table(b, source->operands[0], data_at);
 }
 
-void source_prefetch(Lowering *l, const Source *source, const Value *at, const Loop *inner) {
+void source_prefetch(Lowering *l, const Source *source, const Value *at, Ahead ahead) {
   if (source->kind == SOURCE_GATHER) {
-    prefetch_rows(l->b, source, at, inner);
+    prefetch_rows(l->b, source, at, ahead);
     return;
   }
   for (int i = 0; i < COUNT_OF(source->operands); i++) {
@@ -154,7 +159,7 @@ void source_prefetch(Lowering *l, const Source *source, const Value *at, const L
     if (!source->operands[i])
       continue;
     follow(l->b, source, i, at, true, operand_at);
-    source_prefetch(l, source->operands[i], operand_at, inner);
+    source_prefetch(l, source->operands[i], operand_at, ahead);
   }
 }
 

@@ -10,9 +10,8 @@ Scalar source_read_operand(Lowering *l, Source *source, int operand, const Value
 // One turn of a reduction.
 Scalar source_combine(Lowering *l, Source *source, const Value *at, const Scalar *total);
 
-// Prefetches from the rows that each gather will take next, if its index stays the same in the
-// loop.
-void source_prefetch(Lowering *l, const Source *source, const Value *at, const Loop *inner);
+// Prefetches from the rows that each gather will take next.
+void source_prefetch(Lowering *l, const Source *source, const Value *at, Ahead ahead);
 // The size of the elements of those rows, or 0 if no table is large enough.
 int source_prefetched_bytes(Builder *b, const Source *source);
 

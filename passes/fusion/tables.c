@@ -66,8 +66,8 @@ static void explain(const Lowering *l, const Plan *plan, Value is_tuned, Value s
   text_append(&text, "%s: %s the %s that makes its table%s", ir_name_text(l->op).chars,
               is_exactly(stores, 1) ? "stores the result of" : "reads through",
               ir_name_text(ir_producer(plan->op.operands[ROLE_DATA])).chars,
-              is_exactly(stores, 1)     ? ", because it reads it four times over"
-              : !is_exactly(stores, 0)  ? ", unless at run time it reads it four times over"
+              is_exactly(stores, 1)     ? ", because it reads all of it, or more"
+              : !is_exactly(stores, 0)  ? ", unless at run time it reads all of it, or more"
               : is_exactly(is_tuned, 0) ? ", and computes only the rows that it takes"
                                         : ", in place");
   shim_emit_remark(l->b->location, text.chars);
@@ -80,9 +80,8 @@ Value tables_run(Lowering *l, const Plan *plan, Tree *tree, const Buffer *result
   Plan in_place = *plan;
   Value is_tuned = plan_in_place(l, tree, &in_place), met_bad_index = truth(b, false);
   bool may_be_tuned = !is_exactly(is_tuned, 0);
-  Value stores = may_be_tuned || !is_deferred(l, plan)
-                     ? truth(b, false)
-                     : bit_and(b, tree_rereads_table(b, plan), plan_has_slices(b, plan));
+  Value stores = may_be_tuned ? truth(b, false)
+                              : bit_and(b, tree_stores_table(l, plan), plan_has_slices(b, plan));
   explain(l, plan, is_tuned, stores);
   EMIT_FORK(b, fork, bit_or(b, is_tuned, stores), CARRY(&met_bad_index)) {
     if (!fork.is_true)

@@ -151,10 +151,15 @@ static Source *add_structured(Lowering *l, Tree *tree, Structured op, const Valu
   return source;
 }
 
-Value tree_rereads_table(Builder *b, const Plan *plan) {
+// A transposed row costs a cache line for each element, so storing pays sooner.
+Value tree_stores_table(Lowering *l, const Plan *plan) {
   enum { TIMES_OVER = 4 };
+  Builder *b = l->b;
+  const Deferral *table = lowering_deferral(l, ir_producer(plan->op.operands[ROLE_DATA]));
+  if (!table)
+    return truth(b, false);
   Value read = multiply(b, plan_slices(b, plan), plan->row);
-  return compare(b, divide(b, read, TIMES_OVER), AT_LEAST,
+  return compare(b, divide(b, read, table->transposes ? 1 : TIMES_OVER), AT_LEAST,
                  buffer_count(b, &plan->operands[ROLE_DATA]));
 }
 
@@ -222,8 +227,7 @@ static Source *add_deferred_gather(Lowering *l, Tree *tree, MlirOperation op, in
   if (!plan_create(l, PLAN_READS, &plan))
     return NULL;
   Value table = plan.op.operands[ROLE_DATA];
-  bool stores =
-      lowering_deferral(l, ir_producer(table)) && is_exactly(tree_rereads_table(l->b, &plan), 1);
+  bool stores = is_exactly(tree_stores_table(l, &plan), 1);
   Source *data = stores ? add_stored(l, tree, table, true) : add_table(l, tree, &plan);
   Source *gather = add_gather(l, tree, &plan, data, order);
   if (gather && l->options->explains) {

@@ -69,5 +69,5 @@ bool tree_of_value(Lowering *l, Value value, Tree *out_tree);
 bool tree_of_plan(Lowering *l, const Plan *plan, Tree *out_tree);
 void tree_destroy(Tree *tree);
 
-// Whether a gather is better off storing its deferred table, since it reads it many times over.
-Value tree_rereads_table(Builder *b, const Plan *plan);
+// Whether a gather is better off storing its deferred table, since it reads more than all of it.
+Value tree_stores_table(Lowering *l, const Plan *plan);

@@ -14,13 +14,24 @@ static Value are_evenly_spaced(Builder *b, const Buffer *data, const Access *acc
 
 static Value adopt_pitch(Builder *b, Plan *plan, Value pitch) {
   int64_t known;
-  Value is_dense = compare(b, pitch, EQUAL, plan->row), is_forward = compare(b, pitch, GREATER, 0);
   Value is_long = compare(b, plan_row_bytes(b, plan), AT_LEAST, SHORTEST_SPACED_ROW);
-  if (!is_known(pitch, &known) && is_exactly(is_long, 0))
-    return is_dense;
+  Value fits = compare(b, pitch, GREATER, 0);
+  if (!is_known(pitch, &known))
+    fits = bit_and(b, fits, bit_or(b, is_long, compare(b, pitch, EQUAL, plan->row)));
   plan->pitch = pitch;
-  return is_known(pitch, &known) ? is_forward
-                                 : bit_or(b, is_dense, bit_and(b, is_forward, is_long));
+  return fits;
+}
+
+// A kernel for short rows of a known length is a tenth quicker for knowing their spacing too.
+static bool would_slow_compact_rows(Builder *b, const Plan *plan, const Access *access) {
+  enum { LONG_ROW_BYTES = 256 };
+  int64_t known;
+  if (!is_known(plan_row_bytes(b, plan), &known) || known >= LONG_ROW_BYTES)
+    return false;
+  for (int d = 0; d < plan->operands[ROLE_DATA].rank; d++)
+    if (!is_known(access->strides[d], &known))
+      return true;
+  return false;
 }
 
 static Value adopt_lines(Builder *b, Plan *plan, Value stride) {
@@ -32,7 +43,7 @@ static Value adopt_lines(Builder *b, Plan *plan, Value stride) {
 static Value adopt_strides(Builder *b, Plan *plan, const Access *access) {
   const Buffer *data = &plan->operands[ROLE_DATA];
   int axis = plan->axes.axis, end = axis + plan->axes.tuple;
-  if (plan->digit_count > 0 || axis == end)
+  if (plan->digit_count > 0 || axis == end || would_slow_compact_rows(b, plan, access))
     return are_evenly_spaced(b, data, access, 0, data->rank, number(b, 1));
   Value pitch = access->strides[end - 1];
   Value fits = bit_and(

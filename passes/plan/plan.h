@@ -9,8 +9,8 @@
 #include "dialect/op.h"
 #include "passes/target/target.h"
 
-// In bytes. The kernels for shorter rows are quicker for knowing their pitch, so one that only the
-// run tells must be the row's own length.
+// In bytes. The kernels for shorter rows take a pitch that only the run tells to be the row's
+// length.
 enum { SHORTEST_SPACED_ROW = 16 };
 
 struct Plan {

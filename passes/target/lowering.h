@@ -32,6 +32,7 @@ typedef struct {
 
 typedef struct {
   bool is_active;
+  bool transposes;  // it, or a deferred operand
   bool is_in_table; // otherwise it has one reader, and may hold gathers
   int weight;       // what it adds to a kernel, with its own deferred operands
   int64_t order;    // higher for a later op

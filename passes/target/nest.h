@@ -31,13 +31,20 @@ typedef struct {
   Value parts[2];
 } Total;
 
+// A loop over a row's cache lines prefetches for the gathers whose index stays the same in it. The
+// loop that computes does so for the others.
+typedef struct {
+  const Loop *loop;
+  bool computes;
+} Ahead;
+
 typedef struct Nest Nest;
 
 typedef struct {
   Total (*start)(Lowering *l, const Nest *nest, const Point *point);
   Scalar (*finish)(Lowering *l, const Nest *nest, const Point *point, Total total);
   // Prefetches what later rows, or turns, will read at this point of the inner loop.
-  void (*prefetch)(Lowering *l, const Nest *nest, const Point *point, const Loop *inner);
+  void (*prefetch)(Lowering *l, const Nest *nest, const Point *point, Ahead ahead);
   // Null for a nest without turns.
   Total (*turn)(Lowering *l, const Nest *nest, const Point *point, Total total);
   // Sets a row's turns. Null if they are all of the loops beyond the result's.

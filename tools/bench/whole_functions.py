@@ -172,6 +172,7 @@ def tables(count: int) -> Iterator[Pair]:
     padded = strided("W[:, :384] passed in", wide[:, :384], rows)
     padded.in_pytorch = lambda table, i: table.index_select(0, i)
     yield padded
+    yield strided("W[:, :16] passed in", wide.reshape(-1, 32)[:, :16], ids(size * 24, count))
     yield strided("W[:, :, :48] passed in", heads[:, :, :48], rows)
     yield strided("W[::-1] passed in", wide[::-1], rows)
     yield Pair(
