@@ -36,7 +36,7 @@ bool llvm_succeeded(LLVMErrorRef problem, Error *error) {
   "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate,licm)"
 #define VECTORISE                                                                                  \
   "loop-mssa(simple-loop-unswitch<nontrivial>),gvn,simplifycfg,loop(indvars),loop-vectorize,"      \
-  "instcombine<no-verify-fixpoint>,simplifycfg"
+  "simplifycfg,loop(loop-unroll-full),sroa,instcombine<no-verify-fixpoint>,simplifycfg"
 
 static bool optimise(LLVMModuleRef code, LLVMTargetMachineRef target, bool vectorises_all,
                      Error *error) {
