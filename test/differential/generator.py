@@ -43,17 +43,14 @@ def fused(p):
 
 
 def controlled(p):
-    """A gather's error may come after a later check's, so a program has only one kind."""
     p.may_fail_checks = p.chance(0.3)
-    if p.may_fail_checks:
-        p.bad_share = p.empty_share = 0
     element = p.pick(ARITHMETIC if p.chance(0.6) else UNQUANTISED)
     value = p.plain(p.operand(element, p.sizes(p.pick([1, 2, 2, 3]))))
     if 0 not in value.shape[1:] and p.chance(0.25):
         value = control.tiled_take(p, value)
     else:
         value = p.pick([control.nested] * 4 + [control.steps])(p, value, p.index(p.below(3)), 2)
-    p.results.append(gather(p, value) if p.chance(0.2) and not p.may_fail_checks else value)
+    p.results.append(gather(p, value) if p.chance(0.2) else value)
 
 
 # Their number is odd, since the seed also chooses one of four processors.

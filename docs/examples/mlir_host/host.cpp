@@ -2,7 +2,6 @@
 #include <gather/GatherDialect.h>
 #include <gather/mlir.h>
 
-#include <mlir/CAPI/IR.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/Pass/PassManager.h>
@@ -12,9 +11,8 @@ using namespace mlir;
 
 int main() {
   MLIRContext context;
-  mlirDialectHandleLoadDialect(mlirGetDialectHandle__gather__(), wrap(&context));
+  context.loadDialect<gather::GatherDialect, func::FuncDialect>();
   mlirRegisterGatherPasses();
-  context.loadDialect<func::FuncDialect>();
 
   ImplicitLocOpBuilder builder(UnknownLoc::get(&context), &context);
   OwningOpRef<ModuleOp> module = ModuleOp::create(builder);

@@ -72,8 +72,8 @@ typedef struct {
 
 // Zero the fields that you do not need.
 typedef struct {
-  // Any strides and byte_offset are allowed, but for a Vulkan tensor. An input that is packed, or
-  // not compact and aligned, is copied.
+  // Any strides and byte_offset are allowed, but for a Vulkan tensor that is no gather's table. A
+  // strided table is read in place. Any other input that is packed, or not compact and aligned, is copied.
   int input_count;
   const DLTensor *inputs;
   // A result with null `data` and `shape` is created, on the host unless `device` names the back
@@ -110,7 +110,7 @@ GATHER_API GatherCode gather_tensor_copy(const DLTensor *to, const DLTensor *fro
 GATHER_API void gather_tensor_destroy(DLTensor *tensor);
 
 // For a host's own function lowered with --gather-to-loops. A failure there is kept for the calling
-// thread, whose later gather ops do nothing; this gives the failure and clears it.
+// thread, whose later gather ops give zeros; this gives the failure and clears it.
 GATHER_API GatherCode gather_host_take_failure(GatherStatus *status);
 // The thread count for such functions, on the calling thread, as in a GatherCall.
 GATHER_API void gather_host_set_threads(int threads);
