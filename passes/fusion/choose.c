@@ -48,12 +48,19 @@ static bool is_plain_copy(MlirOperation op) {
          element_of_value(ir_result(op)).kind != ELEMENT_QUANTISED;
 }
 
-static int weight_of(MlirOperation op) {
-  int weight = 0;
-  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
+// A Vulkan device may bind few buffers to a kernel, so each further tensor weighs more.
+int choose_weight_of(MlirOperation op) {
+  enum { FURTHER_TENSOR = 10 };
+  Structured structured;
+  bool is_structured = structured_decode(op, &structured);
+  int weight = 0, tensors = 0;
+  for (int i = 0; i < mlirOperationGetNumOperands(op); i++) {
     Value operand = ir_operand(op, i);
     int rank = rank_of(operand) == UNRANKED ? MAX_RANK : rank_of(operand);
-    weight += mlirTypeIsATensor(type_of(operand)) ? rank + 2 : 1;
+    if (!mlirTypeIsATensor(type_of(operand)))
+      weight++;
+    else if (!is_structured || structured_reads(&structured, i))
+      weight += rank + 2 + (tensors++ ? FURTHER_TENSOR : 0);
   }
   FOR_EACH_OP_UNDER(inner, op)
   weight++;
@@ -193,7 +200,8 @@ static bool find_place(Choosing *c, MlirOperation op, int64_t first_failure, Rea
     return false;
   *out_place = *reader;
   note_how_it_reads(user, operand, out_place);
-  return is_worth_fusing(op, out_place) && reader->root->weight + weight_of(op) <= MOST_WEIGHT &&
+  return is_worth_fusing(op, out_place) &&
+         reader->root->weight + choose_weight_of(op) <= MOST_WEIGHT &&
          (!can_fail_on_elements(op) || reader->root->order <= first_failure);
 }
 
@@ -213,13 +221,13 @@ static int64_t settle(Choosing *c, MlirOperation op, int64_t first_failure) {
     defer(c, op, true, order);
   } else if (may_wait && find_place(c, op, first_failure, &place)) {
     defer(c, op, false, order);
-    place.root->weight += weight_of(op);
+    place.root->weight += choose_weight_of(op);
     if (!is_gather)
       *(Reader *)lowering_record(c->l, &c->readers, op.ptr) = place;
     return place.root->order;
   } else if (structured_decode(op, &structured) && structured_is_nest(&structured)) {
     Reader *root = lowering_record(c->l, &c->readers, op.ptr);
-    *root = (Reader){.order = order, .root = root, .weight = weight_of(op)};
+    *root = (Reader){.order = order, .root = root, .weight = choose_weight_of(op)};
   }
   return order;
 }
@@ -243,7 +251,7 @@ static void weigh_tables(Lowering *l) {
     Deferral *deferral = lowering_deferral(l, op);
     if (!deferral)
       continue;
-    deferral->weight = weight_of(op);
+    deferral->weight = choose_weight_of(op);
     deferral->transposes = transposes(op);
     for (intptr_t i = 0; deferral->is_in_table && i < mlirOperationGetNumOperands(op); i++) {
       const Deferral *operand = lowering_deferral(l, ir_producer(ir_operand(op, i)));

@@ -7,6 +7,7 @@
 
 // What one kernel may hold. An op weighs as many arguments as it could add to a kernel.
 enum { MOST_WEIGHT = 200 };
+int choose_weight_of(MlirOperation op);
 
 // Fills `l->deferred` for `l->function`.
 void choose_deferred_ops(Lowering *l);

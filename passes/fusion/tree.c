@@ -256,7 +256,7 @@ static Source *grow(Lowering *l, Tree *tree, Value value, bool is_in_table) {
 }
 
 bool tree_of_structured(Lowering *l, const Structured *op, const Value *extents, Tree *out_tree) {
-  *out_tree = (Tree){.is_compact = truth(l->b, true)};
+  *out_tree = (Tree){.weight = choose_weight_of(op->op), .is_compact = truth(l->b, true)};
   return add_structured(l, out_tree, *op, extents, false);
 }
 

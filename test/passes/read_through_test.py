@@ -1,9 +1,9 @@
 # RUN: %python %s cpu
 """A gather costs what it reads: its table is never stored, and nor is a result that has one reader."""
 
-import re
 import sys
 import unittest
+from functools import reduce
 
 import numpy as np
 import whole_functions
@@ -47,8 +47,9 @@ def indices_as(shape):
 
 
 def allocations(text):
-    flag = "--gather-to-loops=entries" if BACKEND == "cpu" else "--gather-to-gpu"
-    return len(re.findall(r"memref\.alloc\(|call @gather_runtime_device_allocate", tool("gather-opt", flag, given=text)))
+    if BACKEND == "cpu":
+        return tool("gather-opt", "--gather-to-loops=entries", given=text).count("memref.alloc(")
+    return tool("gather-opt", "--gather-to-gpu", given=text).count("call @gather_runtime_device_allocate")
 
 
 class Tables(unittest.TestCase):
@@ -128,6 +129,14 @@ class Readers(unittest.TestCase):
             found = Module(program.text).function(BACKEND).check(*arrays)
             np.testing.assert_array_equal(found[0], program.results[0].array)
             self.assertEqual(allocations(program.text), 0)
+
+    def test_more_tables_than_one_kernel_can_bind(self):
+        def summed(p, *given):
+            return reduce(p.add, map(p.take, given[::2], given[1::2]))
+
+        arrays = [whole_functions.numbers(9), whole_functions.ids(9, 4)] * 40
+        program = whole_functions.program(summed, *arrays)
+        np.testing.assert_array_equal(Module(program.text).function(BACKEND)(*arrays)[0], program.results[0].array)
 
     def test_a_reduction_longer_than_a_driver_lets_a_loop_run(self):
         arrays = [whole_functions.numbers(5, 2), whole_functions.ids(5, 70000), whole_functions.numbers(70000)]
