@@ -75,8 +75,8 @@ gather_objects(gather_runtime_objects lib/runtime)
 # A small call spends most of its time in these files, so they are inlined into one another.
 set_target_properties(gather_runtime_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(lib/runtime/arguments.c lib/runtime/call.c lib/runtime/device.c
-                            lib/runtime/dltensor.c lib/runtime/hooks.c lib/runtime/stamp.c
-                            lib/runtime/status.c PROPERTIES UNITY_GROUP call)
+                            lib/runtime/dltensor.c lib/runtime/hooks.c lib/runtime/inputs.c
+                            lib/runtime/stamp.c lib/runtime/status.c PROPERTIES UNITY_GROUP call)
 gather_objects(gather_compiler_objects lib/compiler)
 
 # The C API comes only as archives, whose CMake targets would bring in a second, static MLIR.

@@ -3,7 +3,7 @@
 #include "dialect/calls.h"
 #include "lib/compiler/function_state.h"
 #include "lib/compiler/signature.h"
-#include "lib/runtime/call.h"
+#include "lib/runtime/inputs.h"
 #include "reference/interpreter.h"
 
 #include <stdlib.h>

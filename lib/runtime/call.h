@@ -6,15 +6,15 @@
 // The call that this thread is in, or null.
 Call *call_current(void);
 
+// Stands for every tensor in a call that runs no kernel.
+extern const char CALL_STAND_IN[GATHER_MAX_RANK * 64];
+// Whether kernels can reach a plain tensor where it is.
+bool call_reaches(const Call *call, const DLTensor *tensor);
+
 // These give false after setting the call's status.
 bool call_allocate(Call *call, const Device *device, size_t bytes, void **out_memory);
 // Host memory for what the entry computes.
 bool call_allocate_scratch(Call *call, size_t bytes, void **out_memory);
-// An input's elements, compact and on the call's device. If it is read, no result may overlap it.
-bool call_input(Call *call, int which, bool is_read, void **out_memory);
-// The same without a copy, if kernels can follow its strides. `out_layout` gets the position of the
-// first element, and then the strides.
-bool call_table(Call *call, int which, int64_t *out_layout, void **out_memory);
 // Where to write a result. Its rank and shape must be set before the entry returns.
 bool call_result(Call *call, int which, size_t bytes, void **out_memory);
 

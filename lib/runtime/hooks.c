@@ -3,6 +3,7 @@
 #include "lib/runtime/call.h"
 #include "lib/runtime/device_cache.h"
 #include "lib/runtime/group.h"
+#include "lib/runtime/inputs.h"
 
 #include <inttypes.h>
 #include <math.h>

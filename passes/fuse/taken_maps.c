@@ -148,7 +148,7 @@ static MlirAttribute taken_map(const Map *m, int operand) {
 // An input that is not read is left out.
 static Value build_generic(const Map *m, const Value *taken, Value empty) {
   Builder *b = m->t->b;
-  Value operands[MAX_STRUCTURED_OPERANDS];
+  Value operands[MAX_STRUCTURED_OPERANDS] = {0};
   MlirAttribute maps[MAX_STRUCTURED_OPERANDS], kinds[MAX_RANK];
   MlirOperation copy = mlirOperationClone(m->op.op);
   MlirBlock body = ir_first_block(copy);
@@ -165,7 +165,7 @@ static Value build_generic(const Map *m, const Value *taken, Value empty) {
     kinds[loop] = mlirAttributeParseGet(b->context, ir_string("#linalg.iterator_type<parallel>"));
   MlirOperation generic = CREATE(
       b, "linalg.generic", .more = operands, .more_count = count,
-      .type = type_of(operands[count - 1]), .regions = 1,
+      .type = type_of(is_read(m, m->op.inputs) ? taken[m->op.inputs] : empty), .regions = 1,
       .attributes = {SEGMENTS(b, count - 1, 1),
                      {"indexing_maps", mlirArrayAttrGet(b->context, count, maps)},
                      {"iterator_types", mlirArrayAttrGet(b->context, rank_of(empty), kinds)}});

@@ -122,7 +122,7 @@ static Source *add_structured(Lowering *l, Tree *tree, Structured op, const Valu
   int *places = made.map.places, result_rank = made.shape.rank;
   op.loops = op.maps.ptr ? op.loops : result_rank;
   place_loops(&op, result_rank, places);
-  for (int loop = 0; loop < op.loops; loop++)
+  for (int loop = 0; extents && loop < op.loops; loop++)
     if (places[loop] >= result_rank)
       made.shape.sizes[made.shape.rank++] = extents[loop];
   for (int i = 0; i < op.operands; i++) {

@@ -23,7 +23,12 @@ from gather_api import BUILD, DIFFERENT, UNAVAILABLE, GatherError, Module
 from generator import generate
 from helpers import WIDEST
 
-PASSES = {"fold": "--gather-fold", "canonicalize": "--canonicalize", "infer": "--gather-infer-shapes", "fuse": "--gather-fuse"}
+PASSES = {
+    "fold": "--gather-fold",
+    "canonicalize": "--canonicalize",
+    "infer": "--gather-infer-shapes",
+    "fuse": "--gather-fuse",
+}
 PATHS = [*PASSES, "tile", "cpu", "linalg", "host", "vulkan"]
 BATCH = 50
 # lavapipe would spend far longer optimising each shader's machine code than running it.
@@ -147,7 +152,10 @@ def run_batch(seeds, paths, failures):
     transformed = {path: transform(texts, flag) for path, flag in PASSES.items() if path in paths}
     tiled = "tile" in paths and transform(map(tiled_text, programs), "--transform-interpreter")
     lowered, runners = list(filter(host_runner.can_run, programs)), {}
-    orders = {"linalg": "gather-to-linalg", "host": host_runner.ORDERS[seeds[0] // BATCH % len(host_runner.ORDERS)]}
+    orders = {
+        "linalg": "gather-to-linalg",
+        "host": host_runner.ORDERS[seeds[0] // BATCH % len(host_runner.ORDERS)],
+    }
     for path in orders.keys() & paths if lowered else ():
         print(f"# {seeds[0]} {path}:{orders[path].replace(' ', '_')}", flush=True)
         with tempfile.TemporaryDirectory() as folder:

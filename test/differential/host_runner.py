@@ -120,4 +120,6 @@ class HostRunner:
         if self.library.catch_call(getattr(self.library, f"_mlir_ciface_p{program.seed}"), arguments):
             library.gather_host_take_failure(None)
             return None
-        return [read(getattr(results, f"r{i}"), value.element.dtype) for i, value in enumerate(program.results)]
+        return [
+            read(getattr(results, f"r{i}"), value.element.dtype) for i, value in enumerate(program.results)
+        ]

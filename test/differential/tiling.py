@@ -18,7 +18,10 @@ def tiling_op(random, rank, may_fuse):
         ("tile_using_for", "tile_sizes", 1 + loops),
         ("fuse", "tile_sizes", 1 + loops),
     ][random.integers(3 + may_fuse)]
-    return handles, f"transform.structured.{name} {{}} {clause} {sizes} : ({HANDLE}) -> ({', '.join([HANDLE] * handles)})"
+    return (
+        handles,
+        f"transform.structured.{name} {{}} {clause} {sizes} : ({HANDLE}) -> ({', '.join([HANDLE] * handles)})",
+    )
 
 
 def with_schedule(text, seed, may_fuse=False):

@@ -70,7 +70,9 @@ def build(text, pipeline):
     run(LLVM_TOOLS / "llc", "-O1", "--relocation-model=pic", "--filetype=obj", "-o", "model.o", given=code)
     # Upstream copies a strided memref with a function of its own.
     copying = [COPYING, f"-Wl,-rpath,{COPYING.parent}"] * ("@memrefCopy" in lowered)
-    run("cc", EXAMPLE / "main.c", "model.o", BUILD / "lib/libgather_runtime.a", *copying, "-lm", "-o", "model")
+    run(
+        "cc", EXAMPLE / "main.c", "model.o", BUILD / "lib/libgather_runtime.a", *copying, "-lm", "-o", "model"
+    )
 
 
 def checked_run():

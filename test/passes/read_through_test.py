@@ -85,7 +85,11 @@ class Tables(unittest.TestCase):
     @unittest.skipIf(BACKEND != "cpu", "the host's memory is no GPU's")
     def test_a_result_may_not_overlap_a_strided_table(self):
         take = single_op("gather.take %0[%1]", ["tensor<4x8xf32>", "tensor<1xi64>"], "tensor<1x8xf32>")
-        function, memory, ids = Module(take).function(), np.arange(64, dtype="f4").reshape(4, 16), np.array([2])
+        function, memory, ids = (
+            Module(take).function(),
+            np.arange(64, dtype="f4").reshape(4, 16),
+            np.array([2]),
+        )
         with self.assertRaisesRegex(GatherError, "overlaps input 0"):
             function(memory[:, :8], ids, out=[memory[1:2, 4:12]])
         function(memory[:, :8], ids, out=[memory[:1, 8:]])
@@ -97,7 +101,11 @@ class Tables(unittest.TestCase):
           %r = gather.take %table[%i] : (tensor<8xf32>, tensor<COUNTxi64>) -> tensor<COUNTxf32>
           return %r : tensor<COUNTxf32>
         }"""
-        for count, said in [("31", "reads through"), ("32", "stores the result"), ("?", "unless at run time")]:
+        for count, said in [
+            ("31", "reads through"),
+            ("32", "stores the result"),
+            ("?", "unless at run time"),
+        ]:
             function = Module(text.replace("COUNT", count)).function(BACKEND)
             self.assertIn(said, function.explanation[0])
         for count in (31, 32):
@@ -136,10 +144,16 @@ class Readers(unittest.TestCase):
 
         arrays = [whole_functions.numbers(9), whole_functions.ids(9, 4)] * 40
         program = whole_functions.program(summed, *arrays)
-        np.testing.assert_array_equal(Module(program.text).function(BACKEND)(*arrays)[0], program.results[0].array)
+        np.testing.assert_array_equal(
+            Module(program.text).function(BACKEND)(*arrays)[0], program.results[0].array
+        )
 
     def test_a_reduction_longer_than_a_driver_lets_a_loop_run(self):
-        arrays = [whole_functions.numbers(5, 2), whole_functions.ids(5, 70000), whole_functions.numbers(70000)]
+        arrays = [
+            whole_functions.numbers(5, 2),
+            whole_functions.ids(5, 70000),
+            whole_functions.numbers(70000),
+        ]
         program = whole_functions.program(lambda p, t, i, w: p.contract("tc,t->c", p.take(t, i), w), *arrays)
         found = Module(program.text).function(BACKEND)(*arrays)
         np.testing.assert_array_equal(found[0], program.results[0].array)

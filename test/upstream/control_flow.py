@@ -150,7 +150,9 @@ class Tensors(unittest.TestCase):
               scf.yield %a, %b, %k : !t, !t, index }}""",
         ]
         for loop in loops:
-            compiled = function(f"%size = arith.constant 32768 : index\n%seven = arith.constant 7 : i64\n{loop}\nreturn %r#0 : !t")
+            compiled = function(
+                f"%size = arith.constant 32768 : index\n%seven = arith.constant 7 : i64\n{loop}\nreturn %r#0 : !t"
+            )
             peaks = []
             # The test double frees a few hundred turns late.
             for n in (300, 1500):

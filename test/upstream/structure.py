@@ -205,7 +205,9 @@ def run(element, result, body, backend, cpu=""):
 def check(element, backend, cpu, result, body, twin=None):
     on_device = ops_in(body) - ON_THE_HOST
     is_taken = backend == "cpu" or (
-        SWAPPED not in body and "%y = tensor.extract" not in body and all(TABLE[name].classes[backend] for name in on_device)
+        SWAPPED not in body
+        and "%y = tensor.extract" not in body
+        and all(TABLE[name].classes[backend] for name in on_device)
     )
     # Vulkan moves any type, but a body holds its values as numbers.
     if backend == "vulkan" and element.kind.startswith("wide") and "linalg.yield %s" in body:

@@ -221,7 +221,10 @@ def growth(bench: Bench) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
 
 
-SECTIONS = {f.__name__: f for f in (standard, one_thread, tiny_call, fusion, tables, readers, scaling, fold, growth, sweep)}
+SECTIONS = {
+    f.__name__: f
+    for f in (standard, one_thread, tiny_call, fusion, tables, readers, scaling, fold, growth, sweep)
+}
 NEED_PEERS = {f.__name__ for f in (one_thread, tiny_call, fusion, sweep)}
 
 

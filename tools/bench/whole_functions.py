@@ -159,7 +159,9 @@ def tables(count: int) -> Iterator[Pair]:
     yield moved_past_take("i8 scaled", dequantise, [numbers(size, 768, dtype="i1"), numbers(size)], rows)
     yield moved_past_take("two added", Program.add, [wide, numbers(size, 768)], rows)
     yield moved_past_take("sliced", partial(Program.first_columns, count=384), [wide], rows)
-    yield moved_past_take("broadcast", partial(Program.broadcast, dimension=1, size=384), [numbers(size)], rows)
+    yield moved_past_take(
+        "broadcast", partial(Program.broadcast, dimension=1, size=384), [numbers(size)], rows
+    )
     yield moved_past_take(
         "sliced, reshaped", lambda p, x: p.flatten_rows(p.first_columns(x, 48)), [heads], rows
     )
@@ -190,7 +192,9 @@ class Storing(Program):
         return self.results[-1]
 
 
-def fused(name: str, build: Callable[..., Value], arrays: list[Array], in_pytorch: Callable[..., Any]) -> Pair:
+def fused(
+    name: str, build: Callable[..., Value], arrays: list[Array], in_pytorch: Callable[..., Any]
+) -> Pair:
     storing = Storing()
     storing.results.insert(0, build(storing, *map(storing.given, arrays)))
     return Pair(name, program(build, *arrays), storing, in_pytorch)
@@ -208,10 +212,19 @@ def readers() -> Iterator[Pair]:
     yield fused(
         "word + position + type",
         lambda p, w, i, x, j, t, k: p.add(p.add(p.take(w, i), p.take(x, j)), p.take(t, k)),
-        [numbers(30522, 768), ids(30522, 8, 512), numbers(512, 768), positions, numbers(2, 768), ids(2, 8, 512)],
-        lambda w, i, x, j, t, k: w.index_select(0, i.view(-1))
-        .add_(x.index_select(0, j.view(-1)))
-        .add_(t.index_select(0, k.view(-1))),
+        [
+            numbers(30522, 768),
+            ids(30522, 8, 512),
+            numbers(512, 768),
+            positions,
+            numbers(2, 768),
+            ids(2, 8, 512),
+        ],
+        lambda w, i, x, j, t, k: (
+            w.index_select(0, i.view(-1))
+            .add_(x.index_select(0, j.view(-1)))
+            .add_(t.index_select(0, k.view(-1)))
+        ),
     )
     yield fused(
         "attention scores",

@@ -73,7 +73,8 @@ typedef struct {
 // Zero the fields that you do not need.
 typedef struct {
   // Any strides and byte_offset are allowed, but for a Vulkan tensor that is no gather's table. A
-  // strided table is read in place. Any other input that is packed, or not compact and aligned, is copied.
+  // strided table is read in place. Any other input that is packed, or not compact and aligned, is
+  // copied.
   int input_count;
   const DLTensor *inputs;
   // A result with null `data` and `shape` is created, on the host unless `device` names the back
