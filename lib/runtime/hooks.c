@@ -243,3 +243,13 @@ int64_t gather_runtime_group(int64_t *keys, int64_t count, int64_t *order, int64
   gather_runtime_fail("out of memory for sorting the indices");
   return 0;
 }
+
+// A host that asks upstream for C wrappers of all its functions calls its hooks by these names.
+#define WRAPPED(name) GATHER_API extern __typeof__(name) CIFACE(name) __attribute__((alias(#name)));
+WRAPPED(gather_runtime_note)
+WRAPPED(gather_runtime_fail)
+WRAPPED(gather_runtime_failure)
+WRAPPED(gather_runtime_ok)
+WRAPPED(gather_runtime_clear)
+WRAPPED(gather_runtime_upload)
+WRAPPED(gather_runtime_group)

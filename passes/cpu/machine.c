@@ -18,6 +18,7 @@ static void initialise_targets(void) {
   LLVMInitializeAllTargets();
   LLVMInitializeAllTargetMCs();
   LLVMInitializeAllAsmPrinters();
+  LLVMInitializeAllAsmParsers();
 }
 
 static void take_message(char *to, size_t size, char *message) {

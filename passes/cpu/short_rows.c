@@ -3,6 +3,7 @@
 #include "passes/cpu/streams.h"
 #include "passes/emit/numbers.h"
 #include "passes/target/buffers.h"
+#include "passes/target/c_library.h"
 
 typedef struct ShortCopy {
   Lowering *l;
@@ -81,11 +82,10 @@ static void gather_lanes(const ShortCopy *c, Value j, int block) {
   store(b, rows, c->target_words, add(b, c->run.start, j));
 }
 
-static Value permute_two(Builder *b, Value low, Value words, Value high) {
-  return BUILD(b, "llvm.call_intrinsic", .operands = {low, words, high}, .type = type_of(low),
-               .attributes = {{"intrin", string_attribute(b, "llvm.x86.avx512.vpermi2var.d.512")},
-                              SEGMENTS(b, 3, 0),
-                              {"op_bundle_sizes", mlirDenseI32ArrayGet(b->context, 0, NULL)}});
+static Value permute_two(Lowering *l, Value low, Value words, Value high) {
+  Value arguments[] = {low, words, high};
+  return call_intrinsic(l, "llvm.x86.avx512.vpermi2var.d.512", type_of(low), COUNT_OF(arguments),
+                        arguments);
 }
 
 // Picks each row's 32-bit word, then shifts the row to its low end.
@@ -94,8 +94,8 @@ static void permute_lanes(const ShortCopy *c, Value j, int block) {
   Located at = locate_lanes(c, j);
   Value bytes = multiply(b, at.if_valid, c->width), words = shift_right(b, bytes, 2);
   Value found = choose(b, compare(b, words, LESS, 2 * (int64_t)block),
-                       permute_two(b, c->table[0], words, c->table[1]),
-                       permute_two(b, c->table[2], words, c->table[3]));
+                       permute_two(c->l, c->table[0], words, c->table[1]),
+                       permute_two(c->l, c->table[2], words, c->table[3]));
   if (c->width < 4)
     found = apply(b, "arith.shrui", found, shift_left(b, bit_and(b, bytes, 3), 3));
   found = resize(b, locate_or_zero(b, c->plan, at.is_valid, found), int_type(b, 8 * (int)c->width),

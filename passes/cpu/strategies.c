@@ -35,6 +35,7 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
       b,
       bit_and(b, fills_vectors, compare(b, source_bytes(b, plan), AT_MOST, REGISTER_TABLE_BYTES)),
       compare(b, plan->step, EQUAL, 0));
+  fits_registers = bit_and(b, fits_registers, truth(b, l->names_symbols)); // it calls an intrinsic
   Value gathers = bit_and(b, fills_vectors, truth(b, !cpu->has_slow_gather));
   Value streams = overflows_cache(l, result);
   Value is_aligned = bit_and(b, streams, compare(b, bit_and(b, row, CACHE_LINE - 1), EQUAL, 0));

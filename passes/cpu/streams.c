@@ -16,9 +16,12 @@ void stream_prefetch(Builder *b, Value memref, Value position, Value bytes) {
       prefetch(b, memref, line.i, PREFETCH_NEAR);
 }
 
+// Only x86-64 streams. Upstream's deallocation refuses llvm.fence, whose effects it does not know.
 void stream_finish(Builder *b) {
-  enum { SEQUENTIALLY_CONSISTENT = 7 };
-  CREATE(b, "llvm.fence", .attributes = {{"ordering", i64_attribute(b, SEQUENTIALLY_CONSISTENT)}});
+  CREATE(b, "llvm.inline_asm",
+         .attributes = {{"asm_string", string_attribute(b, "sfence")},
+                        {"constraints", string_attribute(b, "~{memory}")},
+                        {"has_side_effects", unit_attribute(b, true)}});
 }
 
 void stream_zeros(Lowering *l, Value memref, Value position, Value bytes) {

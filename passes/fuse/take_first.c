@@ -5,8 +5,8 @@
 #include "passes/fuse/taken_maps.h"
 #include "passes/ops/sizes.h"
 
-// Each step may double the takes.
-enum { MOST_STEPS = 6 };
+// In a round each take moves one step, which may double it.
+enum { MOST_ROUNDS = 8 };
 
 // The table's size, asked of the reshape's operand, so that the reshape itself can go.
 static Value size_after_reshape(const Taking *t, int d) {
@@ -151,38 +151,39 @@ static bool collapses_a_view(MlirOperation producer) {
   return ir_is(source, "tensor.extract_slice") || taken_maps_knows(source);
 }
 
-static void move_up(MlirOperation operation, bool only_collapses, int steps_left) {
+static bool move_up(MlirOperation operation, bool only_collapses) {
   Builder b = builder_before(operation);
   Taking t = {.b = &b, .operation = operation};
-  if (steps_left == 0 || !read_taking(operation, &t))
-    return;
+  if (!read_taking(operation, &t))
+    return false;
   bool is_wanted = only_collapses || op_has_bags(&t.op) ? collapses_a_view(t.producer)
                                                         : !takes_more_than_all(&t);
   MlirOperation earlier = shim_previous_op(operation);
   Value made = is_wanted ? take_before_producer(&t) : (Value){0};
   if (!made.ptr)
-    return;
+    return false;
   mlirValueReplaceAllUsesOfWith(ir_result(operation),
                                 build_cast(&b, made, type_of(ir_result(operation))));
   erase_unused_between(earlier, operation);
-  MlirOperation first =
-      earlier.ptr ? ir_next(earlier) : mlirBlockGetFirstOperation(mlirOperationGetBlock(operation));
-  MlirOperation end = ir_next(operation);
   mlirOperationDestroy(operation);
   if (!ir_is_used(ir_result(t.producer)))
     mlirOperationDestroy(t.producer);
-  for (MlirOperation op = first, next; op.ptr != end.ptr; op = next) {
-    next = ir_next(op);
-    move_up(op, only_collapses, steps_left - 1);
-  }
+  return true;
+}
+
+static bool move_each(MlirOperation root, bool only_collapses) {
+  bool has_moved = false;
+  FOR_EACH_BLOCK(block, root)
+    FOR_EACH_OP(op, block) {
+      has_moved |= move_each(op, only_collapses);
+      has_moved |= move_up(op, only_collapses);
+    }
+  return has_moved;
 }
 
 static void move_all(MlirOperation root, bool only_collapses) {
-  FOR_EACH_BLOCK(block, root)
-    FOR_EACH_OP(op, block) {
-      move_all(op, only_collapses);
-      move_up(op, only_collapses, MOST_STEPS);
-    }
+  for (int round = 0; round < MOST_ROUNDS && move_each(root, only_collapses);)
+    round++;
 }
 
 void take_first(MlirOperation root) { move_all(root, false); }

@@ -54,6 +54,46 @@ static int axis_of(const Map *m, int operand) {
   return found;
 }
 
+static Map read_map(const Taking *t) {
+  Map m = {.t = t,
+           .rank = rank_of(ir_result(t->producer)),
+           .index_rank = rank_of(t->op.operands[ROLE_INDICES])};
+  structured_decode(t->producer, &m.op);
+  for (int d = 0; d < m.rank; d++)
+    m.places[structured_loop_of(&m.op, m.op.inputs, d)] = d;
+  m.axis_loop = structured_loop_of(&m.op, m.op.inputs, t->axis);
+  return m;
+}
+
+static Taking taking_of_operand(const Map *m, int operand) {
+  Taking inner = *m->t;
+  inner.producer = ir_producer(ir_operand(m->op.op, operand));
+  inner.axis = axis_of(m, operand);
+  return inner;
+}
+
+static bool is_splat(MlirOperation op) {
+  MlirAttribute all =
+      ir_is(op, "arith.constant") ? ir_attribute(op, "value") : mlirAttributeGetNull();
+  MlirType element = all.ptr ? ir_element_type(mlirAttributeGetType(all)) : (MlirType){0};
+  return ir_is(op, "tensor.splat") ||
+         (all.ptr && mlirAttributeIsADenseElements(all) && mlirDenseElementsAttrIsSplat(all) &&
+          (mlirTypeIsAFloat(element) ||
+           (mlirTypeIsAInteger(element) && mlirIntegerTypeIsSignless(element))));
+}
+
+// Such an operand, as a scale or a bias, is made anew for the taken rows, and needs no take.
+static bool is_the_same_in_all_rows(const Map *m, int operand) {
+  Taking inner = taking_of_operand(m, operand);
+  if (!taken_maps_knows(inner.producer))
+    return is_splat(inner.producer);
+  Map map = read_map(&inner);
+  for (int i = 0; i < map.op.operands; i++)
+    if (axis_of(&map, i) != ABSENT_HERE)
+      return false;
+  return true;
+}
+
 // An op checks no index if its result is empty. So a take of this operand checks them just as the
 // whole does only if the dimensions that it lacks cannot be empty, nor its own others.
 static bool is_empty_with_the_whole(const Map *m, int operand) {
@@ -88,7 +128,8 @@ static bool keeps_result_and_errors(const Map *m) {
     int axis = axis_of(m, i);
     if (axis == TWICE || (axis >= 0 && rule == RANGE_CLAMP && !is_empty_with_the_whole(m, i)))
       return false;
-    one_checks |= axis >= 0 && (rule == RANGE_ZERO || is_empty_with_the_whole(m, i));
+    one_checks |= axis >= 0 && !is_the_same_in_all_rows(m, i) &&
+                  (rule == RANGE_ZERO || is_empty_with_the_whole(m, i));
     if (is_read(m, i) && rank_of(ir_operand(m->op.op, i)) - 1 + m->index_rank > MAX_RANK)
       return false;
   }
@@ -116,12 +157,44 @@ static void assert_sizes(const Map *m, Value *out_sizes) {
   }
 }
 
+// Gives the rank.
+static int taken_sizes(const Taking *t, int rank, const Value *table_sizes, Value *out_sizes) {
+  int count = 0;
+  for (int d = 0; d < rank; d++)
+    if (d == t->axis)
+      count += build_sizes(t->b, t->op.operands[ROLE_INDICES], out_sizes + count);
+    else
+      out_sizes[count++] = table_sizes[d];
+  return count;
+}
+
+static Value build_map(const Map *m);
+
+static Value build_anew(const Taking *t) {
+  if (!is_splat(t->producer)) {
+    Map map = read_map(t);
+    return build_map(&map);
+  }
+  Value table_sizes[MAX_RANK], sizes[MAX_RANK];
+  int rank = build_sizes(t->b, ir_result(t->producer), table_sizes);
+  Value scalar =
+      ir_is(t->producer, "tensor.splat")
+          ? ir_operand(t->producer, 0)
+          : constant_of(t->b,
+                        mlirDenseElementsAttrGetSplatValue(ir_attribute(t->producer, "value")));
+  return build_splat(t->b, taken_sizes(t, rank, table_sizes, sizes), sizes, scalar);
+}
+
 static Value take_operand(const Map *m, int operand, const Value *earlier) {
   Value table = ir_operand(m->op.op, operand);
   int axis = axis_of(m, operand);
   for (int i = 0; i < operand && axis >= 0; i++)
     if (mlirValueEqual(ir_operand(m->op.op, i), table) && axis_of(m, i) == axis)
       return earlier[i];
+  if (axis >= 0 && is_the_same_in_all_rows(m, operand)) {
+    Taking inner = taking_of_operand(m, operand);
+    return build_anew(&inner);
+  }
   return axis < 0 ? table
                   : taking_apply(m->t, table, axis,
                                  is_empty_with_the_whole(m, operand) ? m->t->op.out_of_range
@@ -190,26 +263,19 @@ static Value build_arithmetic(const Map *m, const Value *taken) {
   return ir_result(copy);
 }
 
-Value taken_maps_build(const Taking *t) {
-  Value table = ir_result(t->producer), indices = t->op.operands[ROLE_INDICES];
-  Map m = {.t = t, .rank = rank_of(table), .index_rank = rank_of(indices)};
-  structured_decode(t->producer, &m.op);
-  for (int d = 0; d < m.rank; d++)
-    m.places[structured_loop_of(&m.op, m.op.inputs, d)] = d;
-  m.axis_loop = structured_loop_of(&m.op, m.op.inputs, t->axis);
-  if (!keeps_result_and_errors(&m))
-    return (Value){0};
+static Value build_map(const Map *m) {
   Value table_sizes[MAX_RANK], sizes[MAX_RANK], taken[MAX_STRUCTURED_OPERANDS] = {0};
-  assert_sizes(&m, table_sizes);
-  for (int i = 0; i < m.op.operands; i++)
-    taken[i] = take_operand(&m, i, taken);
-  if (!m.op.maps.ptr)
-    return build_arithmetic(&m, taken);
-  int rank = 0;
-  for (int d = 0; d < m.rank; d++)
-    if (d == t->axis)
-      rank += build_sizes(t->b, indices, sizes + rank);
-    else
-      sizes[rank++] = table_sizes[d];
-  return build_generic(&m, taken, build_empty(t->b, rank, sizes, ir_element_type(type_of(table))));
+  assert_sizes(m, table_sizes);
+  for (int i = 0; i < m->op.operands; i++)
+    taken[i] = take_operand(m, i, taken);
+  if (!m->op.maps.ptr)
+    return build_arithmetic(m, taken);
+  int rank = taken_sizes(m->t, m->rank, table_sizes, sizes);
+  return build_generic(
+      m, taken, build_empty(m->t->b, rank, sizes, ir_element_type(type_of(ir_result(m->op.op)))));
+}
+
+Value taken_maps_build(const Taking *t) {
+  Map m = read_map(t);
+  return keeps_result_and_errors(&m) ? build_map(&m) : (Value){0};
 }

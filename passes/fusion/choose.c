@@ -3,6 +3,7 @@
 
 #include "dialect/shim.h"
 #include "passes/emit/tensors.h"
+#include "passes/ops/sizes.h"
 #include "passes/ops/structured.h"
 
 // An op whose kernel may compute its operands.
@@ -10,7 +11,7 @@ typedef struct Reader {
   int64_t order;
   struct Reader *root; // whose kernel it is in
   int weight;          // of a root's whole kernel
-  bool repeats;        // the kernel reads an element of it more than once
+  bool repeats;        // the kernel computes an element of it more than once
   bool skips;          // or some not at all
 } Reader;
 
@@ -116,6 +117,24 @@ static MlirOpOperand only_reading_use(Value value) {
   return found;
 }
 
+// The loop of the result's last dimension, or -1.
+static int column_loop(const Structured *op) {
+  int rank = structured_result_rank(op);
+  return rank > 0 ? structured_loop_of(op, op->inputs, rank - 1) : -1;
+}
+
+// Whether an operand follows that loop with another dimension than its own last.
+static bool transposes(MlirOperation operation) {
+  Structured op;
+  if (!structured_decode(operation, &op) || !op.maps.ptr || column_loop(&op) < 0)
+    return false;
+  for (int i = 0; i < op.inputs; i++)
+    for (int d = 0; d + 1 < rank_of(ir_operand(operation, i)); d++)
+      if (structured_loop_of(&op, i, d) == column_loop(&op))
+        return true;
+  return false;
+}
+
 static void note_how_it_reads(MlirOperation user, int operand, Reader *reader) {
   Structured op;
   reader->skips |= ir_is(user, "tensor.extract_slice");
@@ -128,22 +147,31 @@ static void note_how_it_reads(MlirOperation user, int operand, Reader *reader) {
     reader->skips |= loop < 0 ? mlirShapedTypeGetDimSize(type, d) != 1 : followed >> loop & 1;
     followed |= loop < 0 ? 0 : (uint64_t)1 << loop;
   }
+  // What is the same in all columns is computed once for them, if theirs is the innermost loop.
+  if (column_loop(&op) >= 0 && !transposes(user))
+    followed |= (uint64_t)1 << column_loop(&op);
   // A reduction reads its start once.
   reader->repeats |= operand < op.inputs && __builtin_popcountll(followed) < op.loops;
 }
 
-static bool is_dear(MlirOperation op) {
-  static const char *const NAMES[] = {"arith.divf",       "arith.remf",      "arith.divsi",
-                                      "arith.divui",      "arith.remsi",     "arith.remui",
-                                      "arith.floordivsi", "arith.ceildivsi", "arith.ceildivui"};
-  for (MlirOperation inner = op; inner.ptr; inner = ir_next_under(op, inner)) {
-    if (ir_in_dialect(inner, "math") || ir_in_dialect(inner, "complex"))
-      return true;
-    for (int i = 0; i < COUNT_OF(NAMES); i++)
-      if (ir_is(inner, NAMES[i]))
-        return true;
-  }
-  return false;
+static bool only_moves_rows(MlirOperation op) {
+  Structured map;
+  return is_view(op) || ir_is(op, "tensor.splat") ||
+         (structured_decode(op, &map) && structured_moved_operand(&map) >= 0 && !transposes(op));
+}
+
+// Then reading its result again costs no more than reading a stored copy.
+static bool takes_stored_rows(MlirOperation operation) {
+  GatherOp op;
+  OpShapes shapes;
+  ShapeRule rule;
+  op_decode(operation, &op);
+  sizes_read(operation, &op, false, &shapes);
+  MlirOperation table = ir_producer(op.operands[ROLE_DATA]);
+  for (int steps = 0; is_view(table) && steps < LONGEST_LOOK_BACK; steps++)
+    table = ir_producer(ir_operand(table, 0));
+  return !(table.ptr && is_map(table)) && rules_resolve(&op, &shapes, &rule) &&
+         rule.gathered.rank > 0 && rule.gathered.at[rule.gathered.rank - 1].of == ROLE_DATA;
 }
 
 // Then its reader's innermost loop would divide, or jump through memory.
@@ -156,26 +184,13 @@ static bool changes_the_last_dimension(MlirOperation op) {
   return ir_is(op, "tensor.reshape");
 }
 
-// Whether an operand follows the result's last dimension with another than its own last.
-static bool transposes(MlirOperation op) {
-  Structured map;
-  if (!structured_decode(op, &map) || !map.maps.ptr || map.loops == 0)
-    return false;
-  int column = structured_loop_of(&map, map.inputs, map.loops - 1);
-  for (int i = 0; i < map.inputs; i++)
-    for (int d = 0; d + 1 < rank_of(ir_operand(op, i)); d++)
-      if (structured_loop_of(&map, i, d) == column)
-        return true;
-  return false;
-}
-
 static bool is_worth_fusing(MlirOperation op, const Reader *place) {
   if (is_view(op))
     return !changes_the_last_dimension(op);
   // A gather must meet each of its indices.
   if (ir_in_dialect(op, "gather"))
-    return !place->skips;
-  return !place->repeats || !(is_dear(op) || transposes(op));
+    return !place->skips && (!place->repeats || takes_stored_rows(op));
+  return !place->repeats || only_moves_rows(op);
 }
 
 static bool can_fail_on_elements(MlirOperation op) {
@@ -214,7 +229,8 @@ static void defer(Choosing *c, MlirOperation op, bool is_in_table, int64_t order
 static int64_t settle(Choosing *c, MlirOperation op, int64_t first_failure) {
   int64_t order = c->next_order--;
   bool is_gather = is_plain_copy(op);
-  bool may_wait = is_gather || ((is_view(op) || is_map(op)) && fits_a_register(ir_result(op)));
+  bool may_wait = is_gather || ((is_view(op) || is_map(op) || ir_is(op, "tensor.splat")) &&
+                                fits_a_register(ir_result(op)));
   Structured structured;
   Reader place;
   if (may_wait && !is_gather && is_only_read_as_table(c->l, ir_result(op))) {

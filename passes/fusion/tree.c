@@ -59,6 +59,11 @@ static MlirAttribute repeated_number(Value value, const Element *element) {
   return fits ? mlirDenseElementsAttrGetSplatValue(all) : mlirAttributeGetNull();
 }
 
+static Source *add_splat(Lowering *l, Tree *tree, Value value, Scalar element) {
+  Source splat = {.kind = SOURCE_SPLAT, .splat = element};
+  return values_get_shape(l, value, &splat.shape) ? add_source(l, tree, &splat) : NULL;
+}
+
 static Source *add_stored(Lowering *l, Tree *tree, Value value, bool is_in_table) {
   Buffer buffer;
   Placement placement;
@@ -67,11 +72,8 @@ static Source *add_stored(Lowering *l, Tree *tree, Value value, bool is_in_table
   if (is_in_table && l->frame->place_tensor(l, value, &buffer, &placement))
     return add_memory(l, tree, &buffer, &placement, true);
   MlirAttribute repeated = repeated_number(value, &buffer.element);
-  if (!is_in_table && repeated.ptr)
-    return add_source(l, tree,
-                      &(Source){.kind = SOURCE_SPLAT,
-                                .shape = buffer,
-                                .splat = scalar_of_constant(l->b, buffer.element.type, repeated)});
+  if (repeated.ptr)
+    return add_splat(l, tree, value, scalar_of_constant(l->b, buffer.element.type, repeated));
   return values_get(l, value, &buffer) ? add_buffer(l, tree, &buffer) : NULL;
 }
 
@@ -251,6 +253,8 @@ static Source *grow(Lowering *l, Tree *tree, Value value, bool is_in_table) {
   tree->weight += deferral->is_in_table ? 0 : deferral->weight;
   if (ir_in_dialect(op, "gather"))
     return add_deferred_gather(l, tree, op, deferral->order);
+  if (ir_is(op, "tensor.splat"))
+    return add_splat(l, tree, value, scalar_of_native(l->b, ir_operand(op, 0)));
   return structured_decode(op, &structured) ? add_structured(l, tree, structured, NULL, is_in_table)
                                             : add_view(l, tree, op, is_in_table);
 }

@@ -57,6 +57,16 @@ MlirValue reify_size(MlirOperation operation, int result, int dimension, Inserti
              : (Value){0};
 }
 
+MlirValue reify_asked_size(MlirOperation dim, InsertionPoint at) {
+  Value result = ir_operand(dim, 0);
+  GatherOp op;
+  int64_t d;
+  if (!op_decode(ir_producer(result), &op) || op_has(&op, ROLE_AXIS) ||
+      !is_known(ir_operand(dim, 1), &d) || d < 0 || d > MAX_RANK)
+    return (Value){0};
+  return reify_size(ir_producer(result), (int)mlirOpResultGetResultNumber(result), (int)d, at);
+}
+
 SizeFacts reify_facts(MlirOperation operation, int result, int dimension) {
   GatherOp op;
   OpShapes shapes;

@@ -217,12 +217,21 @@ template <typename Op> LogicalResult canonicalizeInC(Op op, PatternRewriter &rew
       fold_canonicalize(wrap(op.getOperation()), wrap(static_cast<RewriterBase *>(&rewriter))));
 }
 
+// Otherwise the sizes that tiling asks for would keep the whole op alive beside its tiles.
+LogicalResult askOperands(tensor::DimOp dim, PatternRewriter &rewriter) {
+  Value size = unwrap(reify_asked_size(wrap(dim.getOperation()), Insertion(rewriter).point()));
+  if (size)
+    rewriter.replaceOp(dim, size);
+  return success(size != nullptr);
+}
+
 template <typename... Ops> void extendTensorOps(GatherDialect &dialect) {
   (Ops::template attachInterface<Reification<Ops>, Bounds<Ops>, Bufferization<Ops>>(
        *dialect.getContext()),
    ...);
   dialect.addCanonicalizationPatterns = [](RewritePatternSet &patterns) {
     (patterns.add(canonicalizeInC<Ops>), ...);
+    patterns.add(askOperands);
   };
 }
 

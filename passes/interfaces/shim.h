@@ -35,6 +35,10 @@ void interfaces_load_dialects(MlirContext context);
 // A result's size, computed from the operands. Null if they do not determine it.
 MlirValue reify_size(MlirOperation op, int result, int dimension, InsertionPoint at);
 
+// The same for a tensor.dim of a gather op's result, if it takes no element to tell. Otherwise
+// null.
+MlirValue reify_asked_size(MlirOperation dim, InsertionPoint at);
+
 // A result's size lies in [low, high]. With a tensor, it is that dimension of it plus a constant,
 // or at most that.
 typedef struct {

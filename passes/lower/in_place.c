@@ -11,6 +11,7 @@
 #include "passes/lower/host_frame.h"
 #include "passes/lower/self_contained.h"
 #include "passes/target/buffers.h"
+#include "passes/target/c_library.h"
 #include "passes/target/checks.h"
 #include "passes/target/memrefs.h"
 
@@ -52,7 +53,17 @@ static bool lower_gather(Lowering *l) {
   return true;
 }
 
+// Upstream would print its message on standard output, and abort before that is flushed.
+static void abort_for_assertion(Lowering *l) {
+  EMIT_IF(l->b, logical_not(l->b, ir_operand(l->op, 0)))
+    abort_with(l, lowering_string(l, mlirStringAttrGetValue(ir_attribute(l->op, "msg"))));
+  lowering_record(l, &l->replaced, l->op.ptr);
+}
+
 static bool lower_op(Lowering *l) {
+  if (l->options->aborts && l->names_symbols && ir_is(l->op, "cf.assert") &&
+      ir_attribute(l->op, CHECKS_A_GATHER).ptr)
+    abort_for_assertion(l);
   if (!ir_in_dialect(l->op, "gather"))
     return true;
   return l->names_symbols ? lower_gather(l) : self_contained_lower(l, lower_gather);

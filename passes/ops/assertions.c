@@ -1,12 +1,15 @@
 #include "passes/ops/assertions.h"
 
+#include "passes/ops/marks.h"
+
 void assert_that(Builder *b, Value condition, const char *message) {
   if (is_exactly(condition, 1))
     return;
   Text text = ir_location_text(b->location);
   text_append(&text, "%s", message);
   CREATE(b, "cf.assert", .operands = {condition},
-         .attributes = {{"msg", string_attribute(b, text.chars)}});
+         .attributes = {{"msg", string_attribute(b, text.chars)},
+                        {CHECKS_A_GATHER, unit_attribute(b, true)}});
 }
 
 // An assertion's message is fixed, so it shows only the sizes that are known now.

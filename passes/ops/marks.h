@@ -14,6 +14,8 @@
 // On a gather op, between bufferization's analysis and its rewrite: it may write where its result
 // is inserted.
 #define WRITES_DESTINATION "gather.writes_destination"
+// On a cf.assert that stands for one of a gather op's own checks.
+#define CHECKS_A_GATHER "gather.check"
 // Upstream's own, on an allocation that its deallocation must leave alone.
 #define IS_RELEASED "bufferization.manual_deallocation"
 

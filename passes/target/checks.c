@@ -1,8 +1,9 @@
 #include "passes/target/checks.h"
 
-#include "passes/target/abort.h"
+#include "passes/target/c_library.h"
 
 #include <inttypes.h>
+#include <mlir-c/Dialect/LLVM.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -53,7 +54,8 @@ void check_fail(Lowering *l, const Message *message) {
     HOOK(l, "note", VOID, message->values[i]);
   HOOK(l, "fail", VOID, lowering_string(l, ir_string(message->format.chars)));
   if (l->options->aborts && l->names_symbols)
-    abort_with_failure(l);
+    abort_with(l, lowering_call(l, HOOK_PREFIX "failure", mlirLLVMPointerTypeGet(l->b->context, 0),
+                                0, NULL));
 }
 
 void check_message(Lowering *l, Value condition, const Message *message) {

@@ -149,6 +149,8 @@ static bool lower_splat(Lowering *l) {
   Buffer result;
   if (!values_create_result(l, 0, rank, sizes, &result))
     return false;
+  if (lowering_deferral(l, l->op))
+    return true;
   Buffer scalar = values_box(l, ir_operand(l->op, 0));
   walk_fill(l, &result, &scalar);
   return true;

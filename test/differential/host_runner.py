@@ -15,17 +15,17 @@ BUFFERIZE = (
     "func.func(convert-elementwise-to-linalg),"
     "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops}"
 )
-TILE, LOOPS = "transform-interpreter", "gather-to-loops{abort}"
+TILE, LOOPS, FREE = "transform-interpreter", "gather-to-loops{abort}", "buffer-deallocation-pipeline"
 # The "host" path takes these in turn, one for each batch.
 ORDERS = [
     f"{TILE},{BUFFERIZE},{LOOPS}",
-    f"{LOOPS},{BUFFERIZE}",
-    f"{BUFFERIZE},gather-to-linalg",
+    f"{LOOPS},{BUFFERIZE},{FREE}",
+    f"{BUFFERIZE},gather-to-linalg,{FREE}",
     "gather-fuse,func.func(gather-to-loops)",
-    f"{BUFFERIZE},{LOOPS}",
+    f"{BUFFERIZE},{FREE},{LOOPS}",
     f"{TILE},{BUFFERIZE},gather-to-linalg",
     f"{TILE},{LOOPS}",
-    f"{BUFFERIZE},func.func(gather-to-loops)",
+    f"{BUFFERIZE},func.func(gather-to-loops),{FREE}",
 ]
 
 

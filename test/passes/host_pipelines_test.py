@@ -11,8 +11,8 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from gather_api import BUILD, Module
-from helpers import LLVM_TOOLS, ROOT, InEmptyFolder
+from gather_api import BUILD, Module, single_op
+from helpers import LLVM_TOOLS, ROOT, InEmptyFolder, tool
 
 EXAMPLE = ROOT / "docs/examples/host_pipeline"
 MODEL = (EXAMPLE / "model.mlir").read_text()
@@ -38,7 +38,7 @@ LOWERINGS = [LOOPS, f"func.func({LOOPS})", "gather-to-linalg"]
 ORDERS = [
     f"{DECOMPOSE},{{}},{PREPARE},{BUFFERIZE},{FREE_EARLY},{FINISH}",
     f"{DECOMPOSE},{PREPARE},{BUFFERIZE},{{}},canonicalize,cse,{FREE_EARLY},{FINISH}",
-    f"{PREPARE},{TILE},{{}},canonicalize,cse,{BUFFERIZE},{FREE},gather-to-llvm",
+    f"{PREPARE},{TILE},{{}},canonicalize,cse,{BUFFERIZE},{FREE},func.func(llvm-request-c-wrappers),gather-to-llvm",
     f"inline,gather-fuse,{PREPARE},{TILE},{BUFFERIZE},{HOIST},{FREE_EARLY},{{}},canonicalize,{FINISH}",
 ]
 
@@ -105,6 +105,30 @@ class Pipelines(InEmptyFolder):
         self.assertEqual((done.returncode, done.stdout), (-signal.SIGABRT, ""))
         # The sixth index is the second of its tile.
         self.assertRegex(done.stderr, r"\A<stdin>:5:11: indices\[1\] = 135 is not in \[0, 100\)\n\Z")
+
+    def test_abort_for_a_shape_that_tiles_would_hide(self):
+        text = MODEL.replace("%groups: tensor<2x8xi64>", "%groups: tensor<?x8xi64>")
+        text = text.replace("tensor<2x8xi64>) -> tensor<2x4xf32>", "tensor<?x8xi64>) -> tensor<2x4xf32>")
+        one = (
+            "%groups = tensor.extract_slice %both[0, 0] [%one, 8] [1, 1] : tensor<2x8xi64> to tensor<?x8xi64>"
+        )
+        text = text.replace("%groups = arith", "%one = arith.constant 1 : index %both = arith")
+        build(text.replace("%means = call", one + " %means = call"), DOCUMENTED)
+        done = subprocess.run("./model", capture_output=True, text=True, check=False)
+        self.assertEqual(done.returncode, -signal.SIGABRT)
+        self.assertIn("rule G5", done.stderr)
+
+    def test_deallocation_takes_every_kernel(self):
+        """With open sizes all the strategies are there. It refuses an op whose effects are unknown."""
+        lowering = "gather-to-loops{cpu=x86-64-v4 triple=x86_64-linux-gnu}"
+        types = ["tensor<?x?xf32>", "tensor<?xi32>"]
+        for text in [
+            single_op("gather.take %0[%1]", types, types[0]),
+            single_op("gather.take_grad %0, %1[%2]", [types[0], *types], types[0]),
+        ]:
+            for passes in (lowering, f"func.func({lowering})"):
+                pipeline = f"--pass-pipeline=builtin.module({passes},{BUFFERIZE},{FREE})"
+                self.assertIn("sfence", tool("gather-opt", pipeline, given=text))
 
     def test_a_host_that_runs_on_reads_zeros(self):
         bad = with_open_sizes(MODEL).replace("[3, 14,", "[-3, 14,")

@@ -29,7 +29,12 @@ func.func @main(%row: tensor<6xf16>, %ids: tensor<4xi64>) -> tensor<RESULT> {{
     %y = arith.addf %x, %number : f32
     linalg.yield %y : f32
   }} -> tensor<{ROWS}x6xf32>
-  %split = tensor.expand_shape %numbered [[0], [1, 2]] output_shape [{ROWS}, 2, 3]
+  %half = arith.constant 0.5 : f32
+  %halves = tensor.splat %half : tensor<{ROWS}x6xf32>
+  %twos = arith.constant dense<2.0> : tensor<{ROWS}x6xf32>
+  %halved = arith.mulf %numbered, %halves : tensor<{ROWS}x6xf32>
+  %same = arith.mulf %halved, %twos : tensor<{ROWS}x6xf32>
+  %split = tensor.expand_shape %same [[0], [1, 2]] output_shape [{ROWS}, 2, 3]
       : tensor<{ROWS}x6xf32> into tensor<{ROWS}x2x3xf32>
   %sliced = tensor.extract_slice %split[0, 0, 0] [{ROWS}, 2, 2] [1, 1, 2]
       : tensor<{ROWS}x2x3xf32> to tensor<{ROWS}x2x2xf32>
@@ -137,6 +142,18 @@ class Readers(unittest.TestCase):
             found = Module(program.text).function(BACKEND).check(*arrays)
             np.testing.assert_array_equal(found[0], program.results[0].array)
             self.assertEqual(allocations(program.text), 0)
+
+    def test_what_a_matmul_would_compute_again_and_again_is_stored(self):
+        left, ids = whole_functions.numbers(8, 8), whole_functions.ids(20, 8)
+        for take, table, stored in [
+            (lambda p, t, i: p.take(t, i), whole_functions.numbers(20, 8), 0),
+            (lambda p, t, i: p.take(t, i, 1), whole_functions.numbers(8, 20), 1),
+            (lambda p, t, i: p.take(p.convert(t), i), whole_functions.numbers(20, 8, dtype="f2"), 1),
+        ]:
+            program = whole_functions.program(
+                lambda p, x, t, i, take=take: p.contract("mk,kn->mn", x, take(p, t, i)), left, table, ids
+            )
+            self.assertEqual(allocations(program.text), stored)
 
     def test_more_tables_than_one_kernel_can_bind(self):
         def summed(p, *given):

@@ -43,6 +43,28 @@ func.func @sizes_are_still_checked(%a: tensor<?xf32>, %b: tensor<?xf32>, %i: ten
   return %r : tensor<5xf32>
 }
 
+// CHECK-LABEL: @used_twice_and_scaled(
+// CHECK-SAME: -> tensor<5x8xf32>
+// CHECK-NOT: 1000x
+// CHECK: gather.take %arg0
+// CHECK-SAME: -> tensor<5x8xf16>
+// CHECK-NOT: {{1000x|gather.take}}
+// CHECK: return
+!wide = tensor<1000x8xf32>
+func.func @used_twice_and_scaled(%t: tensor<1000x8xf16>, %i: tensor<5xi64>, %x: f32, %bias: tensor<8xf32>) -> tensor<5x8xf32> {
+  %wide = arith.extf %t : tensor<1000x8xf16> to !wide
+  %minus = arith.negf %wide : !wide
+  %size = arith.maximumf %wide, %minus : !wide
+  %xs = tensor.splat %x : !wide
+  %threes = arith.constant dense<3.0> : !wide
+  %empty = tensor.empty() : !wide
+  %biases = linalg.broadcast ins(%bias : tensor<8xf32>) outs(%empty : !wide) dimensions = [0]
+  %scaled = math.fma %size, %xs, %biases : !wide
+  %table = arith.divf %scaled, %threes : !wide
+  %r = gather.take %table[%i] : (!wide, tensor<5xi64>) -> tensor<5x8xf32>
+  return %r : tensor<5x8xf32>
+}
+
 // A bad index must give 0, and not exp(0).
 // CHECK-LABEL: @zero_stays_zero
 // CHECK-NEXT: math.exp %arg0

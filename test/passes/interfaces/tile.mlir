@@ -25,6 +25,26 @@ module attributes {transform.with_named_sequence} {
 
 // -----
 
+// No size that the tiling asks for keeps the whole take alive.
+// CHECK-LABEL: @fused_with_open_sizes
+// CHECK-NOT: gather.take
+// CHECK: scf.forall
+// CHECK: gather.take
+module attributes {transform.with_named_sequence} {
+  func.func @fused_with_open_sizes(%t: tensor<?x64xf32>, %ids: tensor<?xi64>, %w: tensor<64x32xf32>, %o: tensor<?x32xf32>) -> tensor<?x32xf32> {
+    %x = gather.take %t[%ids] : (tensor<?x64xf32>, tensor<?xi64>) -> tensor<?x64xf32>
+    %y = linalg.matmul ins(%x, %w : tensor<?x64xf32>, tensor<64x32xf32>) outs(%o : tensor<?x32xf32>) -> tensor<?x32xf32>
+    return %y : tensor<?x32xf32>
+  }
+  transform.named_sequence @__transform_main(%m: !transform.any_op {transform.readonly}) {
+    %mm = transform.structured.match ops{["linalg.matmul"]} in %m : (!transform.any_op) -> !transform.any_op
+    %tiled, %loop = transform.structured.fuse %mm tile_sizes [8] {use_forall} : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    transform.yield
+  }
+}
+
+// -----
+
 // The producers of the indices and of the table's columns go into the tile too.
 // CHECK-LABEL: @with_producers
 // CHECK: scf.for
