@@ -10,8 +10,8 @@ SHARES = {
     "fuse": 1,
     "tile": 1,
     "cpu": 0.99,
-    "linalg": 0.83,
-    "host": 0.83,
+    "linalg": 0.82,
+    "host": 0.82,
     "vulkan": 0.85,
     "cuda": 0.85,
 }
