@@ -3,7 +3,7 @@
 #include "passes/emit/numbers.h"
 #include "passes/emit/scalars.h"
 #include "passes/ops/index_rule.h"
-#include "passes/ops/marks.h"
+#include "passes/ops/scratch.h"
 
 #include <mlir-c/AffineExpr.h>
 #include <mlir-c/AffineMap.h>
@@ -88,18 +88,12 @@ Value form_output(const Form *f, int which, int rank, const Value *sizes, MlirTy
 }
 
 Value form_scratch(const Form *f, int rank, const Value *sizes, MlirType element) {
-  if (!f->destinations[0].ptr)
-    return build_empty(f->b, rank, sizes, element);
-  Value memref = build_allocation(f->b, rank, sizes, element);
-  mlirOperationSetAttributeByName(ir_producer(memref), ir_string(IS_RELEASED),
-                                  unit_attribute(f->b, true));
-  return memref;
+  return (f->destinations[0].ptr ? build_allocation : build_empty)(f->b, rank, sizes, element);
 }
 
 void form_release(const Form *f, Value scratch) {
   if (is_memref(scratch))
-    CREATE(f->b, "memref.dealloc", .operands = {scratch},
-           .attributes = {{IS_RELEASED, unit_attribute(f->b, true)}});
+    scratch_release(f->b, ir_producer(scratch));
 }
 
 // Whether something holds for each element. On memrefs, plain loops need no memory for the answer.

@@ -10,8 +10,8 @@ bool to_llvm(MlirOperation module);
 #define BUFFERIZE                                                                                  \
   "convert-elementwise-to-linalg,empty-tensor-to-alloc-tensor,"                                    \
   "one-shot-bufferize{bufferize-function-boundaries allow-return-allocs-from-loops "               \
-  "function-boundary-type-conversion=identity-layout-map}"
-#define TO_LOOPS "convert-bufferization-to-memref,convert-linalg-to-loops,expand-strided-metadata"
+  "function-boundary-type-conversion=identity-layout-map},convert-bufferization-to-memref"
+#define TO_LOOPS "convert-linalg-to-loops,expand-strided-metadata"
 #define EXPAND_SCALARS                                                                             \
   "lower-affine,convert-complex-to-standard,arith-expand{include-bf16},convert-math-to-llvm,"      \
   "convert-math-to-libm,convert-complex-to-llvm,convert-index-to-llvm"

@@ -1,6 +1,7 @@
 #include "passes/lower/host_frame.h"
 
 #include "passes/emit/scalars.h"
+#include "passes/ops/scratch.h"
 #include "passes/target/memrefs.h"
 #include "passes/target/values.h"
 
@@ -51,8 +52,7 @@ static bool place_tensor(Lowering *l, Value tensor, const Buffer *shape, Placeme
 }
 
 static void release(Lowering *l, MlirOperation allocation) {
-  CREATE(l->b, "memref.dealloc", .operands = {ir_result(allocation)},
-         .attributes = {{IS_RELEASED, unit_attribute(l->b, true)}});
+  scratch_release(l->b, allocation);
 }
 
 const Frame IN_A_HOST = {.all_passed = all_passed,

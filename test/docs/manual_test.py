@@ -68,7 +68,8 @@ class Manual(InEmptyFolder):
         for page in PAGES:
             for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
                 text = (page.parent / path if path else page).read_text()
-                headings = [h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.MULTILINE)]
+                headings = re.findall(r"^#+ (.*)", text.lower().replace("`", ""), re.MULTILINE)
+                headings = [heading.replace(" ", "-") for heading in headings]
                 self.assertIn(anchor, ["", *headings], page)
 
     def test_rules(self):

@@ -130,6 +130,17 @@ class Pipelines(InEmptyFolder):
                 pipeline = f"--pass-pipeline=builtin.module({passes},{BUFFERIZE},{FREE})"
                 self.assertIn("sfence", tool("gather-opt", pipeline, given=text))
 
+    def test_scratch_is_freed_once_when_its_size_folds(self):
+        text = """func.func @main(%g: tensor<2x4xf16>, %t: tensor<6x4xf16>, %i: tensor<2xi32>) -> tensor<?x4xf16> {
+          %any = tensor.cast %t : tensor<6x4xf16> to tensor<?x4xf16>
+          %r = gather.take_grad %g, %any[%i] : (tensor<2x4xf16>, tensor<?x4xf16>, tensor<2xi32>) -> tensor<?x4xf16>
+          return %r : tensor<?x4xf16>
+        }"""
+        for lowering in LOWERINGS:
+            freed = tool("gather-opt", f"--pass-pipeline=builtin.module({BUFFERIZE},{lowering},{FREE})", given=text)
+            self.assertEqual(freed.count("memref.dealloc"), freed.count("memref.alloc(") - 1, freed)
+            self.assertIn("memref.dealloc", freed)
+
     def test_a_host_that_runs_on_reads_zeros(self):
         bad = with_open_sizes(MODEL).replace("[3, 14,", "[-3, 14,")
         for order in ORDERS[:2]:
