@@ -52,6 +52,7 @@ class Clause<dag declared, string written> {
 def Axis : Clause<(ins DefaultValuedAttr<I64Attr, "0">:$axis), "`axis` `(` $axis `)`">;
 def BatchDims : Clause<(ins DefaultValuedAttr<I64Attr, "0">:$batch_dims),
                        "`batch_dims` `(` $batch_dims `)`">;
+def Size : Clause<(ins DefaultValuedAttr<I64Attr, "1">:$size), "`size` `(` $size `)`">;
 // Optional only because an oilist demands it; the verifier requires the operand.
 def AxisOperand : Clause<(ins Optional<AnyTensor>:$axis), "`axis` `(` $axis `)`">;
 def Offsets : Clause<(ins Optional<AnyTensor>:$offsets), "`offsets` `(` $offsets `)`">;
@@ -92,6 +93,8 @@ def Gather_DynamicTakeOp
     : ForwardOp<"dynamic_take", "Slices along a run-time axis", [AxisOperand, BatchDims]>;
 def Gather_ElementsOp : ForwardOp<"elements", "One element for each index", [Axis]>;
 def Gather_NdOp : ForwardOp<"nd", "One slice for each tuple of indices", [BatchDims]>;
+def Gather_WindowsOp
+    : ForwardOp<"windows", "Consecutive slices from each index on", [Axis, BatchDims, Size]>;
 def Gather_BagOp
     : Gather_Op<"bag", "Rows, reduced in bags", (ins Gather_Reduction:$reduction), "$reduction",
                 [Offsets, Weights], [AttrSizedOperandSegments]>;
@@ -120,6 +123,7 @@ def Gather_IntoOp : Op<Gather_Dialect, "into", [AttrSizedOperandSegments]> {
       Read<Optional<AnyMemRef>>:$axis_from, Read<Optional<AnyMemRef>>:$offsets,
       Read<Optional<AnyMemRef>>:$weights, Arg<Variadic<AnyMemRef>, "", [MemWrite]>:$outs,
       DefaultValuedAttr<I64Attr, "0">:$axis, DefaultValuedAttr<I64Attr, "0">:$batch_dims,
+      OptionalAttr<I64Attr>:$size,
       DefaultValuedAttr<Gather_Reduction, "::mlir::gather::Reduction::Sum">:$reduction,
       UnitAttr:$wrap_negative,
       DefaultValuedAttr<Gather_OutOfRange, "::mlir::gather::OutOfRange::Error">:$out_of_range);
@@ -127,7 +131,7 @@ def Gather_IntoOp : Op<Gather_Dialect, "into", [AttrSizedOperandSegments]> {
   let assemblyFormat = [{
     $kind $data `[` $indices `]` oilist(`grad` `(` $grad `)` | `reduction` `(` $reduction `)`
       | `axis` `(` $axis `)` | `axis_from` `(` $axis_from `)` | `batch_dims` `(` $batch_dims `)`
-      | `offsets` `(` $offsets `)` | `weights` `(` $weights `)`
+      | `size` `(` $size `)` | `offsets` `(` $offsets `)` | `weights` `(` $weights `)`
       | `wrap_negative` $wrap_negative | `out_of_range` `(` $out_of_range `)`)
     `outs` `(` $outs `)` attr-dict `:` functional-type(operands, results)}];
   let hasVerifier = 1;

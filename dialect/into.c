@@ -36,8 +36,10 @@ static bool decode(MlirOperation operation, GatherOp *op, Error *error) {
   op->wrap_negative = ir_attribute(operation, "wrap_negative").ptr != NULL;
   op->out_of_range = (OutOfRange)integer_or_zero(operation, "out_of_range");
   op->reduction = (Reduction)integer_or_zero(operation, "reduction");
-  if ((op->axis && !op_takes_axis_attribute(op)) || (op->batch_dims && !op_takes_batch_dims(op)) ||
-      (op->reduction && !op_has_bags(op)))
+  bool has_size = ir_attribute(operation, "size").ptr;
+  op->window = has_size ? integer_or_zero(operation, "size") : 1;
+  if ((has_size && !op_has_window(op)) || (op->axis && !op_takes_axis_attribute(op)) ||
+      (op->batch_dims && !op_takes_batch_dims(op)) || (op->reduction && !op_has_bags(op)))
     return FAIL(error, "rule M1: '%s' does not take all of these clauses", name.chars);
   return true;
 }

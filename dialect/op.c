@@ -25,7 +25,7 @@ bool op_of_name(MlirStringRef name, GatherOp *out_op, bool *out_has_role) {
   const OpKind *kind = op_kind_find(name);
   if (!kind)
     return false;
-  *out_op = (GatherOp){.kind = kind};
+  *out_op = (GatherOp){.kind = kind, .window = 1};
   out_has_role[ROLE_GRAD] = kind->parts & HAS_GRAD;
   out_has_role[ROLE_DATA] = out_has_role[ROLE_INDICES] = true;
   out_has_role[ROLE_AXIS] = kind->parts & HAS_AXIS_OPERAND;
@@ -56,6 +56,8 @@ static bool decode(MlirStringRef name, const Source *source, GatherOp *op) {
     op->axis = integer_or_zero(source, "axis");
   if (op_takes_batch_dims(op))
     op->batch_dims = integer_or_zero(source, "batch_dims");
+  if (op_has_window(op) && attribute(source, "size").ptr)
+    op->window = integer_or_zero(source, "size");
   return op_has(op, ROLE_INDICES) && op_has(op, ROLE_AXIS) == present[ROLE_AXIS];
 }
 

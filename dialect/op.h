@@ -11,6 +11,7 @@ typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX } Reduction;
 typedef struct {
   const OpKind *kind;
   int64_t axis, batch_dims; // as written, so perhaps negative
+  int64_t window;           // its size, in an op that has one
   bool wrap_negative;
   OutOfRange out_of_range;
   Reduction reduction;
@@ -38,6 +39,11 @@ static inline bool op_takes_axis_attribute(const GatherOp *op) {
 }
 static inline bool op_takes_batch_dims(const GatherOp *op) {
   return op->kind->parts & HAS_BATCH_DIMS;
+}
+static inline bool op_has_window(const GatherOp *op) { return op->kind->parts & HAS_WINDOW; }
+// How many places at the end of the axis no index may name, since its window would not fit.
+static inline int64_t op_overhang(const GatherOp *op) {
+  return op_has_window(op) ? op->window - 1 : 0;
 }
 static inline bool op_has_tuples(const GatherOp *op) { return op->kind->addressing->has_tuples; }
 static inline int op_result_count(const GatherOp *op) {

@@ -52,9 +52,9 @@ static bool resolve_axis(ShapeRule *rule, Error *error) {
   return true;
 }
 
-// data[:axis] + indices[b:] + data[axis+1:]
-static bool take_rule(ShapeRule *rule, Error *error) {
-  int r = rule->choice.ranks[ROLE_DATA], q = rule->choice.ranks[ROLE_INDICES];
+// data[:axis] + indices[b:]
+static bool take_up_to_indices(ShapeRule *rule, Error *error) {
+  int q = rule->choice.ranks[ROLE_INDICES];
   int64_t written = rule->choice.batch_dims;
   if (!resolve_axis(rule, error))
     return false;
@@ -66,7 +66,31 @@ static bool take_rule(ShapeRule *rule, Error *error) {
   take_batch_dimensions(rule);
   take_dimensions(rule, ROLE_DATA, b, axis);
   take_dimensions(rule, ROLE_INDICES, b, q);
-  take_dimensions(rule, ROLE_DATA, axis + 1, r);
+  return true;
+}
+
+// data[:axis] + indices[b:] + data[axis+1:]
+static bool take_rule(ShapeRule *rule, Error *error) {
+  if (!take_up_to_indices(rule, error))
+    return false;
+  take_dimensions(rule, ROLE_DATA, rule->axes.axis + 1, rule->choice.ranks[ROLE_DATA]);
+  return true;
+}
+
+// data[:axis] + indices[b:] + [size] + data[axis+1:]
+static bool windows_rule(ShapeRule *rule, Error *error) {
+  int64_t size = rule->choice.window;
+  REQUIRE(1 <= size && size <= MAX_WINDOW, "rule W1: size %" PRId64 " is not in [1, %d]", size,
+          MAX_WINDOW);
+  if (!take_up_to_indices(rule, error))
+    return false;
+  bound(rule, (Bound){.left = exactly(size),
+                      .right = size_of(ROLE_DATA, rule->axes.axis),
+                      .may_be_less = true,
+                      .message = "rule W2: a window of %s does not fit an axis of %s"});
+  rule->window_place = rule->taken.rank;
+  append(&rule->taken, exactly(size));
+  take_dimensions(rule, ROLE_DATA, rule->axes.axis + 1, rule->choice.ranks[ROLE_DATA]);
   return true;
 }
 
@@ -114,6 +138,7 @@ static bool nd_rule(ShapeRule *rule, Error *error) {
 }
 
 static const Addressing TAKE = {.name = "take", .shape_rule = take_rule};
+static const Addressing WINDOWS = {.name = "windows", .shape_rule = windows_rule};
 static const Addressing ELEMENTS = {.name = "elements", .shape_rule = elements_rule};
 static const Addressing ND = {.name = "nd", .has_tuples = true, .shape_rule = nd_rule};
 
@@ -127,6 +152,7 @@ static const OpKind KINDS[] = {
    .adjoint = "gather.elements_grad"},
   {"gather.nd",                &ND,       ACTION_COPY,            HAS_BATCH_DIMS,
    .adjoint = "gather.nd_grad", .without_tuples = "gather.take"},
+  {"gather.windows",           &WINDOWS,  ACTION_COPY,            HAS_AXIS | HAS_BATCH_DIMS | HAS_WINDOW},
   {"gather.bag",               &TAKE,     ACTION_BAG,             HAS_BAGS,
    .adjoint = "gather.take_grad", .sparse_adjoint = "gather.sparse_grad"}, // of its bag_spread
   {"gather.take_grad",         &TAKE,     ACTION_GRADIENT,        HAS_GRAD | HAS_AXIS | HAS_BATCH_DIMS,
@@ -206,6 +232,7 @@ static void state_results(Action action, ShapeRule *rule) {
 static void begin(const Choice *choice, ShapeRule *rule) {
   rule->choice = *choice;
   rule->axes = (Axes){.tuple = 1};
+  rule->window_place = NO_PLACE;
   rule->checks_passed = rule->bound_count = rule->match_count = 0;
   rule->taken.rank = rule->gathered.rank = rule->results[0].rank = rule->results[1].rank = 0;
   for (int d = 0; d < MAX_RANK; d++)

@@ -29,6 +29,7 @@ enum {
   HAS_AXIS_OPERAND = 1 << 2,
   HAS_BATCH_DIMS = 1 << 3,
   HAS_BAGS = 1 << 4, // a reduction, and perhaps offsets and weights
+  HAS_WINDOW = 1 << 5,
 };
 
 typedef struct {

@@ -143,7 +143,8 @@ static bool run_trial(Trial *t, const Choice *choice) {
 static Choice choice_of(const GatherOp *op, const OpShapes *shapes) {
   Choice choice = {.batch_dims = op->batch_dims,
                    .axis = op_has(op, ROLE_AXIS) ? shapes->axis : op->axis,
-                   .tuple = 1};
+                   .tuple = 1,
+                   .window = op->window};
   for (int role = 0; role < ROLE_COUNT; role++)
     choice.ranks[role] = op_has(op, role) ? shapes->operands[role].rank : ABSENT;
   return choice;

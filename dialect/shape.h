@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 // The limits that docs/ops.md states.
+enum { MAX_WINDOW = 1 << 30 };
 enum { MAX_RANK = 32, MAX_CALL_DEPTH = 100, MAX_OPS_THROUGH_CALLS = 1000000 };
 
 enum { UNRANKED = -1 };

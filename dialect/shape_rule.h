@@ -61,6 +61,7 @@ typedef struct {
   int ranks[ROLE_COUNT];    // or ABSENT. Only data's and the indices' cannot be UNRANKED.
   int64_t batch_dims, axis; // as written
   int64_t tuple;            // 1 for an op without tuples
+  int64_t window;
 } Choice;
 
 // A dimension of data that an index addresses, or the one of the indices that holds a tuple.
@@ -74,6 +75,7 @@ typedef struct {
   // data and of the indices runs.
   Sizes taken;
   int data_places[MAX_RANK], index_places[MAX_RANK];
+  int window_place; // the dimension that counts on from an index, or NO_PLACE
   Sizes gathered, results[MAX_RESULTS];
   // With a run-time axis, these two must be the same for every axis.
   int bound_count, match_count;

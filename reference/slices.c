@@ -27,6 +27,12 @@ static int64_t take_source(const Slices *slices, Axes axes, int64_t slice) {
   return place == NOWHERE ? NOWHERE : (batch * outer_size + outer) * data->sizes[axes.axis] + place;
 }
 
+static void windows_measure(Slices *slices, Axes axes) {
+  take_measure(slices, axes);
+  slices->window = slices->evaluation->op->window;
+  slices->row *= slices->window;
+}
+
 static void elements_measure(Slices *slices, Axes axes) {
   (void)axes;
   slices->count = tensor_count(indices_of(slices));
@@ -75,6 +81,7 @@ typedef struct SliceEvaluator {
 
 static const SliceEvaluator EVALUATORS[] = {
     {.name = "take", .measure = take_measure, .source = take_source},
+    {.name = "windows", .measure = windows_measure, .source = take_source},
     {.name = "elements", .measure = elements_measure, .source = elements_source},
     {.name = "nd", .measure = nd_measure, .source = nd_source},
 };
@@ -93,7 +100,8 @@ static bool forward_result_is_empty(const Evaluation *e) {
 
 bool slices_create(const Evaluation *e, Slices *out_slices, Error *error) {
   Axes axes = e->axes;
-  Slices slices = {.evaluation = e, .evaluator = find_evaluator(e->op->kind->addressing), .row = 1};
+  Slices slices = {
+      .evaluation = e, .evaluator = find_evaluator(e->op->kind->addressing), .row = 1, .window = 1};
   if (!slices.evaluator)
     return FAIL_AS(error, ERROR_UNSUPPORTED, "'%s' has no evaluator", e->op->kind->name);
   if (forward_result_is_empty(e) || !op_reads_elements(e->op, ROLE_INDICES)) {
@@ -106,7 +114,7 @@ bool slices_create(const Evaluation *e, Slices *out_slices, Error *error) {
   if (!slices.places)
     return FAIL_FOR_MEMORY(error);
   for (int64_t i = 0; i < index_count; i++) {
-    int64_t s = data_of(&slices)->sizes[axes.axis + i % axes.tuple];
+    int64_t s = data_of(&slices)->sizes[axes.axis + i % axes.tuple] - op_overhang(e->op);
     if (!index_rule_apply(e->op, indices_of(&slices), i, s, &slices.places[i], error)) {
       slices_destroy(&slices);
       return false;
@@ -123,5 +131,5 @@ void slices_destroy(Slices *slices) {
 
 int64_t slices_source(const Slices *slices, int64_t slice) {
   int64_t source = slices->evaluator->source(slices, slices->evaluation->axes, slice);
-  return source == NOWHERE ? NOWHERE : source * slices->row;
+  return source == NOWHERE ? NOWHERE : source * (slices->row / slices->window);
 }

@@ -9,6 +9,7 @@ typedef struct {
   const struct SliceEvaluator *evaluator;
   int64_t count;   // of slices gathered; 0 if the forward result has no elements
   int64_t row;     // elements in a slice
+  int64_t window;  // so many of data's own slices make one
   int64_t *places; // for each index, after the index rule
 } Slices;
 

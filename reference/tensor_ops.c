@@ -33,6 +33,14 @@ static bool evaluate_cast(Step *step) {
   return give_reshaped(step, source->rank, source->sizes);
 }
 
+static bool evaluate_bitcast(Step *step) {
+  Tensor source = tensor_borrow(step_operand(step, 0));
+  Tensor *result = step_create_result(step, 0, source.rank, source.sizes);
+  if (result)
+    tensor_copy(result, 0, &source, 0, tensor_count(&source));
+  return result;
+}
+
 static bool evaluate_reshape(Step *step) {
   const Tensor *shape = step_operand(step, 1);
   int64_t sizes[MAX_RANK], rank = tensor_count(shape);
@@ -246,6 +254,7 @@ static bool evaluate_concat(Step *step) {
 Evaluator tensor_ops_find(MlirOperation op) {
   static const NamedEvaluator OPS[] = {
       {"tensor.cast", evaluate_cast},
+      {"tensor.bitcast", evaluate_bitcast},
       {"tensor.reshape", evaluate_reshape},
       {"tensor.expand_shape", evaluate_expand},
       {"tensor.collapse_shape", evaluate_collapse},

@@ -58,7 +58,8 @@ static void put_right(void *context, Evaluation *e) {
     bool is_first_use = !table_find(&m->addressing, indices->data);
     table_add(&m->addressing, indices->data);
     for (int64_t i = 0; i < count; i++) {
-      int64_t s = e->operands[ROLE_DATA].sizes[e->axes.axis + i % e->axes.tuple];
+      int64_t s =
+          e->operands[ROLE_DATA].sizes[e->axes.axis + i % e->axes.tuple] - op_overhang(e->op);
       if (is_first_use || number_index_at(indices, i) >= s)
         set_index(indices, i, random_below(m, min64(s, capacity_of(&indices->element))));
     }

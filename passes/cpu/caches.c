@@ -14,6 +14,8 @@ Value prefetch_distance(Builder *b, Value row_bytes) {
 }
 
 Value source_bytes(Builder *b, const Plan *plan) {
+  if (op_has_window(&plan->op))
+    return multiply(b, plan->line_span, plan_pitch_bytes(b, plan));
   return multiply(b, plan->span, plan_row_bytes(b, plan));
 }
 

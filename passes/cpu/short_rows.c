@@ -117,7 +117,7 @@ static void load_table(ShortCopy *c) {
 static void sweep_next_line(const ShortCopy *c, Value done_bytes, Value bytes) {
   enum { PAGE = 4096, MOST_PARTS = 4 };
   Builder *b = c->l->b;
-  Value source = multiply(b, c->plan->span, c->row_bytes);
+  Value source = source_bytes(b, c->plan);
   int64_t known;
   int parts = is_known(source, &known) && known >= (int64_t)MOST_PARTS * PAGE ? MOST_PARTS : 1;
   Value next = multiply(b, add(b, c->line.first_slice, c->plan->line_span), c->pitch_bytes);
@@ -166,7 +166,8 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
   c.source = plan->operands[ROLE_DATA].bytes;
   c.target = result->bytes;
   int64_t known;
-  bool may_be_spaced = is_known(plan->pitch, &known) || c.width >= SHORTEST_SPACED_ROW;
+  bool may_be_spaced =
+      is_known(plan->pitch, &known) || c.width >= SHORTEST_SPACED_ROW || op_overhang(&plan->op);
   c.pitch_bytes = may_be_spaced ? plan_pitch_bytes(b, plan) : c.row_bytes;
   if (copy_block != copy_one_by_one) {
     c.source_words = view_words(b, &plan->operands[ROLE_DATA], c.width);
@@ -179,7 +180,7 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
   c.prefetches_indices = leaves_private_cache(b, &plan->operands[ROLE_INDICES]);
   c.prefetches_result = leaves_private_cache(b, result);
   Value distance = prefetch_distance(b, c.row_bytes);
-  Value sweep_bytes = divide_up(b, multiply(b, plan->span, c.row_bytes), plan->count);
+  Value sweep_bytes = divide_up(b, source_bytes(b, plan), plan->count);
   Task task = {.items = plan_slices(b, plan), .item_bytes = add(b, c.row_bytes, 8)};
   EMIT_TASK(c.l, "copy", task)
     EMIT_LINES(b, run, task, plan) {

@@ -14,8 +14,8 @@ static Value rows_are(Builder *b, const Plan *plan, int64_t bytes) {
   int64_t known;
   if (!is_known(plan->row, &known) && plan->gathered.element.bytes != bytes)
     return truth(b, false);
-  Value is_dense =
-      is_known(plan->pitch, &known) ? compare(b, plan->pitch, EQUAL, plan->row) : truth(b, true);
+  Value is_dense = is_known(plan->pitch, &known) ? compare(b, plan->pitch, EQUAL, plan->row)
+                                                 : truth(b, !op_overhang(&plan->op));
   return bit_and(b, is_dense, compare(b, plan_row_bytes(b, plan), EQUAL, bytes));
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 } Named;
 
 // An initialiser with more does not compile.
-enum { MAX_LISTED = 7 };
+enum { MAX_LISTED = 8 };
 
 // Null operands, attributes and types are left out.
 typedef struct {

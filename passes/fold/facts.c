@@ -29,7 +29,8 @@ bool fold_indices_are_valid(const Fold *f) {
     count = min64(count, f->rule.axes.tuple);
   for (int64_t i = 0; i < count; i++) {
     Interval s = f->shapes.operands[ROLE_DATA].dims[f->rule.axes.axis + i % f->rule.axes.tuple];
-    if (!interval_is_exact(s) || !index_rule_apply(&strict, &f->indices, i, s.low, &place, NULL))
+    if (!interval_is_exact(s) ||
+        !index_rule_apply(&strict, &f->indices, i, s.low - op_overhang(&f->op), &place, NULL))
       return false;
   }
   return true;

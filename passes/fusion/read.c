@@ -58,7 +58,7 @@ static Scalar read_gathered(Lowering *l, Source *source, const Value *at) {
   for (int t = 0; t < plan->axes.tuple; t++) {
     Located place =
         locate_place(b, &plan->op, locate_read_index(b, plan, add(b, first, t)), plan->sizes[t]);
-    data_at[plan->axes.axis + t] = place.slice;
+    data_at[plan->axes.axis + t] = add(b, data_at[plan->axes.axis + t], place.slice);
     is_valid = bit_and(b, is_valid, place.is_valid);
   }
   locate_report(l, plan, is_valid);
@@ -143,8 +143,9 @@ static void prefetch_rows(Builder *b, const Source *source, const Value *at, Ahe
                   add(b, buffer_count(b, &source->operands[1]->shape), -tuple));
   follow(b, source, 0, at, true, data_at);
   for (int t = 0; t < tuple; t++)
-    data_at[plan->axes.axis + t] =
-        locate_wrapped(b, &plan->op, locate_read_index(b, plan, add(b, first, t)), plan->sizes[t]);
+    data_at[plan->axes.axis + t] = add(
+        b, data_at[plan->axes.axis + t],
+        locate_wrapped(b, &plan->op, locate_read_index(b, plan, add(b, first, t)), plan->sizes[t]));
   EMIT_IF(b, bit_and(b, is_worth, may_read_data(b, plan)))
     prefetch_table(b, source->operands[0], data_at);
 }

@@ -186,6 +186,8 @@ static void follow_plan(Builder *b, const Plan *plan, Source *gather) {
         place != NO_PLACE &&
         (plan->digit_count == 0 || is_same(data->shape.sizes[d], gather->shape.sizes[place]));
   }
+  if (op_has_window(&plan->op))
+    data->coordinates[plan->axes.axis].follows = plan->window_place;
   for (int d = 0; d < indices->shape.rank; d++)
     indices->coordinates[d] = along(b, plan->index_places[d]);
 }

@@ -243,9 +243,9 @@ template <typename... Ops> void extendForwardOps(GatherDialect &dialect) {
 
 void GatherDialect::attachInterfaces() {
   interfaces_load_dialects(wrap(getContext()));
-  extendTensorOps<TakeOp, DynamicTakeOp, ElementsOp, NdOp, BagOp, TakeGradOp, DynamicTakeGradOp,
-                  ElementsGradOp, NdGradOp, BagSpreadOp, SparseGradOp>(*this);
-  extendForwardOps<TakeOp, DynamicTakeOp, ElementsOp, NdOp, BagOp>(*this);
+  extendTensorOps<TakeOp, DynamicTakeOp, ElementsOp, NdOp, WindowsOp, BagOp, TakeGradOp,
+                  DynamicTakeGradOp, ElementsGradOp, NdGradOp, BagSpreadOp, SparseGradOp>(*this);
+  extendForwardOps<TakeOp, DynamicTakeOp, ElementsOp, NdOp, WindowsOp, BagOp>(*this);
 }
 
 LogicalResult GatherDialect::foldOp(Operation *op, ArrayRef<Attribute> operands,

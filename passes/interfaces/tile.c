@@ -29,6 +29,32 @@ static void slice_operand(Tile *t, Role role, const int *places) {
     *operand = build_extract_slice(t->b, *operand, &window, (MlirType){0});
 }
 
+// A part of each window is a shorter window, of an axis that has as many.
+static void shorten_windows(Tile *t, Value first, int64_t size) {
+  Value *data = &t->op.operands[ROLE_DATA];
+  int axis = t->rule.axes.axis;
+  Window part = window_of_whole(t->b, *data);
+  part.offsets[axis] = first;
+  part.sizes[axis] = subtract(t->b, part.sizes[axis], t->op.window - size);
+  *data = build_extract_slice(t->b, *data, &part, (MlirType){0});
+  t->op.window = size;
+}
+
+// The size of a window is static, so a tile of any other size is cut from whole ones.
+static MlirOperation cut_from_whole_windows(Tile *t, MlirOperation operation, int64_t *shape,
+                                            MlirType tile_type) {
+  int place = t->rule.window_place;
+  shape[place] = t->op.window;
+  MlirType type = mlirRankedTensorTypeGet(t->rule.gathered.rank, shape, ir_element_type(tile_type),
+                                          mlirAttributeGetNull());
+  Value whole = ir_result(build_gather_as(t->b, &t->op, &type, operation));
+  Window part = window_of_whole(t->b, whole);
+  part.offsets[place] = t->offsets[place];
+  part.sizes[place] = t->sizes[place];
+  Value cut = build_extract_slice(t->b, whole, &part, (MlirType){0});
+  return ir_producer(build_cast(t->b, cut, tile_type));
+}
+
 static void slice_vector(Tile *t, Role role, Value from, Value count) {
   Window window = {.rank = 1, .offsets = {from}, .sizes = {count}, .strides = {number(t->b, 1)}};
   if (op_has(&t->op, role))
@@ -144,5 +170,11 @@ MlirOperation tile_build(MlirOperation operation, intptr_t rank, const TileNumbe
   }
   MlirType type = mlirRankedTensorTypeGet(
       rank, shape, ir_element_type(type_of(ir_result(operation))), mlirAttributeGetNull());
+  int place = t.rule.window_place;
+  if (place != NO_PLACE && !t.is_whole[place]) {
+    if (shape[place] < 1)
+      return cut_from_whole_windows(&t, operation, shape, type);
+    shorten_windows(&t, t.offsets[place], shape[place]);
+  }
   return build_gather_as(&b, &t.op, &type, operation);
 }

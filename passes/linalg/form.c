@@ -71,6 +71,11 @@ static Value size_of(const Form *f, Role role, int dimension) {
   return build_dim(f->b, f->op.operands[role], dimension);
 }
 
+// How many places an index of that dimension may name.
+static Value range_of(const Form *f, int dimension) {
+  return subtract(f->b, size_of(f, ROLE_DATA, dimension), op_overhang(&f->op));
+}
+
 Value form_output(const Form *f, int which, int rank, const Value *sizes, MlirType element) {
   Builder *b = f->b;
   Value memref = f->destinations[which], room[MAX_RANK];
@@ -153,10 +158,10 @@ static void check_indices(const Form *f) {
   if (f->op.out_of_range == RANGE_ERROR) {
     All all;
     all_begin(b, indices, &all);
-    Value s = size_of(f, ROLE_DATA, f->rule.axes.axis);
+    Value s = range_of(f, f->rule.axes.axis);
     for (int t = 1; t < f->rule.axes.tuple; t++)
       s = choose(b, compare(b, all.coordinates[rank_of(indices) - 1], EQUAL, t),
-                 size_of(f, ROLE_DATA, f->rule.axes.axis + t), s);
+                 range_of(f, f->rule.axes.axis + t), s);
     are_valid = all_end(b, &all, locate_place(b, &f->op, build_index(b, all.element), s).is_valid);
   }
   Value count = product(b, sizes, 0, build_sizes(b, indices, sizes));
@@ -172,8 +177,8 @@ void form_check(Form *f) {
   for (int d = 0; d < f->rank; d++)
     f->has_work = bit_and(b, f->has_work, compare(b, f->sizes[d], GREATER, 0));
   for (int t = 0; t < f->rule.axes.tuple; t++)
-    f->has_slices = bit_and(b, f->has_slices,
-                            compare(b, size_of(f, ROLE_DATA, f->rule.axes.axis + t), GREATER, 0));
+    f->has_slices =
+        bit_and(b, f->has_slices, compare(b, range_of(f, f->rule.axes.axis + t), GREATER, 0));
   if (op_has(&f->op, ROLE_OFFSETS))
     check_offsets(f);
   if (op_reads_elements(&f->op, ROLE_INDICES) && f->rule.axes.tuple > 0 &&
@@ -195,8 +200,8 @@ Value form_locate(const Form *f, const Value *taken, Value index, Value *out_coo
       position[i] = rule->index_places[i] == NO_PLACE ? number(b, d - rule->axes.axis)
                                                       : taken[rule->index_places[i]];
     Value written = index.ptr ? index : build_extract(b, indices, position);
-    Located at = locate_place(b, op, build_index(b, written), size_of(f, ROLE_DATA, d));
-    out_coordinates[d] = at.slice;
+    Located at = locate_place(b, op, build_index(b, written), range_of(f, d));
+    out_coordinates[d] = op_has_window(op) ? add(b, at.slice, taken[rule->window_place]) : at.slice;
     if (op->out_of_range == RANGE_ZERO)
       is_valid = bit_and(b, is_valid, at.is_valid);
   }

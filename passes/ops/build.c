@@ -18,6 +18,8 @@ MlirOperation build_gather(Builder *b, const GatherOp *op, const MlirType *resul
     *next++ = (Named){"axis", i64_attribute(b, op->axis)};
   if (op_takes_batch_dims(op))
     *next++ = (Named){"batch_dims", i64_attribute(b, op->batch_dims)};
+  if (op_has_window(op))
+    *next++ = (Named){"size", i64_attribute(b, op->window)};
   if (op_has_bags(op)) {
     int32_t segments[] = {1, 1, 1, op_has(op, ROLE_OFFSETS), op_has(op, ROLE_WEIGHTS)};
     int skipped = !op_has(op, ROLE_GRAD);
@@ -63,6 +65,8 @@ MlirOperation build_into(Builder *b, const GatherOp *op, const Value *destinatio
                                 {"axis", i64_attribute(b, op->axis)},
                                 {"batch_dims", i64_attribute(b, op->batch_dims)},
                                 {"reduction", i32_attribute(b, op->reduction)},
+                                {"size", op_has_window(op) ? i64_attribute(b, op->window)
+                                                           : mlirAttributeGetNull()},
                                 {"wrap_negative", unit_attribute(b, op->wrap_negative)},
                                 {"out_of_range", i32_attribute(b, op->out_of_range)}}};
   for (int role = 0; role < ROLE_COUNT; role++) {

@@ -126,6 +126,7 @@ static bool fill(Lowering *l, Plan *plan, bool checks) {
       op_has(op, ROLE_AXIS) ? read_axis(l, plan, rule.axes.batch_dims) : number(b, rule.axes.axis);
   memcpy(plan->data_places, rule.data_places, sizeof rule.data_places);
   memcpy(plan->index_places, rule.index_places, sizeof rule.index_places);
+  plan->window_place = rule.window_place;
   apply_rule(l, plan, &rule, &shapes, axis, checks);
   if (!extents_find(b, plan, axis))
     return FAIL(&l->error, "has no plan");

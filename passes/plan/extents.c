@@ -20,6 +20,15 @@ static void plan_take(Builder *b, Plan *plan, Value axis) {
   plan->span = plan->sizes[0];
 }
 
+// Its slices overlap: each starts one of data's own after the last.
+static void plan_windows(Builder *b, Plan *plan, Value axis) {
+  plan_take(b, plan, axis);
+  plan->pitch = plan->row;
+  plan->line_span = plan->span;
+  plan->row = multiply(b, plan->row, plan->op.window);
+  plan->span = plan->sizes[0] = subtract(b, plan->span, op_overhang(&plan->op));
+}
+
 static void plan_nd(Builder *b, Plan *plan, Value axis) {
   (void)axis;
   int batch_dims = plan->axes.batch_dims;
@@ -60,6 +69,7 @@ static const struct {
   void (*plan)(Builder *b, Plan *plan, Value axis);
 } PLANS[] = {
     {.name = "take", .plan = plan_take},
+    {.name = "windows", .plan = plan_windows},
     {.name = "elements", .plan = plan_elements},
     {.name = "nd", .plan = plan_nd},
 };
@@ -70,8 +80,8 @@ bool extents_find(Builder *b, Plan *plan, Value axis) {
   for (int i = 0; i < COUNT_OF(PLANS); i++)
     if (strcmp(PLANS[i].name, plan->op.kind->addressing->name) == 0) {
       PLANS[i].plan(b, plan, axis);
-      plan->pitch = plan->row;
-      plan->line_span = plan->span;
+      plan->pitch = plan->pitch.ptr ? plan->pitch : plan->row;
+      plan->line_span = plan->line_span.ptr ? plan->line_span : plan->span;
       return true;
     }
   return false;

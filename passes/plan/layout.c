@@ -43,7 +43,8 @@ static Value adopt_lines(Builder *b, Plan *plan, Value stride) {
 static Value adopt_strides(Builder *b, Plan *plan, const Access *access) {
   const Buffer *data = &plan->operands[ROLE_DATA];
   int axis = plan->axes.axis, end = axis + plan->axes.tuple;
-  if (plan->digit_count > 0 || axis == end || would_slow_compact_rows(b, plan, access))
+  if (plan->digit_count > 0 || op_has_window(&plan->op) || axis == end ||
+      would_slow_compact_rows(b, plan, access))
     return are_evenly_spaced(b, data, access, 0, data->rank, number(b, 1));
   Value pitch = access->strides[end - 1];
   Value fits = bit_and(

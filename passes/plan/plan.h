@@ -10,7 +10,7 @@
 #include "passes/target/target.h"
 
 // In bytes. The kernels for shorter rows take a pitch that only the run tells to be the row's
-// length.
+// length, except under windows.
 enum { SHORTEST_SPACED_ROW = 16 };
 
 struct Plan {
@@ -20,7 +20,7 @@ struct Plan {
   Buffer gathered;        // its element and sizes only
   int result_rank;        // of the last result
   Value result_sizes[MAX_RANK];
-  int data_places[MAX_RANK], index_places[MAX_RANK]; // as in its ShapeRule
+  int data_places[MAX_RANK], index_places[MAX_RANK], window_place; // as in its ShapeRule
   Axes axes; // with a run-time axis, the lowest one that is allowed
 
   Value lines, count, row;

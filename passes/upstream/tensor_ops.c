@@ -57,6 +57,14 @@ static bool lower_cast(Lowering *l) {
          give(l, &buffer);
 }
 
+static bool lower_bitcast(Lowering *l) {
+  Buffer buffer;
+  if (!get_operand(l, 0, &buffer))
+    return false;
+  buffer.element = element_of_value(ir_result(l->op));
+  return values_check_element(l, &buffer.element) && give(l, &buffer);
+}
+
 static bool give_reshaped(Lowering *l, int rank, const Value *sizes) {
   Builder *b = l->b;
   Buffer buffer;
@@ -281,6 +289,7 @@ OpLowering tensor_ops_lowering(MlirOperation op) {
     OpLowering lower;
   } OPS[] = {
       {"tensor.cast", lower_cast},
+      {"tensor.bitcast", lower_bitcast},
       {"tensor.reshape", lower_reshape},
       {"tensor.expand_shape", lower_expand},
       {"tensor.collapse_shape", lower_collapse},

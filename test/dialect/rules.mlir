@@ -315,3 +315,19 @@ func.func @f(%d: memref<3xf32>, %i: memref<2xi64>, %r: memref<5xf32>) {
   gather.into "take" %d[%i] outs(%r) : (memref<3xf32>, memref<2xi64>, memref<5xf32>) -> ()
   return
 }
+
+// -----
+
+func.func @no_window(%d: tensor<5xf32>, %i: tensor<2xi32>) {
+  // expected-error @+1 {{rule W1: size 0 is not in [1, 1073741824]}}
+  %r = gather.windows %d[%i] size(0) : (tensor<5xf32>, tensor<2xi32>) -> tensor<*xf32>
+  return
+}
+
+// -----
+
+func.func @long_window(%d: tensor<5xf32>, %i: tensor<2xi32>) {
+  // expected-error @+1 {{rule W2: a window of 6 does not fit an axis of 5}}
+  %r = gather.windows %d[%i] size(6) : (tensor<5xf32>, tensor<2xi32>) -> tensor<*xf32>
+  return
+}

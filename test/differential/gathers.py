@@ -12,12 +12,13 @@ def gather(p, data):
     kind = p.pick(
         ["take"] * 4
         + ["dynamic_take", "elements", "nd"]
+        + ["windows"] * all(data.shape)
         + ["bag", "sparse"] * (not data.element.is_quantised)
     )
     if kind in ("bag", "sparse"):
         return bag(p, data) if kind == "bag" else sparse_gradient(p, data)
     indices, more, clauses, shape = {"elements": elements, "nd": nd}.get(kind, take)(p, data, kind)
-    if data.element.is_quantised or p.chance(0.7):
+    if data.element.is_quantised or kind == "windows" or p.chance(0.7):
         text = f"gather.{kind} {data.name}[{indices.name}]{clauses}"
         result = p.emit(text, [data, indices, *more], shape, data.element)
         note_open_rank(p, kind, indices, result)
@@ -44,14 +45,16 @@ def take(p, data, kind):
     axis = p.below(rank) if p.chance(0.6) else 0
     batch = p.below(axis + 1) if p.chance(0.4) else 0
     added = p.sizes(p.pick([0, 1, 1, 1, 2]))
-    indices, rule = p.indices(data.shape[:batch] + added, [data.shape[axis]])
+    window = (min(max(p.size(), 1), data.shape[axis]),) if kind == "windows" else ()
+    indices, rule = p.indices(data.shape[:batch] + added, [data.shape[axis] - sum(window) + len(window)])
+    rule += "".join(f" size({size})" for size in window)
     written = batch - len(indices.shape) if added and p.chance(0.2) else batch
     axis_text, more = spelled_axis(p, axis, rank), []
     if kind == "dynamic_take":
         element = p.pick([I64, I32, INTEGERS[2], INTEGERS[3]])
         more = [p.given(element, np.full(p.pick([(), (1,)]), axis_text, element.dtype))]
         axis_text = more[0].name
-    shape = data.shape[:axis] + added + data.shape[axis + 1 :]
+    shape = data.shape[:axis] + added + window + data.shape[axis + 1 :]
     return indices, more, f" axis({axis_text}) batch_dims({written}){rule}", shape
 
 

@@ -17,6 +17,15 @@ def take(p, shape, shared):
     return (*shape[:axis], size, *shape[end:]), indices, f" axis({axis}) batch_dims({batch}){rule}"
 
 
+def windows(p, shape, _):
+    place = p.below(len(shape))
+    axis, starts = p.below(place + 1), max(p.size(), 1)
+    batch = p.below(axis + 1)
+    indices, rule = p.indices(shape[:batch] + shape[axis:place], [starts])
+    clauses = f" axis({axis}) batch_dims({batch}) size({shape[place]}){rule}"
+    return (*shape[:axis], starts + shape[place] - 1, *shape[place + 1 :]), indices, clauses
+
+
 def elements(p, shape, _):
     axis, data = p.below(len(shape)), [size + p.pick([0, 0, 0, 2]) for size in shape]
     data[axis] = p.size()
@@ -33,7 +42,7 @@ def nd(p, shape, _):
 
 def gathered(p, element, shape, table, shared):
     """`shared` collects indices that a later take may use again."""
-    kind = p.pick([take] * 4 + [nd] + [elements] * bool(shape))
+    kind = p.pick([take] * 4 + [nd] + [elements] * bool(shape) + [windows] * (bool(shape) and all(shape)))
     data_shape, indices, clauses = kind(p, tuple(shape), shared)
     data = table(element, data_shape)
     p.keep_unless_read([data], shape)

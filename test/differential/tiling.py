@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-FORWARD = re.compile(r"^( *%\w+ = gather\.(?:take|elements|nd|bag) .*?)( : \((.*)\) -> (.*))$", re.MULTILINE)
+FORWARD = re.compile(r"^( *%\w+ = gather\.(?:take|elements|nd|windows|bag) .*?)( : \((.*)\) -> (.*))$", re.MULTILINE)
 HANDLE = "!transform.any_op"
 
 

@@ -22,6 +22,12 @@ SWAP = f"""%first = {ROW.format("%a", 0)}
   %r = tensor.concat dim(0) %second, %first : (!row, !row) -> !m"""
 COPY = "%r = tensor.cast %a : !m to !m"
 OTHER = "%r = tensor.cast %b : !m to !m"
+BITCAST = (
+    "!m",
+    """%bits = tensor.bitcast %a : !m to tensor<2x3xui32>
+      %r = tensor.bitcast %bits : tensor<2x3xui32> to !m""",
+    COPY,
+)
 
 
 def choosing(condition):
@@ -227,9 +233,10 @@ def check(element, backend, cpu, result, body, twin=None):
 def main(backend, cpu, every):
     indexing = [("!m", finding(text), COPY) for text in FINDING_TWO]
     listed = {name for name, row in TABLE.items() if not row.is_arithmetic}
-    assert listed == set().union(*(ops_in(body) for _, body, *_ in [*PROGRAMS, *indexing, SOFTMAX]))
+    assert listed == set().union(*(ops_in(body) for _, body, *_ in [*PROGRAMS, *indexing, SOFTMAX, BITCAST]))
     cases = [*product(ALL, PROGRAMS), *product([NAMED["f32"]], indexing)]
     cases += [(element, SOFTMAX) for element in ALL if element.kind in ("float", "narrow")]
+    cases += [(NAMED[name], BITCAST) for name in ("i32", "f32")]
     outcomes = [check(element, backend, cpu, *program) for element, program in cases[::every]]
     problems = [problem for problem in outcomes if problem]
     print(*problems, f"{len(outcomes)} cases, {len(problems)} wrong", sep="\n")
