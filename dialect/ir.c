@@ -72,7 +72,8 @@ bool ir_has_one_use(MlirValue value) {
 MlirAttribute ir_constant_value(MlirValue value) {
   static const char *const CONSTANTS[][2] = {
       {"arith.constant", "value"}, {"shape.const_shape", "shape"}, {"tosa.const", "values"},
-      {"onnx.Constant", "value"},  {"tf.Const", "value"},          {"stablehlo.constant", "value"}};
+      {"onnx.Constant", "value"},  {"tf.Const", "value"},          {"stablehlo.constant", "value"},
+      {"mhlo.constant", "value"},  {"xla_hlo.constant", "value"},  {"tfl.pseudo_const", "value"}};
   for (int i = 0; i < COUNT_OF(CONSTANTS); i++) {
     if (!ir_is(ir_producer(value), CONSTANTS[i][0]))
       continue;

@@ -21,6 +21,9 @@ MlirType shim_without_encoding(MlirType type);
 // The bytes behind a dense or resource constant; strings come as an array of MlirStringRef.
 // False if there are none, as for an elided resource.
 bool shim_constant_bytes(MlirAttribute attribute, MlirStringRef *out_bytes, bool *out_strings);
+// The same dense or resource constant, as a type that differs only in its integers' signedness.
+// Null for any other attribute.
+MlirAttribute shim_constant_as(MlirAttribute attribute, MlirType type);
 // False if the attribute is no integer, or does not fit.
 bool shim_integer_read(MlirAttribute attribute, int64_t *out_value);
 
@@ -32,6 +35,9 @@ MlirOperation shim_previous_op(MlirOperation op);
 MlirOperation shim_parse(MlirContext context, MlirStringRef source, const char *name);
 
 bool shim_is_dead(MlirOperation op);
+// Erases each symbol of a module that is chosen, and that nothing which stays refers to.
+void shim_erase_unused_symbols(MlirOperation module, bool (*is_chosen)(MlirOperation, void *),
+                               void *context);
 void shim_emit_remark(MlirLocation location, const char *message);
 void shim_emit_warning(MlirLocation location, const char *message);
 // Replaces each type in `root`, also those nested in other types and in attributes.

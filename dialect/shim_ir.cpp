@@ -38,6 +38,14 @@ bool shim_constant_bytes(MlirAttribute attribute, MlirStringRef *out_bytes, bool
   return true;
 }
 
+MlirAttribute shim_constant_as(MlirAttribute attribute, MlirType type) {
+  auto shaped = cast<ShapedType>(unwrap(type));
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(unwrap(attribute)))
+    return wrap(DenseResourceElementsAttr::get(shaped, resource.getRawHandle()));
+  auto dense = dyn_cast<DenseElementsAttr>(unwrap(attribute));
+  return wrap(dense ? Attribute(dense.bitcast(shaped.getElementType())) : Attribute());
+}
+
 bool shim_integer_read(MlirAttribute attribute, int64_t *out_value) {
   auto integer = dyn_cast_if_present<IntegerAttr>(unwrap(attribute));
   if (!integer)
@@ -60,6 +68,33 @@ MlirOperation shim_parse(MlirContext context, MlirStringRef source, const char *
 }
 
 bool shim_is_dead(MlirOperation op) { return isOpTriviallyDead(unwrap(op)); }
+
+void shim_erase_unused_symbols(MlirOperation module, bool (*is_chosen)(MlirOperation, void *),
+                               void *context) {
+  SymbolTable symbols(unwrap(module));
+  SmallVector<Operation *> chosen;
+  SetVector<Operation *> kept;
+  for (Operation &op : unwrap(module)->getRegion(0).front())
+    if (is_chosen(wrap(&op), context))
+      chosen.push_back(&op);
+    else
+      kept.insert(&op);
+  // MLIR's own search gives up at an unregistered op with a region, such as a reduction.
+  auto keep = [&](SymbolRefAttr use) {
+    if (Operation *used = symbols.lookup(use.getRootReference()))
+      kept.insert(used);
+  };
+  unwrap(module)->getAttrDictionary().walk(keep);
+  for (size_t i = 0; i < kept.size(); i++)
+    kept[i]->walk([&](Operation *op) {
+      op->getAttrDictionary().walk(keep);
+      if (Attribute properties = op->getPropertiesAsAttribute())
+        properties.walk(keep);
+    });
+  for (Operation *op : chosen)
+    if (!kept.contains(op))
+      op->erase();
+}
 
 void shim_emit_remark(MlirLocation location, const char *message) {
   emitRemark(unwrap(location), message);

@@ -66,9 +66,14 @@ bool support_check(MlirOperation op, Backend backend, Error *error) {
   if (is_always_taken(op))
     return true;
   const UpstreamOp *row = support_find(op);
+  MlirAttribute reason = row ? mlirAttributeGetNull() : ir_attribute(op, LEFT_BECAUSE);
+  if (reason.ptr && mlirAttributeIsAString(reason))
+    return FAIL_AS(error, ERROR_UNSUPPORTED, "%s: it was not imported, since %s", REFUSALS[backend],
+                   mlirStringAttrGetValue(reason).data);
   if (!row)
     return FAIL_AS(error, ERROR_UNSUPPORTED,
-                   "%s: it is neither a gather op nor one of the upstream ops in docs/upstream.md",
+                   "%s: it is neither a gather op nor one of the upstream ops in docs/upstream.md, "
+                   "nor a producer's op in docs/frameworks.md",
                    REFUSALS[backend]);
   MlirAttribute rounding =
       ir_is(op, "arith.truncf") ? ir_attribute(op, "roundingmode") : mlirAttributeGetNull();

@@ -4,6 +4,9 @@
 #include "dialect/element.h"
 #include "dialect/upstream_table.h"
 
+// On a producer's op that a whole program's import had to leave: why.
+#define LEFT_BECAUSE "gather.left_because"
+
 // Null for an op that is not in the table.
 const UpstreamOp *support_find(MlirOperation op);
 // The op's name, or that of the op whose meaning it shares.

@@ -204,3 +204,25 @@ bool interpreter_run(MlirOperation function, const InterpreterOptions *options,
   calls_destroy(&calls);
   return ok;
 }
+
+bool interpreter_run_ops(int count, const MlirOperation *ops, Tensor *out_result, Error *error) {
+  Table values = TABLE_OF(Tensor), evaluators = TABLE_OF(Evaluator);
+  Lifetimes lifetimes = lifetimes_create(&values);
+  bool is_located = false, ok = true;
+  Step step = {.options = &(InterpreterOptions){0},
+               .run_block = run_block,
+               .values = &values,
+               .lifetimes = &lifetimes,
+               .evaluators = &evaluators,
+               .error = error,
+               .is_located = &is_located};
+  for (int i = 0; ok && i < count; i++) {
+    step.op = ops[i];
+    ok = check_supported(step) && run_op(&step, false);
+  }
+  ok = ok && tensor_create_dense_copy(step_value(&step, ir_result(step.op)), out_result, error);
+  lifetimes_destroy(&lifetimes);
+  table_destroy(&values, release_tensor);
+  table_destroy(&evaluators, NULL);
+  return ok;
+}

@@ -21,6 +21,9 @@ typedef struct InterpreterOptions {
   Effort *effort; // may be null
 } InterpreterOptions;
 
+// Runs ops that use only each other's results, in order, and gives the last one's only result.
+bool interpreter_run_ops(int count, const MlirOperation *ops, Tensor *out_result, Error *error);
+
 // The arguments are borrowed, and must have the function's element types. Each result is dense,
 // and owns its data. The error starts with a location.
 bool interpreter_run(MlirOperation function, const InterpreterOptions *options,

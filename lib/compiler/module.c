@@ -107,7 +107,10 @@ static bool parse(GatherModule *module, void *context) {
   module->context = create_context();
   mlirContextAttachDiagnosticHandler(module->context, hear, module, NULL);
   module->op = shim_parse(module->context, source, name);
-  return module->op.ptr && import_all(module->op, &(ImportOptions){0});
+  Text advice = module->op.ptr ? (Text){0} : source_advise_on_syntax(source.data, source.length);
+  if (advice.length)
+    error_set(&module->error, "%.500s; %s", module->error.text.chars, advice.chars);
+  return module->op.ptr && import_all(module->op, &(ImportOptions){.is_whole_program = true});
 }
 
 // The bytes are aligned, and a NUL follows them.

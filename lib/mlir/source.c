@@ -101,3 +101,40 @@ bool source_check_nesting(const char *source, size_t size, const char *name, Err
   }
   return true;
 }
+
+#define WITH_TOOL(tool) tool " --mlir-print-op-generic FILE"
+
+static const struct {
+  const char *prefix, *remedy;
+} PRODUCERS[] = {
+    {"stablehlo.", "in JAX, lowered.compiler_ir().operation.get_asm(print_generic_op_form=True); or " WITH_TOOL("stablehlo-opt")},
+    {"mhlo.", WITH_TOOL("mlir-hlo-opt")},
+    {"torch.", "in torch-mlir, module.operation.get_asm(print_generic_op_form=True); or " WITH_TOOL("torch-mlir-opt")},
+    {"torch_c.", WITH_TOOL("torch-mlir-opt")},
+    {"onnx.", WITH_TOOL("onnx-mlir-opt")},
+    {"tf_executor.", "tf.mlir.experimental.convert_function(f); or " WITH_TOOL("tf-opt")},
+    {"tfl.", WITH_TOOL("tf-opt")},
+};
+
+// An op in generic form has its name in quotes.
+Text source_advise_on_syntax(const char *source, size_t size) {
+  Text advice = {0};
+  const char *end = source + size;
+  for (const char *at = next_code(source, end); at < end && !is_bytecode(source, size);
+       at = next_code(at + 1, end)) {
+    size_t blanks = 1;
+    while (*at == '=' && at + blanks < end && at[blanks] == ' ')
+      blanks++;
+    for (int i = 0; *at == '=' && i < COUNT_OF(PRODUCERS); i++) {
+      int length = (int)strlen(PRODUCERS[i].prefix);
+      if (end - (at + blanks) < length || memcmp(at + blanks, PRODUCERS[i].prefix, length) != 0)
+        continue;
+      text_append(&advice,
+                  "the %.*s ops are in that dialect's own syntax, which only its own parser reads. "
+                  "Print them in generic form: %s",
+                  length - 1, PRODUCERS[i].prefix, PRODUCERS[i].remedy);
+      return advice;
+    }
+  }
+  return advice;
+}

@@ -21,6 +21,10 @@ SourceBulk source_measure(const char *source, size_t size);
 // the location.
 bool source_check_nesting(const char *source, size_t size, const char *name, Error *error);
 
+// For text that has failed to parse: if it holds a producer's ops in their own syntax, how to print
+// them in generic form. Otherwise empty.
+Text source_advise_on_syntax(const char *source, size_t size);
+
 #ifdef __cplusplus
 }
 #endif

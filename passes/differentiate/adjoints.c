@@ -9,10 +9,15 @@
 
 static Value first_operand(const Tape *tape) { return ir_operand(tape->op, 0); }
 
-static bool wants_sparse(const Tape *tape, const GatherOp *op) {
+static bool has_form(const Tape *tape, const char *wanted) {
   MlirAttribute form = ir_attribute(tape->op, GRADIENT_FORM);
-  if (form.ptr && mlirAttributeIsAString(form))
-    return mlirStringRefEqual(mlirStringAttrGetValue(form), ir_string("sparse"));
+  return form.ptr && mlirAttributeIsAString(form) &&
+         mlirStringRefEqual(mlirStringAttrGetValue(form), ir_string(wanted));
+}
+
+static bool wants_sparse(const Tape *tape, const GatherOp *op) {
+  if (has_form(tape, "sparse") || has_form(tape, "dense"))
+    return has_form(tape, "sparse");
   return tape->wants_sparse && mlirValueIsABlockArgument(op->operands[ROLE_DATA]);
 }
 
@@ -59,6 +64,8 @@ static bool spread(Tape *tape, GatherOp *op) {
 static bool pass_gather(Tape *tape, GatherOp op, Value gradient) {
   if (!op.kind->adjoint)
     return FAIL(&tape->error, "has no gradient");
+  if (has_form(tape, "none"))
+    return FAIL(&tape->error, "has no gradient here: its producer's skips or scales some rows");
   if (op_has(&op, ROLE_GRAD)) {
     Value target = op.operands[ROLE_GRAD];
     op.kind = op_kind(op.kind->adjoint);

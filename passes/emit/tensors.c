@@ -42,6 +42,14 @@ int build_sizes(Builder *b, Value tensor, Value *out_sizes) {
   return rank;
 }
 
+bool is_size_of(Value size, Value tensor, int dimension) {
+  MlirOperation dim = ir_producer(size);
+  Interval known = type_shape(type_of(tensor)).dims[dimension];
+  return (interval_is_exact(known) && is_exactly(size, known.low)) ||
+         (ir_is(dim, "tensor.dim") && mlirValueEqual(ir_operand(dim, 0), tensor) &&
+          is_exactly(ir_operand(dim, 1), dimension));
+}
+
 Shape shape_of_values(int rank, const Value *sizes) {
   Shape shape = shape_of_rank(rank);
   int64_t size;
@@ -130,6 +138,33 @@ Value build_transpose(Builder *b, Value tensor, const int64_t *order) {
   mlirBlockAddArgument(body.block, element, b->location);
   CREATE(&body, "linalg.yield", .operands = {moved});
   return ir_result(op);
+}
+
+Value build_list(Builder *b, const Value *scalars, int64_t count, MlirType type) {
+  MlirAttribute constants[MOST_LISTED];
+  for (int64_t i = 0; i < count; i++) {
+    if (!ir_is(ir_producer(scalars[i]), "arith.constant"))
+      return BUILD(b, "tensor.from_elements", .more = scalars, .more_count = count, .type = type);
+    constants[i] = ir_attribute(ir_producer(scalars[i]), "value");
+  }
+  return constant_of(b, mlirDenseElementsAttrGet(type, count, constants));
+}
+
+Value build_concat(Builder *b, int count, const Value *tensors, int dimension) {
+  Shape shape = type_shape(type_of(tensors[0]));
+  int64_t length = 0;
+  bool is_static = true;
+  for (int i = 0; i < count; i++) {
+    Shape part = type_shape(type_of(tensors[i]));
+    is_static &= interval_is_exact(part.dims[dimension]) &&
+                 !__builtin_add_overflow(length, part.dims[dimension].low, &length);
+    for (int d = 0; d < shape.rank; d++)
+      interval_meet(&shape.dims[d], part.dims[d]);
+  }
+  shape.dims[dimension] = is_static ? interval_exactly(length) : (Interval){0, UNBOUNDED};
+  return BUILD(b, "tensor.concat", .more = tensors, .more_count = count,
+               .type = type_of_shape(&shape, ir_element_type(type_of(tensors[0]))),
+               .attributes = {{"dim", i64_attribute(b, dimension)}});
 }
 
 Value build_extract(Builder *b, Value tensor, const Value *coordinates) {

@@ -5,6 +5,8 @@
 #include "dialect/upstream.h"
 #include "passes/emit/arithmetic.h"
 
+enum { MOST_LISTED = 256 };
+
 static inline int rank_of(Value tensor) {
   MlirType type = type_of(tensor);
   return ir_is_array(type) && mlirShapedTypeHasRank(type) ? (int)mlirShapedTypeGetRank(type)
@@ -26,6 +28,8 @@ Value build_dim(Builder *b, Value tensor, int dimension);
 // All the sizes of a ranked tensor. Gives the rank.
 int build_sizes(Builder *b, Value tensor, Value *out_sizes);
 
+// Whether a value is sure to be that size of a ranked tensor.
+bool is_size_of(Value size, Value tensor, int dimension);
 Shape shape_of_values(int rank, const Value *sizes);
 
 // In these, a size that is a constant becomes a static dimension.
@@ -35,6 +39,9 @@ Value build_splat(Builder *b, int rank, const Value *sizes, Value scalar);
 Value build_reshape(Builder *b, Value tensor, int rank, const Value *sizes);
 // Dimension d of the result is dimension order[d] of the tensor.
 Value build_transpose(Builder *b, Value tensor, const int64_t *order);
+// A constant, if all the scalars are. There are at most MOST_LISTED.
+Value build_list(Builder *b, const Value *scalars, int64_t count, MlirType type);
+Value build_concat(Builder *b, int count, const Value *tensors, int dimension);
 Value build_extract(Builder *b, Value tensor, const Value *coordinates);
 Value build_allocation(Builder *b, int rank, const Value *sizes, MlirType element);
 // Of a memref of any strided layout.

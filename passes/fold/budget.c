@@ -114,6 +114,26 @@ bool budget_allows(Budget *budget, const GatherOp *op, Cost cost) {
   return fits;
 }
 
+bool budget_take_room(Budget *budget, MlirOperation op, int64_t bytes) {
+  int64_t sharers = 1;
+  if (bytes <= SMALL || bytes > budget->growth_limit)
+    return bytes <= SMALL;
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++) {
+    MlirValue operand = ir_operand(op, i);
+    Tensor constant;
+    if (!mlirTypeIsATensor(mlirValueGetType(operand)) || !tensor_of_value(operand, &constant))
+      continue;
+    if (budget->is_for_module)
+      credit(budget, operand, cost_of_storing(&constant));
+    else
+      sharers = max64(sharers, count_sharers(operand, MOST_SHARES));
+  }
+  if (bytes > (budget->is_for_module ? min64(budget->room, budget->work) : budget->growth_limit / sharers))
+    return false;
+  budget_spend(budget, (Cost){.made = bytes}, true);
+  return true;
+}
+
 void budget_spend(Budget *budget, Cost cost, bool is_kept) {
   if (cost.made <= SMALL)
     return;

@@ -22,6 +22,8 @@ Budget budget_for_one_op(void);
 // Whether an op may read all of these indices, given how many others would too.
 bool budget_allows_scan(const Budget *budget, MlirValue value, const Tensor *indices);
 bool budget_allows(Budget *budget, const GatherOp *op, Cost cost);
+// Allows and spends at once, for a result of an op that is no gather op.
+bool budget_take_room(Budget *budget, MlirOperation op, int64_t bytes);
 // After an evaluation that was allowed. `is_kept` if its result joins the module.
 void budget_spend(Budget *budget, Cost cost, bool is_kept);
 // Of each constant that a kept evaluation became.

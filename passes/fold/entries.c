@@ -4,7 +4,7 @@
 #include "reference/number.h"
 #include "reference/slices.h"
 
-enum { MOST_ENTRIES = 256 };
+enum { MOST_ENTRIES = MOST_LISTED };
 
 // A value may be reached along exponentially many paths, so one fold gets this many steps in all.
 enum { MOST_STEPS = 1 << 17 };
@@ -171,16 +171,6 @@ static bool find_by_reference(const Fold *f, Search search, Entry *entries, Shap
   slices_destroy(&slices);
   *out_shape = e.results[0];
   return ok;
-}
-
-static Value build_list(Builder *b, const Value *values, int64_t count, MlirType type) {
-  MlirAttribute constants[MOST_ENTRIES];
-  for (int64_t i = 0; i < count; i++) {
-    if (!ir_is(ir_producer(values[i]), "arith.constant"))
-      return BUILD(b, "tensor.from_elements", .more = values, .more_count = count, .type = type);
-    constants[i] = ir_attribute(ir_producer(values[i]), "value");
-  }
-  return constant_of(b, mlirDenseElementsAttrGet(type, count, constants));
 }
 
 bool fold_known_entries(Fold *f) {

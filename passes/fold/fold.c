@@ -1,6 +1,7 @@
 #include "passes/fold/fold.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
+#include "passes/fold/arrangements.h"
 #include "passes/fold/entries.h"
 #include "passes/fold/evaluation.h"
 #include "passes/fold/report.h"
@@ -36,8 +37,12 @@ bool fold_to_attributes(MlirOperation op, const MlirAttribute *operands,
 bool fold_canonicalize(MlirOperation operation, MlirRewriterBase rewriter) {
   Budget budget = budget_for_one_op();
   Fold f;
-  if (!fold_begin(operation, &budget, &f))
-    return false;
+  if (!fold_begin(operation, &budget, &f)) {
+    Value constant = arrangements_fold(operation, &budget, rewriter);
+    if (constant.ptr)
+      mlirRewriterBaseReplaceOpWithValues(rewriter, operation, 1, &constant);
+    return constant.ptr;
+  }
   f.b.rewriter = rewriter;
   if (!rewrite(&f))
     return false;
@@ -65,11 +70,14 @@ static void fold_under(MlirOperation root, Budget *budget, Table *orphans) {
     Fold f;
     MlirOperation previous = shim_previous_op(op);
     MlirBlock block = mlirOperationGetBlock(op);
-    if (!fold_begin(op, budget, &f) || !rewrite(&f)) {
+    bool is_folded = fold_begin(op, budget, &f)
+                         ? rewrite(&f)
+                         : (f.results[0] = arrangements_fold(op, budget, (MlirRewriterBase){0})).ptr != NULL;
+    if (!is_folded) {
       op = ir_next_under(root, op);
       continue;
     }
-    for (int i = 0; i < op_result_count(&f.op); i++)
+    for (int i = 0; i < mlirOperationGetNumResults(op); i++)
       mlirValueReplaceAllUsesOfWith(mlirOperationGetResult(op, i), f.results[i]);
     MlirOperation first = previous.ptr ? ir_next(previous) : mlirBlockGetFirstOperation(block);
     MlirOperation next = mlirOperationEqual(first, op) ? ir_next_beyond(root, op) : first;

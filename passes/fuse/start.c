@@ -16,14 +16,6 @@ bool start_is_all_zeros(Value start) {
   return number.integer == 0 && number.real == 0 && !signbit(number.real);
 }
 
-static bool is_size_of(Value size, Value tensor, int dimension) {
-  MlirOperation dim = ir_producer(size);
-  Interval known = type_shape(type_of(tensor)).dims[dimension];
-  return (interval_is_exact(known) && is_exactly(size, known.low)) ||
-         (ir_is(dim, "tensor.dim") && mlirValueEqual(ir_operand(dim, 0), tensor) &&
-          is_exactly(ir_operand(dim, 1), dimension));
-}
-
 bool start_has_sizes(Value start, const GatherOp *take, const Sizes *sizes) {
   if (mlirShapedTypeHasStaticShape(type_of(start)))
     return true;

@@ -1,61 +1,7 @@
 #include "passes/import/general.h"
 
-int dims_find(const Dims *dims, int64_t dim) {
-  for (int i = 0; i < dims->count; i++)
-    if (dims->at[i] == dim)
-      return i;
-  return -1;
-}
-
-static void dims_add_all(Dims *dims, const Dims *more, int64_t offset) {
-  for (int i = 0; i < more->count; i++)
-    dims_add(dims, more->at[i] + offset);
-}
-
-typedef struct {
-  Value value;
-  Dims labels;
-} Labelled;
-
-static Labelled labelled(Value value, int first_label) {
-  Labelled made = {value};
-  for (int d = 0; d < rank_of(value); d++)
-    dims_add(&made.labels, first_label + d);
-  return made;
-}
-
-// Dimensions that only one of the two lists has are of size 1.
-static Value arrange(Builder *b, const Labelled *from, const Dims *wanted) {
-  Dims order = {0};
-  for (int d = 0; d < wanted->count; d++)
-    if (dims_find(&from->labels, wanted->at[d]) >= 0)
-      dims_add(&order, dims_find(&from->labels, wanted->at[d]));
-  bool keeps_all = order.count == wanted->count && order.count == from->labels.count;
-  // Those that are dropped stay where they are.
-  int64_t permutation[MAX_RANK] = {0};
-  for (int d = 0, next = 0; d < from->labels.count; d++)
-    permutation[d] = dims_find(&order, d) < 0 ? d : order.at[next++];
-  Value moved = build_transpose(b, from->value, permutation), sizes[MAX_RANK];
-  if (keeps_all)
-    return moved;
-  for (int d = 0; d < wanted->count; d++) {
-    int own = dims_find(&from->labels, wanted->at[d]);
-    sizes[d] = own < 0 ? number(b, 1) : build_dim(b, from->value, own);
-  }
-  return build_reshape(b, moved, wanted->count, sizes);
-}
-
-typedef struct {
-  Dims data, indices, result;
-} Orders;
-
-static Dims others(int count, const Dims *first, const Dims *second) {
-  Dims rest = {0};
-  for (int d = 0; d < count; d++)
-    if (dims_find(first, d) < 0 && dims_find(second, d) < 0)
-      dims_add(&rest, d);
-  return rest;
-}
+#include "passes/import/elementwise.h"
+#include "passes/ops/assertions.h"
 
 static bool batches_lead(const GeneralGather *g) {
   for (int i = 0; i < g->data_batch.count; i++)
@@ -64,58 +10,98 @@ static bool batches_lead(const GeneralGather *g) {
   return true;
 }
 
-// Picks the op that leaves data in place, if there is one.
-static Orders choose_op(GatherOp *op, const GeneralGather *g) {
-  int r = rank_of(op->operands[ROLE_DATA]), q = rank_of(op->operands[ROLE_INDICES]);
-  Dims whole = others(r, &g->data_batch, &g->addressed);
-  Dims free = others(q, &g->index_batch, &(Dims){1, {g->tuple_dimension}});
-  Orders orders = {0};
-  bool is_single = g->addressed.count == 1;
-  if (is_single && !batches_lead(g) && whole.count == 0 && free.count == 1) {
-    op->kind = op_kind("gather.elements");
-    op->axis = g->addressed.at[0];
-    for (int d = 0; d < r; d++) {
-      dims_add(&orders.data, d);
-      dims_add(&orders.indices,
-               INDEX_LABEL +
-                   (d == op->axis ? free.at[0] : g->index_batch.at[dims_find(&g->data_batch, d)]));
-    }
-    orders.result = orders.indices;
-    return orders;
-  }
+static Orders order_batches(GatherOp *op, const GeneralGather *g, const Dims *free) {
+  Orders orders = {.data = g->data_batch};
   op->batch_dims = g->data_batch.count;
-  orders.data = g->data_batch;
   dims_add_all(&orders.indices, &g->index_batch, INDEX_LABEL);
   orders.result = orders.indices;
-  int before = 0;
-  for (; is_single && before < whole.count && whole.at[before] < g->addressed.at[0]; before++) {
-    dims_add(&orders.data, whole.at[before]);
-    dims_add(&orders.result, whole.at[before]);
+  dims_add_all(&orders.indices, free, INDEX_LABEL);
+  return orders;
+}
+
+Orders general_order_for_take(GatherOp *op, const GeneralGather *g, int index_rank, int64_t axis,
+                              const Dims *inserted) {
+  Dims free = dims_other_than(index_rank, &g->index_batch, &(Dims){0});
+  Orders orders = order_batches(op, g, &free);
+  op->kind = op_kind("gather.take");
+  for (int d = 0; d < rank_of(op->operands[ROLE_DATA]); d++) {
+    if (dims_have(&g->data_batch, d))
+      continue;
+    if (d == axis) {
+      op->axis = orders.data.count;
+      dims_add_all(&orders.result, &free, INDEX_LABEL);
+      dims_add_all(&orders.result, inserted, 0);
+    } else if (!dims_have(inserted, d)) {
+      dims_add(&orders.result, d);
+    }
+    dims_add(&orders.data, d);
   }
-  op->axis = orders.data.count;
+  return orders;
+}
+
+static Orders order_for_elements(GatherOp *op, const GeneralGather *g, int64_t free) {
+  Orders orders = {.data = labels_from(0, rank_of(op->operands[ROLE_DATA]))};
+  op->kind = op_kind("gather.elements");
+  op->axis = g->addressed.at[0];
+  for (int d = 0; d < orders.data.count; d++)
+    dims_add(&orders.indices,
+             INDEX_LABEL +
+                 (d == op->axis ? free : g->index_batch.at[dims_find(&g->data_batch, d)]));
+  orders.result = orders.indices;
+  return orders;
+}
+
+// Picks the op that leaves data in place, if there is one.
+static Orders choose_op(GatherOp *op, const GeneralGather *g) {
+  int r = rank_of(op->operands[ROLE_DATA]), q = rank_of(op->operands[ROLE_INDICES]) - g->has_tuples;
+  Dims whole = dims_other_than(r, &g->data_batch, &g->addressed);
+  Dims free = dims_other_than(q, &g->index_batch, &(Dims){0});
+  if (g->addressed.count == 1)
+    return !batches_lead(g) && whole.count == 0 && free.count == 1
+               ? order_for_elements(op, g, free.at[0])
+               : general_order_for_take(op, g, q, g->addressed.at[0], &(Dims){0});
+  Orders orders = order_batches(op, g, &free);
+  op->kind = op_kind("gather.nd");
   dims_add_all(&orders.data, &g->addressed, 0);
-  dims_add_all(&orders.indices, &free, INDEX_LABEL);
+  dims_add_all(&orders.data, &whole, 0);
+  dims_add(&orders.indices, INDEX_LABEL + q);
   dims_add_all(&orders.result, &free, INDEX_LABEL);
-  for (int i = before; i < whole.count; i++) {
-    dims_add(&orders.data, whole.at[i]);
-    dims_add(&orders.result, whole.at[i]);
-  }
-  if (!is_single) {
-    op->kind = op_kind("gather.nd");
-    dims_add(&orders.indices, INDEX_LABEL + g->tuple_dimension);
-  }
+  dims_add_all(&orders.result, &whole, 0);
   return orders;
 }
 
 // The length of a tuple is known from the attributes, even where the type leaves it open.
 static Value with_static_tuple(Builder *b, Value indices, const GeneralGather *g) {
-  if (g->tuple_dimension == rank_of(indices) ||
-      !mlirShapedTypeIsDynamicDim(type_of(indices), g->tuple_dimension))
+  int last = rank_of(indices) - 1;
+  if (!g->has_tuples || !mlirShapedTypeIsDynamicDim(type_of(indices), last))
     return indices;
   Value sizes[MAX_RANK];
-  int rank = build_sizes(b, indices, sizes);
-  sizes[g->tuple_dimension] = number(b, g->addressed.count);
-  return build_cast(b, indices, type_of_sizes(rank, sizes, ir_element_type(type_of(indices))));
+  build_sizes(b, indices, sizes);
+  sizes[last] = number(b, g->addressed.count);
+  return build_cast(b, indices, type_of_sizes(last + 1, sizes, ir_element_type(type_of(indices))));
+}
+
+// gather.elements would let the indices be smaller.
+static void assert_batches_agree(Builder *b, const GatherOp *op, const GeneralGather *g) {
+  for (int i = 0; op_is(op, "gather.elements") && i < g->data_batch.count; i++)
+    assert_that(b,
+                compare(b, build_dim(b, op->operands[ROLE_DATA], (int)g->data_batch.at[i]), EQUAL,
+                        build_dim(b, op->operands[ROLE_INDICES], (int)g->index_batch.at[i])),
+                "a batch dimension differs between the operand and its indices");
+}
+
+// Only the sizes of a gradient's data count.
+static Value arrange_data(Builder *b, const GatherOp *op, const Dims *order) {
+  Value data = op->operands[ROLE_DATA], sizes[MAX_RANK];
+  Dims labels = labels_from(0, order->count);
+  bool is_in_order = true;
+  for (int d = 0; d < order->count; d++) {
+    is_in_order &= order->at[d] == d;
+    sizes[d] = build_dim(b, data, (int)order->at[d]);
+  }
+  return op_has(op, ROLE_GRAD) && !is_in_order
+             ? build_empty(b, order->count, sizes, ir_element_type(type_of(data)))
+             : labels_arrange(b, data, &labels, order);
 }
 
 bool general_build(Import *import, const GeneralGather *general) {
@@ -125,30 +111,57 @@ bool general_build(Import *import, const GeneralGather *general) {
   if (element_quantised_dimension(&element) >= 0)
     return FAIL(&import->error, "cannot be imported with a per-axis quantised type");
   Orders orders = choose_op(op, general);
-  Labelled data = labelled(op->operands[ROLE_DATA], 0);
-  Labelled indices =
-      labelled(with_static_tuple(b, op->operands[ROLE_INDICES], general), INDEX_LABEL);
-  op->operands[ROLE_DATA] = arrange(b, &data, &orders.data);
-  op->operands[ROLE_INDICES] = arrange(b, &indices, &orders.indices);
-  MlirOperation made = build_gather_inferred(b, op, &import->error);
-  if (!made.ptr)
-    return false;
-  import->result = arrange(b, &(Labelled){ir_result(made), orders.result}, &general->result);
-  return true;
+  if (max64(orders.result.count, general->result.count) > MAX_RANK)
+    return FAIL(&import->error, "the result's rank is past the limit of %d", MAX_RANK);
+  assert_batches_agree(b, op, general);
+  Value indices = with_static_tuple(b, op->operands[ROLE_INDICES], general);
+  Dims of_data = labels_from(0, orders.data.count),
+       of_indices = labels_from(INDEX_LABEL, rank_of(indices));
+  op->operands[ROLE_DATA] = arrange_data(b, op, &orders.data);
+  op->operands[ROLE_INDICES] = labels_arrange(b, indices, &of_indices, &orders.indices);
+  bool is_gradient = op_has(op, ROLE_GRAD);
+  if (is_gradient) {
+    op->kind = op_kind(op->kind->adjoint);
+    op->operands[ROLE_GRAD] =
+        labels_arrange(b, op->operands[ROLE_GRAD], &general->result, &orders.result);
+  }
+  Value made = import_build_op(import);
+  if (made.ptr)
+    import->results[0] = is_gradient ? labels_arrange(b, made, &orders.data, &of_data)
+                                     : labels_arrange(b, made, &orders.result, &general->result);
+  return made.ptr;
 }
 
-// The op's own verifier has checked it.
-bool import_tensor_gather(Import *import) {
-  MlirAttribute dims = ir_attribute(import->source, "gather_dims");
-  int r = rank_of(import->op.operands[ROLE_DATA]), q = rank_of(import->op.operands[ROLE_INDICES]);
-  GeneralGather general = {.tuple_dimension = q - 1};
-  for (intptr_t i = 0; i < mlirDenseArrayGetNumElements(dims); i++)
-    dims_add(&general.addressed, mlirDenseI64ArrayGetElement(dims, i));
-  bool keeps_addressed = rank_of(ir_result(import->source)) == q - 1 + r;
-  for (int d = 0; d < q - 1; d++)
-    dims_add(&general.result, INDEX_LABEL + d);
-  for (int d = 0; d < r; d++)
-    if (keeps_addressed || dims_find(&general.addressed, d) < 0)
-      dims_add(&general.result, d);
-  return general_build(import, &general);
+static Value no_tuples(Builder *b, int rank, const Value *sizes) {
+  MlirType type = type_of_sizes(rank, sizes, int_type(b, 64));
+  return mlirShapedTypeHasStaticShape(type)
+             ? constant_of(b, mlirDenseElementsAttrGet(type, 0, NULL))
+             : build_empty(b, rank, sizes, int_type(b, 64));
+}
+
+bool general_set_indices(Import *import, GeneralGather *general, const Value *columns, int rank,
+                         const Value *sizes) {
+  Builder *b = &import->b;
+  Value *indices = &import->op.operands[ROLE_INDICES], longer[MAX_RANK], parts[MAX_RANK];
+  int count = general->addressed.count;
+  general->has_tuples = count != 1;
+  if (count == 1) {
+    *indices = columns[0];
+    return true;
+  }
+  if (rank == MAX_RANK)
+    return FAIL(&import->error, "the rank of its tuples is past the limit of %d", MAX_RANK);
+  for (int d = 0; d < rank; d++)
+    longer[d] = sizes[d];
+  longer[rank] = number(b, count > 0);
+  bool have_one_type = true;
+  for (int t = 1; t < count; t++)
+    have_one_type &=
+        mlirTypeEqual(ir_element_type(type_of(columns[t])), ir_element_type(type_of(columns[0])));
+  for (int t = 0; t < count; t++)
+    parts[t] = build_reshape(
+        b, have_one_type ? columns[t] : elementwise_convert(b, columns[t], int_type(b, 64)),
+        rank + 1, longer);
+  *indices = count ? build_concat(b, count, parts, rank) : no_tuples(b, rank + 1, longer);
+  return true;
 }

@@ -1,141 +1,96 @@
 #include "passes/import/import.h"
 
 #include "dialect/shim.h"
-#include "dialect/types.h"
-#include "dialect/verify.h"
-#include "passes/import/frameworks.h"
-#include "passes/ops/marks.h"
-#include "reference/number.h"
+#include "dialect/support.h"
+#include "passes/import/producers.h"
+#include "passes/import/rewrite.h"
+#include "passes/import/stablehlo/helpers.h"
+#include "passes/import/types.h"
 
-#include <ctype.h>
-#include <string.h>
+typedef struct {
+  MlirOperation root;
+  const ImportOptions *options;
+  Table orphans; // of bool, by op
+} Importing;
 
-// A rule's message in the framework's own words, without our label.
-static Error reworded(const Framework *framework, const char *message) {
-  const char *words[][2] = {{"data", framework->data_name}, {"indices", framework->indices_name}};
-  Error said = {0};
-  if (strncmp(message, "rule ", strlen("rule ")) == 0)
-    message = strchr(message, ':') + 2;
-  while (*message) {
-    size_t length = 1;
-    while (isalpha((unsigned char)*message) &&
-           (isalnum((unsigned char)message[length]) || message[length] == '_'))
-      length++;
-    const char *word = NULL;
-    for (int i = 0; i < COUNT_OF(words); i++)
-      if (strlen(words[i][0]) == length && memcmp(message, words[i][0], length) == 0)
-        word = words[i][1];
-    text_append(&said.text, "%.*s", (int)(word ? strlen(word) : length), word ? word : message);
-    message += length;
+static bool is_due(const Importing *all, const ImportRow *row, bool plain_ops) {
+  if (row->comes_first)
+    return !plain_ops && all->options->is_whole_program;
+  return row->is_plain == plain_ops && (row->op || row->rewrite);
+}
+
+static bool rewrite_all(Importing *all, bool plain_ops) {
+  bool ok = true;
+  for (MlirOperation op = ir_next_under(all->root, all->root), next; op.ptr; op = next) {
+    const ImportRow *row = producers_find(op);
+    next = row ? ir_next_beyond(all->root, op) : ir_next_under(all->root, op);
+    if (row && is_due(all, row, plain_ops))
+      ok &= rewrite_op(op, row, all->options, &all->orphans);
+    else if (!row && !plain_ops && producers_suspect(op))
+      rewrite_explain_left(op, all->options, "no import is known for an op of this name");
   }
-  return said;
+  return ok;
 }
 
-static bool check_index_type(Import *import) {
-  int widths = import->framework->index_widths;
-  Element index = element_of_value(import->op.operands[ROLE_INDICES]);
-  bool is_listed =
-      index.kind == ELEMENT_SIGNED && index.bits == 8 * index.bytes && (widths & index.bits);
-  if (widths == ANY_NUMBER || (element_is_integer(&index) && (widths == ANY_INTEGER || is_listed)))
-    return true;
-  Text allowed = {0};
-  for (int bits = 16; bits <= 64; bits *= 2)
-    if (widths & bits)
-      text_append(&allowed, "%sint%d", allowed.length ? " or " : "", bits);
-  return FAIL(&import->error, "indices must hold %s, not %s", widths ? allowed.chars : "integers",
-              ir_type_text(index.type).chars);
+// Upstream's ops are left to the verifier, and to whoever runs them.
+static const ImportRow *foreign_row(MlirOperation op) {
+  return support_find(op) ? NULL : producers_find(op);
 }
 
-static bool read_operands(Import *import) {
-  static const char LETTERS[] = {
-      [ROLE_GRAD] = 'g', [ROLE_DATA] = 'd', [ROLE_INDICES] = 'i', [ROLE_AXIS] = 'a', 0};
-  const char *letters = import->framework->operands;
-  int count = (int)mlirOperationGetNumOperands(import->source);
-  int results = (int)mlirOperationGetNumResults(import->source);
-  if (count != (int)strlen(letters) || results != 1)
-    return FAIL(&import->error, "needs %d operands and one result, but has %d and %d",
-                (int)strlen(letters), count, results);
-  for (int i = 0; i <= count; i++) {
-    Value value = i < count ? ir_operand(import->source, i) : ir_result(import->source);
-    if (!mlirTypeIsATensor(type_of(value)))
-      return FAIL(&import->error, "works on tensors, not on %s",
-                  ir_type_text(type_of(value)).chars);
-    if (!type_check_rank(type_of(value), &import->error))
+static bool is_unused(MlirOperation op) {
+  for (intptr_t i = 0; i < mlirOperationGetNumResults(op); i++)
+    if (ir_is_used(mlirOperationGetResult(op, i)))
       return false;
-    if (i < count)
-      import->op.operands[strchr(LETTERS, letters[i]) - LETTERS] = value;
-  }
-  return check_index_type(import);
+  return true;
 }
 
-static bool read_clauses(Import *import) {
-  GatherOp *op = &import->op;
-  const char *name = import->framework->attribute;
-  if (name &&
-      !import_read_integer(import, name, strcmp(name, "axis") == 0 ? &op->axis : &op->batch_dims))
+// In a host, ops that were already unused are not ours to remove. A gather op keeps its errors.
+static bool may_erase(const Importing *all, MlirOperation op) {
+  const bool *noted = table_find(&all->orphans, op.ptr);
+  bool is_orphan = noted && *noted;
+  if ((!is_orphan && !all->options->is_whole_program) || !is_unused(op))
     return false;
-  Tensor axis;
-  if (op_has(op, ROLE_AXIS) && tensor_of_value(op->operands[ROLE_AXIS], &axis) && axis.rank <= 1 &&
-      tensor_count(&axis) == 1 && element_is_integer(&axis.element) &&
-      element_is_summable(&axis.element))
-    op_fix_axis(op, number_index_at(&axis, 0));
-  return true;
+  const ImportRow *row = foreign_row(op);
+  if (row)
+    return !row->has_effect && (is_orphan || row->is_plain);
+  return is_orphan && (ir_is_constant(op) || shim_is_dead(op)) &&
+         (!ir_in_dialect(op, "gather") || verify_op_cannot_fail(op));
 }
 
-static bool build_result(Import *import) {
-  Builder *b = &import->b;
-  MlirType declared = type_of(ir_result(import->source));
-  if (import->result.ptr) {
-    Shape made = type_shape(type_of(import->result)), wanted = type_shape(declared);
-    if (!shape_meet(&made, &wanted) ||
-        !mlirTypeEqual(ir_element_type(declared), ir_element_type(type_of(import->result))))
-      return FAIL(&import->error, "the result is %s, but its type says %s",
-                  ir_type_text(type_of(import->result)).chars, ir_type_text(declared).chars);
-    import->result = build_cast(b, import->result, declared);
-    return true;
-  }
-  if (!verify_parts(&import->op, &declared, &import->error))
-    return false;
-  MlirOperation made = build_gather(b, &import->op, &declared);
-  if (import->gradient_form)
-    mlirOperationSetAttributeByName(made, ir_string(GRADIENT_FORM),
-                                    string_attribute(b, import->gradient_form));
-  import->result = ir_result(made);
-  return true;
+static void sweep(Importing *all, MlirOperation root) {
+  FOR_EACH_BLOCK(block, root)
+    for (MlirOperation op = shim_last_op(block), previous; op.ptr; op = previous) {
+      previous = shim_previous_op(op);
+      if (!may_erase(all, op)) {
+        sweep(all, op);
+        continue;
+      }
+      rewrite_note_operands(op, &all->orphans);
+      mlirOperationDestroy(op);
+    }
 }
 
-static bool import_op(MlirOperation source, const Framework *framework,
-                      const ImportOptions *options) {
-  Import import = {.framework = framework,
-                   .options = options,
-                   .source = source,
-                   .b = builder_before(source),
-                   .op = framework->defaults};
-  import.op.kind = op_kind(framework->op);
-  MlirOperation earlier = shim_previous_op(source);
-  if (!read_operands(&import) || !read_clauses(&import) ||
-      (framework->adjust && !framework->adjust(&import)) ||
-      (!import.is_left && !build_result(&import))) {
-    Error said = reworded(framework, import.error.text.chars);
-    return ir_report(source, &said);
+static bool has_foreign_ops(MlirOperation root) {
+  FOR_EACH_OP_UNDER(op, root) {
+    if (foreign_row(op) && !ir_is_constant(op))
+      return true;
   }
-  if (import.is_left) {
-    error_set(&import.error, "'%s' is left as it is: %s", framework->name, import.error.text.chars);
-    shim_emit_remark(import.b.location, import.error.text.chars);
-    return true;
-  }
-  mlirValueReplaceAllUsesOfWith(ir_result(source), import.result);
-  erase_unused_between(earlier, source);
-  mlirOperationDestroy(source);
-  return true;
+  return false;
 }
 
 bool import_all(MlirOperation root, const ImportOptions *options) {
-  bool ok = true;
-  for (MlirOperation op = ir_next_under(root, root), next; op.ptr; op = next) {
-    const Framework *framework = frameworks_find(op);
-    next = framework ? ir_next_beyond(root, op) : ir_next_under(root, op);
-    ok &= !framework || import_op(op, framework, options);
+  Importing all = {.root = root, .options = options, .orphans = TABLE_OF(bool)};
+  bool has_plain_ops = options->is_whole_program && has_foreign_ops(root);
+  stablehlo_inline_helpers(root);
+  if (has_plain_ops)
+    shim_replace_types(root, foreign_type_as_builtin);
+  // Gathers come first, while the arithmetic around them is still as their producer spells it.
+  bool ok = rewrite_all(&all, false);
+  sweep(&all, root);
+  if (ok && has_plain_ops) {
+    ok = rewrite_all(&all, true);
+    sweep(&all, root);
   }
+  table_destroy(&all.orphans, NULL);
   return ok;
 }

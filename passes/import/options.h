@@ -5,4 +5,5 @@
 
 typedef struct {
   bool tensorflow_gives_zeros; // as its GPU kernels do for an index out of range
+  bool is_whole_program;       // so the plain ops around the gathers are rewritten too
 } ImportOptions;

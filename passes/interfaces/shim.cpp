@@ -1,6 +1,7 @@
 // Gives the ops MLIR's interfaces, each of which forwards to C. The dialect calls this as it loads,
 // so a host has nothing to register.
 #include "passes/interfaces/shim.h"
+#include "passes/ops/marks.h"
 #include "dialect/GatherDialect.h"
 
 #include "mlir/CAPI/IR.h"
@@ -217,6 +218,13 @@ template <typename Op> LogicalResult canonicalizeInC(Op op, PatternRewriter &rew
       fold_canonicalize(wrap(op.getOperation()), wrap(static_cast<RewriterBase *>(&rewriter))));
 }
 
+struct FoldArrangement : RewritePattern {
+  explicit FoldArrangement(MLIRContext *context) : RewritePattern(MatchAnyOpTypeTag(), 1, context) {}
+  LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
+    return op->getDiscardableAttr(FOLDS_WITH_A_GATHER) ? success(fold_canonicalize(wrap(op), wrap(static_cast<RewriterBase *>(&rewriter)))) : failure();
+  }
+};
+
 // Otherwise the sizes that tiling asks for would keep the whole op alive beside its tiles.
 LogicalResult askOperands(tensor::DimOp dim, PatternRewriter &rewriter) {
   Value size = unwrap(reify_asked_size(wrap(dim.getOperation()), Insertion(rewriter).point()));
@@ -232,6 +240,7 @@ template <typename... Ops> void extendTensorOps(GatherDialect &dialect) {
   dialect.addCanonicalizationPatterns = [](RewritePatternSet &patterns) {
     (patterns.add(canonicalizeInC<Ops>), ...);
     patterns.add(askOperands);
+    patterns.add<FoldArrangement>(patterns.getContext());
   };
 }
 

@@ -5,51 +5,18 @@
 #include "passes/ops/index_rule.h"
 #include "passes/ops/scratch.h"
 
-#include <mlir-c/AffineExpr.h>
-#include <mlir-c/AffineMap.h>
-
-static MlirAttribute indexing_map(Builder *b, int loops, int rank, const int *follows) {
-  MlirAffineExpr results[MAX_RANK];
-  for (int d = 0; d < rank; d++)
-    results[d] = mlirAffineDimExprGet(b->context, follows ? follows[d] : d);
-  return mlirAffineMapAttrGet(mlirAffineMapGet(b->context, loops, 0, rank, results));
-}
-
 Generic generic_begin(Builder *b, Value input, const int *follows, Value destination,
                       bool reduces) {
   int loops = rank_of(reduces ? input : destination), inputs = input.ptr != NULL;
-  MlirAttribute maps[2], kinds[MAX_RANK];
-  if (input.ptr)
-    maps[0] = indexing_map(b, loops, rank_of(input), follows);
-  maps[inputs] = indexing_map(b, loops, rank_of(destination), NULL);
-  MlirAttribute kind =
-      mlirAttributeParseGet(b->context, ir_string(reduces ? "#linalg.iterator_type<reduction>"
-                                                          : "#linalg.iterator_type<parallel>"));
+  GenericInput read = {.tensor = input};
+  for (int d = 0; input.ptr && d < rank_of(input); d++)
+    read.follows[d] = follows ? follows[d] : d;
+  Generic generic = {.op = generic_open(b, inputs, &read, destination, reduces ? loops : 0)};
+  generic.input = inputs ? mlirBlockGetArgument(b->block, 0) : (Value){0};
+  generic.initial = mlirBlockGetArgument(b->block, inputs);
   for (int d = 0; d < loops; d++)
-    kinds[d] = kind;
-  Generic generic = {
-      CREATE(b, "linalg.generic", .operands = {input, destination},
-             .type = is_memref(destination) ? (MlirType){0} : type_of(destination), .regions = 1,
-             .attributes = {SEGMENTS(b, inputs, 1),
-                            {"indexing_maps", mlirArrayAttrGet(b->context, inputs + 1, maps)},
-                            {"iterator_types", mlirArrayAttrGet(b->context, loops, kinds)}})};
-  builder_move_to_end(b, ir_first_block(generic.op));
-  if (input.ptr)
-    generic.input = mlirBlockAddArgument(b->block, ir_element_type(type_of(input)), b->location);
-  generic.initial =
-      mlirBlockAddArgument(b->block, ir_element_type(type_of(destination)), b->location);
-  for (int d = 0; d < loops; d++)
-    generic.coordinates[d] = BUILD(b, "linalg.index", .type = index_type(b),
-                                   .attributes = {{"dim", i64_attribute(b, d)}});
+    generic.coordinates[d] = generic_coordinate(b, d);
   return generic;
-}
-
-Value generic_end(Builder *b, const Generic *generic, Value element) {
-  CREATE(b, "linalg.yield", .operands = {element});
-  builder_move_after(b, generic->op);
-  return mlirOperationGetNumResults(generic->op)
-             ? ir_result(generic->op)
-             : ir_operand(generic->op, mlirOperationGetNumOperands(generic->op) - 1);
 }
 
 // Hides a size of 0 from loop_begin, which would not enter the loop, so that a body can be emitted.

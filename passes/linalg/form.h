@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/emit/control.h"
+#include "passes/emit/generic.h"
 #include "passes/ops/assertions.h"
 
 typedef struct {
@@ -27,7 +28,9 @@ typedef struct {
 // `input` may be null. `follows` gives the loop of each of its dimensions. If `reduces`, the loops
 // are the input's and the destination has rank 0. The end gives the result, or else the memref.
 Generic generic_begin(Builder *b, Value input, const int *follows, Value destination, bool reduces);
-Value generic_end(Builder *b, const Generic *generic, Value element);
+static inline Value generic_end(Builder *b, const Generic *generic, Value element) {
+  return generic_close(b, generic->op, element);
+}
 
 // Loops over all coordinates in row-major order, carrying values.
 typedef struct {

@@ -19,9 +19,8 @@ static Value marked_argument(MlirOperation call, MlirOperation callee, intptr_t 
                .attributes = {{ARGUMENT_OF, string_attribute(&b, name.chars)}});
 }
 
-// Gives the first op that took the call's place, or else the next one under `root`.
-static MlirOperation inline_call(MlirOperation root, MlirOperation call, MlirOperation callee,
-                                 bool marks_arguments) {
+MlirOperation inline_call(MlirOperation root, MlirOperation call, MlirOperation callee,
+                          bool marks_arguments) {
   MlirOperation copy = mlirOperationClone(callee), next = {0};
   MlirBlock body = ir_first_block(copy);
   for (intptr_t i = 0; i < mlirBlockGetNumArguments(body); i++)

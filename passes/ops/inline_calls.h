@@ -7,5 +7,9 @@
 // that names the argument, stand where the callee's argument types must be checked.
 void inline_calls(Calls *calls, MlirOperation function, bool marks_arguments);
 
+// The same for one call. Gives the first op that took its place, or else the next one under `root`.
+MlirOperation inline_call(MlirOperation root, MlirOperation call, MlirOperation callee,
+                          bool marks_arguments);
+
 // Checks the limits, and inlines with marks. Errors are emitted as diagnostics.
 bool inline_into_public_functions(MlirOperation module);

@@ -2,8 +2,12 @@
 // so whoever reads a mark must allow for one that a user wrote.
 #pragma once
 
-// On an imported Caffe2 op, for --gather-differentiate: "sparse" or "dense".
+// On an imported Caffe2 op, for --gather-differentiate: "sparse" or "dense". On another
+// producer's op whose gradient is none of ours: "none".
 #define GRADIENT_FORM "gather.gradient"
+// On an upstream op that is part of an imported gather: it folds, as the gather does. It has no
+// dot, so that IR whose gathers are gone does not seem to hold one.
+#define FOLDS_WITH_A_GATHER "from_gather"
 // On an op that only rearranges a bag's indices: errors name positions in its operand.
 #define REARRANGES_INDICES "gather.rearranges_indices"
 // On a cast that stands for an inlined function's argument: the text that names the argument.

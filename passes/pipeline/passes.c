@@ -59,7 +59,8 @@ static bool is_a_module(MlirOperation root, const char *pass) {
 }
 
 static bool run_import(MlirOperation module, Values values) {
-  ImportOptions options = {strcmp(values[0], "gpu") == 0};
+  ImportOptions options = {.tensorflow_gives_zeros = strcmp(values[0], "gpu") == 0,
+                           .is_whole_program = is_set(values[1])};
   if (!options.tensorflow_gives_zeros && strcmp(values[0], "cpu") != 0)
     return refuse(module, "tf-device", values[0], "cpu or gpu");
   return import_all(module, &options);
@@ -148,8 +149,8 @@ static bool run_attach_threads(MlirOperation module, Values values) {
 }
 
 static bool run_pipeline(MlirOperation module, const LowerOptions *options, GpuKind gpu) {
-  return import_all(module, &(ImportOptions){0}) && pipeline_lower(module, options) &&
-         pipeline_finish(module, options, gpu);
+  return import_all(module, &(ImportOptions){.is_whole_program = true}) &&
+         pipeline_lower(module, options) && pipeline_finish(module, options, gpu);
 }
 
 static bool run_cpu_pipeline(MlirOperation module, Values values) {
@@ -179,7 +180,8 @@ static const PassSpec PASSES[] = {
      .run = run_import,
      .options = {{"tf-device",
                   "Whose TensorFlow kernels to follow out of range: cpu fails, gpu gives zeros",
-                  "cpu"}}},
+                  "cpu"},
+                 {"whole", "Rewrite the producers' plain ops and types too, as gather-run does"}}},
     {.name = "gather-infer-shapes",
      .summary = "Give gather results and functions their tightest sound types",
      .run = run_infer},

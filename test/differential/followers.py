@@ -36,6 +36,8 @@ def window(p, value):
         len(range(offset, size, stride)) if stride else p.pick([1, 2, 3, size])
         for offset, size, stride in zip(offsets, value.shape, strides, strict=True)
     ]
+    # Upstream's canonicalization crashes on such a view of a memref.
+    p.needs_our_lowering |= 0 in strides
     return p.define(
         shape,
         shape,

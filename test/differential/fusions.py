@@ -54,8 +54,8 @@ def reduced(p, value):
     kept = [d for d in range(rank) if d not in summed]
     first = p.with_dims(start(p, element, tuple(value.shape[d] for d in kept)), [value.dims[d] for d in kept])
     op = p.pick(["addf"] * 4 + ["maximumf"] if element.is_float else ["addi"] * 4 + ["maxsi"])
-    # LLVM's own maximum of two f16 zeros may have the wrong sign.
-    p.needs_our_lowering |= op == "maximumf" and element.name == "f16"
+    # LLVM's own maximum of two zeros may have the wrong sign.
+    p.needs_our_lowering |= op == "maximumf"
     if p.chance(0.3):
         body = [f"%y = arith.{op} %start, %x0 : {element.name}"]
         return generic(p, value.shape, [(value, range(rank))], (first, kept), body, summed)
