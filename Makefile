@@ -54,6 +54,7 @@ test-frameworks:
 	@$(BUILD_QUIETLY)
 	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" test/frameworks/requirements.txt
 	$(TEST_PATH) "$(PEERS)/bin/python" test/frameworks/compare.py
+	$(TEST_PATH) "$(PEERS)/bin/python" test/frameworks/whole_programs.py
 
 gpu-bundle:
 	@$(INSTALL) build python

@@ -70,6 +70,32 @@ static void sweep(Importing *all, MlirOperation root) {
     }
 }
 
+static bool only_makes_an_argument(MlirOperation op) {
+  const ImportRow *row = foreign_row(op);
+  return row && !row->op && !row->rewrite && mlirOperationGetNumResults(op) == 1 &&
+         ir_is_used(ir_result(op));
+}
+
+// Such an op is the first that cannot be run, but the op that it serves is the cause.
+static void blame_users(MlirOperation root) {
+  FOR_EACH_OP_UNDER(op, root) {
+    MlirOperation user = op;
+    for (int steps = 0; steps < LONGEST_LOOK_BACK && only_makes_an_argument(user); steps++)
+      user = mlirOpOperandGetOwner(mlirValueGetFirstUse(ir_result(user)));
+    if (user.ptr == op.ptr)
+      continue;
+    Builder b = builder_before(op);
+    MlirAttribute own = ir_attribute(user, LEFT_BECAUSE);
+    Text reason = {0};
+    text_append(&reason, "%s, which uses it, was not: %s", foreign_label(user).chars,
+                own.ptr && mlirAttributeIsAString(own) ? mlirStringAttrGetValue(own).data
+                                                       : "it is no op of docs/frameworks.md");
+    mlirOperationSetAttributeByName(op, ir_string(LEFT_BECAUSE),
+                                    string_attribute(&b, reason.chars));
+    mlirOperationSetLocation(op, mlirOperationGetLocation(user));
+  }
+}
+
 static bool has_foreign_ops(MlirOperation root) {
   FOR_EACH_OP_UNDER(op, root) {
     if (foreign_row(op) && !ir_is_constant(op))
@@ -90,6 +116,7 @@ bool import_all(MlirOperation root, const ImportOptions *options) {
   if (ok && has_plain_ops) {
     ok = rewrite_all(&all, true);
     sweep(&all, root);
+    blame_users(root);
   }
   table_destroy(&all.orphans, NULL);
   return ok;

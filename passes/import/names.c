@@ -2,12 +2,22 @@
 
 #include <string.h>
 
-ForeignName foreign_name(MlirOperation op) {
-  MlirStringRef whole = mlirIdentifierStr(mlirOperationGetName(op));
+static MlirStringRef written_name(MlirOperation op) {
   MlirAttribute carried =
       ir_is(op, "torch.operator") ? ir_attribute(op, "name") : mlirAttributeGetNull();
-  if (carried.ptr && mlirAttributeIsAString(carried))
-    whole = mlirStringAttrGetValue(carried);
+  return carried.ptr && mlirAttributeIsAString(carried)
+             ? mlirStringAttrGetValue(carried)
+             : mlirIdentifierStr(mlirOperationGetName(op));
+}
+
+Text foreign_label(MlirOperation op) {
+  Text label = {0};
+  text_append(&label, "'%.200s'", written_name(op).data);
+  return label;
+}
+
+ForeignName foreign_name(MlirOperation op) {
+  MlirStringRef whole = written_name(op);
   const char *dot = whole.length ? memchr(whole.data, '.', whole.length) : NULL;
   if (!dot)
     return (ForeignName){.dialect = ir_string(""), .rest = whole};

@@ -10,6 +10,8 @@ typedef struct {
 
 ForeignName foreign_name(MlirOperation op);
 bool foreign_name_is(ForeignName name, const char *wanted);
+// For a message: the name as it is written or carried, in quotes.
+Text foreign_label(MlirOperation op);
 // False for a null op.
 bool foreign_is(MlirOperation op, const char *name);
 // Null unless an op of that name, with at least so many operands, makes the value.

@@ -134,12 +134,7 @@ static bool build_results(Import *import) {
 
 void rewrite_explain_left(MlirOperation op, const ImportOptions *options, const char *reason) {
   Builder b = builder_before(op);
-  ForeignName name = foreign_name(op);
-  Text remark = {0};
-  if (ir_is(op, "torch.operator"))
-    text_append(&remark, "'%.*s.%s'", (int)name.dialect.length, name.dialect.data, name.rest.data);
-  else
-    text_append(&remark, "'%s'", ir_name_text(op).chars);
+  Text remark = foreign_label(op);
   text_append(&remark, " is left as it is: %s", reason);
   shim_emit_remark(b.location, remark.chars);
   if (options->is_whole_program && !support_find(op))

@@ -139,10 +139,18 @@ static bool read_entries(Builder *b, Value value, int depth, Entries *entries) {
                     &(Shape){.rank = entries->rank, .dims = {interval_exactly(entries->count)}});
 }
 
+static bool is_registered(MlirOperation op) {
+  return mlirContextIsRegisteredOperation(mlirOperationGetContext(op),
+                                          mlirIdentifierStr(mlirOperationGetName(op)));
+}
+
 Value foreign_to_tensor(Builder *b, Value value) {
   MlirType type = foreign_type_as_builtin(type_of(value));
   if (!mlirTypeIsATensor(type))
     return (Value){0};
+  // MLIR would never erase a constant of an unregistered dialect, once it is folded.
+  if (ir_constant_value(value).ptr && !is_registered(ir_producer(value)))
+    return constant_of(b, ir_constant_value(value));
   if (mlirTypeEqual(type, type_of(value)) && ir_constant_value(tensor_before_casts(value)).ptr)
     return value;
   MlirAttribute all = constant_behind(value, type);

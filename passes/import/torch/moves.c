@@ -206,6 +206,7 @@ const ImportRow TORCH_MOVES[] = {
     ARGUMENT("torch.aten.size.int"),
     ARGUMENT("torch.symbolic_int"),
     ARGUMENT("torch.bind_symbolic_shape"),
+    ARGUMENT("torch.aten._assert_tensor_metadata"),
     {"torch.vtensor.literal", "", PLAIN(import_as_known)},
     {"torch_c.to_builtin_tensor", "t", PLAIN(import_as_identity), .takes_any_rank = true},
     {"torch_c.from_builtin_tensor", "t", PLAIN(import_as_identity), .takes_any_rank = true},
