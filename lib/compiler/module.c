@@ -109,7 +109,7 @@ static bool parse(GatherModule *module, void *context) {
   module->op = shim_parse(module->context, source, name);
   Text advice = module->op.ptr ? (Text){0} : source_advise_on_syntax(source.data, source.length);
   if (advice.length)
-    error_set(&module->error, "%.500s; %s", module->error.text.chars, advice.chars);
+    error_set(&module->error, "%.500s: %s", module->error.text.chars, advice.chars);
   return module->op.ptr && import_all(module->op, &(ImportOptions){.is_whole_program = true});
 }
 

@@ -54,7 +54,8 @@ static bool may_erase(const Importing *all, MlirOperation op) {
   if (row)
     return !row->has_effect && (is_orphan || row->is_plain);
   return is_orphan && (ir_is_constant(op) || shim_is_dead(op)) &&
-         (!ir_in_dialect(op, "gather") || verify_op_cannot_fail(op));
+         (!ir_in_dialect(op, "gather") ||
+          (all->options->is_whole_program && verify_op_cannot_fail(op)));
 }
 
 static void sweep(Importing *all, MlirOperation root) {
@@ -107,7 +108,8 @@ static bool has_foreign_ops(MlirOperation root) {
 bool import_all(MlirOperation root, const ImportOptions *options) {
   Importing all = {.root = root, .options = options, .orphans = TABLE_OF(bool)};
   bool has_plain_ops = options->is_whole_program && has_foreign_ops(root);
-  stablehlo_inline_helpers(root);
+  // A private function may still be named as the entry.
+  stablehlo_inline_helpers(root, !options->is_whole_program);
   if (has_plain_ops)
     shim_replace_types(root, foreign_type_as_builtin);
   // Gathers come first, while the arithmetic around them is still as their producer spells it.

@@ -4,7 +4,9 @@ import re
 
 import numpy as np
 
-FORWARD = re.compile(r"^( *%\w+ = gather\.(?:take|elements|nd|windows|bag) .*?)( : \((.*)\) -> (.*))$", re.MULTILINE)
+FORWARD = re.compile(
+    r"^( *%\w+ = gather\.(?:take|elements|nd|windows|bag) .*?)( : \((.*)\) -> (.*))$", re.MULTILINE
+)
 HANDLE = "!transform.any_op"
 
 

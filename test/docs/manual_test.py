@@ -72,6 +72,15 @@ class Manual(InEmptyFolder):
                 headings = [heading.replace(" ", "-") for heading in headings]
                 self.assertIn(anchor, ["", *headings], page)
 
+    def test_imported_ops(self):
+        page = set(re.findall(r"`([\w.]+)`", (ROOT / "docs/frameworks.md").read_text()))
+        sources = "".join(path.read_text() for path in ROOT.glob("passes/import/**/*.c"))
+        rows = "".join(re.findall(r"(?s)\nconst ImportRow \w+\[\] = (.*?)\n};", sources))
+        names = re.findall(r'\n    (?:\{|\w+\((?:\w+, )?)"([\w.]+)"', rows)
+        self.assertGreater(len(names), 150)
+        short = {name: re.sub(r"^(stablehlo|torch\.aten|torch)\.", "", name) for name in names}
+        self.assertEqual([name for name in names if not {name, short[name]} & page], [])
+
     def test_rules(self):
         listed = set(re.findall(r"^\| ([A-Z]\d) \|", (ROOT / "docs/ops.md").read_text(), re.MULTILINE))
         self.assertEqual(listed, rules_in(*ROOT.glob("dialect/*")))

@@ -36,6 +36,31 @@ def tensorflow():
     return {"GatherV2": v2, "GatherNd": nd}, tf.constant, gradient
 
 
+def tensorflow_lite():
+    import tensorflow as tf
+
+    def interpret(function, *arrays):
+        concrete = tf.function(function, autograph=False).get_concrete_function(*arrays)
+        model = tf.lite.TFLiteConverter.from_concrete_functions([concrete], concrete).convert()
+        interpreter = tf.lite.Interpreter(model_content=model)
+        interpreter.allocate_tensors()
+        for details, array in zip(interpreter.get_input_details(), arrays, strict=True):
+            interpreter.set_tensor(details["index"], array)
+        interpreter.invoke()
+        return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+    def gather(random):
+        c = cases.take(random, has_batches=True)
+        text = c.program(f'"tfl.gather"(%0, %1) {{axis = {c.axis}, batch_dims = {c.batch_dims}}}')
+
+        def function(x, i):
+            return tf.raw_ops.GatherV2(params=x, indices=i, axis=c.axis, batch_dims=c.batch_dims)
+
+        return c, text, lambda x: interpret(function, x, c.indices)
+
+    return {"gather": gather}, np.asarray, None
+
+
 def pytorch():
     import torch
 
@@ -185,7 +210,23 @@ def paddle():
         text = c.program(f'"paddle.gather"(%0, %1) {{axis = {c.axis}}}')
         return c, text, lambda x: paddle.gather(x, paddle.to_tensor(c.indices), c.axis)
 
-    return {"gather": gather}, paddle.to_tensor, gradient
+    def in_pir(random):
+        c = cases.take(random, index_ranks=(1, 1))
+        c.axis %= c.data.ndim
+        text = c.program('"pd_op.gather"(%0, %1, %2)', np.array([c.axis], "i4"))
+        return c, text, lambda x: paddle.gather(x, paddle.to_tensor(c.indices), c.axis)
+
+    def nd(random):
+        c = cases.nd(random)
+        return (
+            c,
+            c.program('"pd_op.gather_nd"(%0, %1)'),
+            lambda x: paddle.gather_nd(x, paddle.to_tensor(c.indices)),
+        )
+
+    return {"gather": gather, "pd_op.gather": in_pir, "pd_op.gather_nd": nd}, paddle.to_tensor, gradient
 
 
-FRAMEWORKS = {f.__name__: f for f in (tensorflow, pytorch, onnx_runtime, jax, openvino, paddle)}
+FRAMEWORKS = {
+    f.__name__: f for f in (tensorflow, tensorflow_lite, pytorch, onnx_runtime, jax, openvino, paddle)
+}

@@ -134,8 +134,13 @@ def exported(every):
     for name in ("rows", "columns", "take, clipped", "take"):
         serialised = jax.export.export(jax.jit(FORWARD[name]))(*types).mlir_module()
         module = ir.Module.parse(serialised, jax.interpreters.mlir.make_ir_context())
-        runs = [([each["x"], each["i"]], np.asarray(FORWARD[name](jnp.array(each["x"]), each["i"]))) for each in every]
-        yield Program(f"{name}, with symbolic sizes", module.operation.get_asm(print_generic_op_form=True), runs)
+        runs = [
+            ([each["x"], each["i"]], np.asarray(FORWARD[name](jnp.array(each["x"]), each["i"])))
+            for each in every
+        ]
+        yield Program(
+            f"{name}, with symbolic sizes", module.operation.get_asm(print_generic_op_form=True), runs
+        )
 
 
 def programs(count):

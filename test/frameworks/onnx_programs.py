@@ -40,11 +40,17 @@ def generic_form(model):
 def programs(count):
     onnxruntime.set_default_logger_severity(4)
     for name, (signature, body) in GRAPHS.items():
-        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> main ({signature}) {{ {body} }}')
+        model = onnx.parser.parse_model(
+            f'<ir_version: 8, opset_import: ["": 17]> main ({signature}) {{ {body} }}'
+        )
         session, runs = onnxruntime.InferenceSession(model.SerializeToString()), []
         for seed in range(max(count // 10, 2)):
             random = np.random.default_rng(seed)
-            made = {"x": random.random((10, 8), "float32"), "i": random.integers(-8, 9, 3), "m": random.integers(-8, 9, (4, 2))}
+            made = {
+                "x": random.random((10, 8), "float32"),
+                "i": random.integers(-8, 9, 3),
+                "m": random.integers(-8, 9, (4, 2)),
+            }
             given = {each.name: made[each.name] for each in session.get_inputs()}
             try:
                 (result,) = session.run(None, given)

@@ -8,7 +8,9 @@ import numpy as np
 from gather_api import UNAVAILABLE, GatherError, Module
 from helpers import tool
 
-LOOKUP = re.compile(r'"(?:stablehlo\.(?:\w*gather|scatter)|torch\.aten\.(?:\w*embedding|index|gather|scatter)[\w.]*|tfl?\.\w*[gG]ather\w*)"|"onnx\.Gather')
+LOOKUP = re.compile(
+    r'"(?:stablehlo\.(?:\w*gather|scatter)|torch\.aten\.(?:\w*embedding|index|gather|scatter)[\w.]*|tfl?\.\w*[gG]ather\w*)"|"onnx\.Gather'
+)
 
 
 @dataclass

@@ -11,10 +11,14 @@ FUNCTIONS = {
     "gather": lambda x, m: tf.gather(x, m, axis=1),
     "gather in batches": lambda x, m: tf.gather(x, m, batch_dims=1),
     "gather_nd": lambda x, m: tf.gather_nd(x, m),
-    "gather_nd that ignores": lambda x, m: tf.raw_ops.GatherNd(params=x, indices=m, bad_indices_policy="IGNORE"),
+    "gather_nd that ignores": lambda x, m: tf.raw_ops.GatherNd(
+        params=x, indices=m, bad_indices_policy="IGNORE"
+    ),
     "embedding_lookup": lambda x, m: tf.nn.embedding_lookup(x, m),
     "a variable": lambda _, m: tf.gather(VARIABLE, m),
-    "a variable in batches": lambda _, m: tf.raw_ops.ResourceGather(resource=VARIABLE.handle, indices=m, dtype=tf.float32, batch_dims=1),
+    "a variable in batches": lambda _, m: tf.raw_ops.ResourceGather(
+        resource=VARIABLE.handle, indices=m, dtype=tf.float32, batch_dims=1
+    ),
     "a size": lambda x, _: tf.gather(tf.shape(x), 0),
 }
 

@@ -40,8 +40,12 @@ FORWARD = {
     "bag sum": lambda x, i, offsets: F.embedding_bag(i, x, offsets, mode="sum"),
     "bag max": lambda x, i, offsets: F.embedding_bag(i, x, offsets, mode="max"),
     "bag mean of rows": lambda x, m: F.embedding_bag(m[:, :2], x, mode="mean"),
-    "bag with weights": lambda x, i, offsets, w: F.embedding_bag(i, x, offsets, mode="sum", per_sample_weights=w),
-    "bag with its last offset": lambda x, i, ends: F.embedding_bag(i, x, ends, mode="sum", include_last_offset=True),
+    "bag with weights": lambda x, i, offsets, w: F.embedding_bag(
+        i, x, offsets, mode="sum", per_sample_weights=w
+    ),
+    "bag with its last offset": lambda x, i, ends: F.embedding_bag(
+        i, x, ends, mode="sum", include_last_offset=True
+    ),
     "scatter_add": lambda x, m: x.scatter_add(1, m, x),
     "index_put": lambda x, i, j: x.index_put((i, j), x[0, :1], accumulate=True),
 }
@@ -50,11 +54,22 @@ DIFFERENTIATED |= {"bag sum", "bag mean of rows", "bag with weights", "bag with 
 # torch-mlir decomposes these unless it is told not to.
 UNDECOMPOSED = {
     "embedding_dense_backward": lambda x, i: aten.embedding_dense_backward(x[:5], i, 10, -1, False),
-    "embedding_dense_backward with padding": lambda x, i: aten.embedding_dense_backward(x[:5], i, 10, 2, False),
+    "embedding_dense_backward with padding": lambda x, i: aten.embedding_dense_backward(
+        x[:5], i, 10, 2, False
+    ),
     "index_add": lambda x, i: x.index_add(0, i, x[:5]),
 }
 # Those that torch-mlir's own lowering takes.
-LOWERED = {"embedding", "index_select", "gather", "gather on axis 0", "rows", "columns", "pairs", "outer pairs"}
+LOWERED = {
+    "embedding",
+    "index_select",
+    "gather",
+    "gather on axis 0",
+    "rows",
+    "columns",
+    "pairs",
+    "outer pairs",
+}
 
 
 def inputs(random, has_bad_indices):
@@ -78,7 +93,10 @@ def outcome(function, arrays):
 
 def through_torch_mlir(imported):
     """Our ops are lowered first, and then torch-mlir's pipeline takes all that is around them."""
-    command = [Path(sys.executable).with_name("torch-mlir-opt"), "--torch-backend-to-linalg-on-tensors-backend-pipeline"]
+    command = [
+        Path(sys.executable).with_name("torch-mlir-opt"),
+        "--torch-backend-to-linalg-on-tensors-backend-pipeline",
+    ]
     text = tool("gather-opt", "--allow-unregistered-dialect", "--gather-to-linalg", given=imported)
     return subprocess.run(command, input=text, stdout=subprocess.PIPE, text=True, check=True).stdout
 
@@ -103,7 +121,10 @@ def programs(count):
     every = [inputs(np.random.default_rng(seed), seed % 2) for seed in range(max(count // 10, 2))]
     for name, function in (FORWARD | UNDECOMPOSED).items():
         names = function.__code__.co_varnames[: function.__code__.co_argcount]
-        runs = [([each[name] for name in names], outcome(function, [each[name] for name in names])) for each in every]
+        runs = [
+            ([each[name] for name in names], outcome(function, [each[name] for name in names]))
+            for each in every
+        ]
         example = runs[0][0]
         if name in UNDECOMPOSED:
             yield Program(name, export(function, example, "raw", decomposition_table={}), runs)
@@ -124,7 +145,10 @@ def programs(count):
 
 
 def with_open_sizes():
-    table, ids = torch.nn.Embedding(10, 8).requires_grad_(False), [np.array([[1, 2], [3, 4]]), np.array([[9, 0]] * 5)]
+    table, ids = (
+        torch.nn.Embedding(10, 8).requires_grad_(False),
+        [np.array([[1, 2], [3, 4]]), np.array([[9, 0]] * 5)],
+    )
     options = {"dynamic_shapes": ({0: torch.export.Dim("batch")},), "import_symbolic_shape_expressions": True}
     made = fx.export_and_import(table, torch.tensor(ids[0]), output_type="raw", **options)
     runs = [([each], outcome(table, [each])) for each in ids]

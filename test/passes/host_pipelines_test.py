@@ -137,7 +137,9 @@ class Pipelines(InEmptyFolder):
           return %r : tensor<?x4xf16>
         }"""
         for lowering in LOWERINGS:
-            freed = tool("gather-opt", f"--pass-pipeline=builtin.module({BUFFERIZE},{lowering},{FREE})", given=text)
+            freed = tool(
+                "gather-opt", f"--pass-pipeline=builtin.module({BUFFERIZE},{lowering},{FREE})", given=text
+            )
             self.assertEqual(freed.count("memref.dealloc"), freed.count("memref.alloc(") - 1, freed)
             self.assertIn("memref.dealloc", freed)
 

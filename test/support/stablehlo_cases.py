@@ -39,7 +39,9 @@ class Case:
         indices = self.indices if self.vector_dim < self.indices.ndim else self.indices[..., None]
         for position in np.ndindex(*self.batch_shape):
             starts = [0] * self.operand.ndim
-            for d, start in zip(self.start_map, np.moveaxis(indices, self.vector_dim, -1)[position], strict=True):
+            for d, start in zip(
+                self.start_map, np.moveaxis(indices, self.vector_dim, -1)[position], strict=True
+            ):
                 last = self.operand.shape[d] - self.slice_sizes[d]
                 starts[d] = min(max(int(start), 0), last) if clamps else int(start)
             for d, of_indices in zip(self.operand_batch, self.index_batch, strict=True):
@@ -80,7 +82,10 @@ def draw(random):
     operand_batch = some_of(random, range(len(shape)), 0.2)
     free = [d for d in range(len(shape)) if d not in operand_batch]
     start_map = some_of(random, random.permutation(free), 0.65)
-    sizes = [int(random.choice([1, size, random.integers(1, size + 1)])) if d in free else 1 for d, size in enumerate(shape)]
+    sizes = [
+        int(random.choice([1, size, random.integers(1, size + 1)])) if d in free else 1
+        for d, size in enumerate(shape)
+    ]
     collapsed = some_of(random, [d for d in free if sizes[d] == 1], 0.7)
     batch = [shape[d] for d in operand_batch] + [int(n) for n in random.integers(1, 4, random.integers(3))]
     order = [int(d) for d in random.permutation(len(batch))]
@@ -92,7 +97,9 @@ def draw(random):
     windows = len(free) - len(collapsed)
     offset_dims = sorted(int(d) for d in random.permutation(windows + len(batch))[:windows])
     index_type = random.choice(["int32", "int32", "int64", "int8", "uint8", "uint32"])
-    indices = random.integers(-2, 6, index_shape) if random.random() < 0.5 else random.integers(2, size=index_shape)
+    indices = (
+        random.integers(-2, 6, index_shape) if random.random() < 0.5 else random.integers(2, size=index_shape)
+    )
     element = random.choice(["float32", "float32", "float16", "int8", "uint32", "complex64"])
     return Case(
         operand=np.array(random.integers(9, size=shape), element),
@@ -115,14 +122,19 @@ def function(arrays, text, result, is_open, constants):
     """`text` has %0, %1 and so on, of which those listed are constants, and gives %r."""
     types = [spell(a.shape, a.dtype, is_open and i not in constants) for i, a in enumerate(arrays)]
     literals = [f'"0x{array.tobytes().hex()}"' if array.size else "" for array in arrays]
-    lines = [f'%{i} = "stablehlo.constant"() {{value = dense<{literals[i]}> : {types[i]}}} : () -> {types[i]}' for i in constants]
+    lines = [
+        f'%{i} = "stablehlo.constant"() {{value = dense<{literals[i]}> : {types[i]}}} : () -> {types[i]}'
+        for i in constants
+    ]
     arguments = ", ".join(f"%{i}: {each}" for i, each in enumerate(types) if i not in constants)
     lines += [f"%r = {text} : ({', '.join(types)}) -> {result}", f"return %r : {result}"]
     return f"func.func @main({arguments}) -> {result} {{\n" + "\n".join(lines) + "\n}\n"
 
 
 def gather_text(case, is_open=False, constants=()):
-    numbers = case.numbers("offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims start_index_map")
+    numbers = case.numbers(
+        "offset_dims collapsed_slice_dims operand_batching_dims start_indices_batching_dims start_index_map"
+    )
     sizes = ", ".join(map(str, case.slice_sizes))
     text = f'"stablehlo.gather"(%0, %1) {{dimension_numbers = #stablehlo.gather<{numbers}>, slice_sizes = array<i64: {sizes}>}}'
     result = spell(case.result_shape, case.operand.dtype, is_open)

@@ -15,6 +15,7 @@ from statistics import geometric_mean
 
 import contenders
 import folding
+import imported
 import pairs
 import whole_functions
 import workloads
@@ -161,6 +162,13 @@ def readers(bench: Bench) -> str:
     )
 
 
+def imports(bench: Bench) -> str:
+    return table(
+        ["as JAX spells it", "ms", "a take by hand, ms", "time ratio"],
+        [row[:-1] for row in pairs.measure(imported.pairs(), bench.only, bench.threads, has_pytorch=False)],
+    )
+
+
 def scaling(bench: Bench) -> str:
     rows = []
     for w in bench.chosen(
@@ -223,7 +231,7 @@ def growth(bench: Bench) -> str:
 
 SECTIONS = {
     f.__name__: f
-    for f in (standard, one_thread, tiny_call, fusion, tables, readers, scaling, fold, growth, sweep)
+    for f in (standard, one_thread, tiny_call, fusion, tables, readers, imports, scaling, fold, growth, sweep)
 }
 NEED_PEERS = {f.__name__ for f in (one_thread, tiny_call, fusion, sweep)}
 

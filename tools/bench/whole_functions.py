@@ -9,7 +9,7 @@ import numpy as np
 from gather_api import Array, tensor_type
 from workloads import DTYPES, aligned
 
-NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
+NAMES = {np.dtype(dtype): name for name, dtype in DTYPES.items()} | {np.dtype(bool): "i1"}
 
 
 @dataclass

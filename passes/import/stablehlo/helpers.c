@@ -82,7 +82,7 @@ static bool was_inlined(MlirOperation function, void *helpers) {
   return table_find(&((Helpers *)helpers)->inlined, function.ptr);
 }
 
-void stablehlo_inline_helpers(MlirOperation root) {
+void stablehlo_inline_helpers(MlirOperation root, bool erases_unused) {
   if (!ir_is(root, "builtin.module"))
     return;
   Helpers h = {.calls = calls_create(root), .inlined = TABLE_OF(bool)};
@@ -90,7 +90,7 @@ void stablehlo_inline_helpers(MlirOperation root) {
     if (ir_is(function, "func.func"))
       inline_into(&h, function);
   calls_destroy(&h.calls);
-  if (h.inlined.count > 0)
+  if (erases_unused && h.inlined.count > 0)
     shim_erase_unused_symbols(root, was_inlined, &h);
   table_destroy(&h.inlined, NULL);
 }

@@ -3,6 +3,6 @@
 
 #include "dialect/ir.h"
 
-// Inlines the small ones of a module that hold a gather or make its indices, and erases those that
-// are then unused. It does nothing for another root.
-void stablehlo_inline_helpers(MlirOperation root);
+// Inlines the small ones of a module that hold a gather or make its indices. It does nothing for
+// another root.
+void stablehlo_inline_helpers(MlirOperation root, bool erases_unused);

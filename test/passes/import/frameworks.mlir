@@ -56,18 +56,41 @@ func.func @upstream(%d: tensor<2x3x4xf32>, %i: tensor<2x1xi32>) -> (tensor<2x1x4
 
 // -----
 
-// CHECK-LABEL: @stablehlo
-// CHECK: gather.{{take|nd}} {{.*}} out_of_range(clamp)
-// CHECK: "stablehlo.gather"
-func.func @stablehlo(%d: tensor<5x4xf32>, %i: tensor<3x1xi32>) -> (tensor<3x4xf32>, tensor<3x2x4xf32>) {
-  %0 = "stablehlo.gather"(%d, %i) {slice_sizes = array<i64: 1, 4>, dimension_numbers = #stablehlo.gather<
-    offset_dims = [1], collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 1>}
-    : (tensor<5x4xf32>, tensor<3x1xi32>) -> tensor<3x4xf32>
-  // expected-remark @+1 {{is left as it is: it takes a window of 2 from dimension 0}}
-  %1 = "stablehlo.gather"(%d, %i) {slice_sizes = array<i64: 2, 4>, dimension_numbers = #stablehlo.gather<
-    offset_dims = [1, 2], start_index_map = [0], index_vector_dim = 1>}
-    : (tensor<5x4xf32>, tensor<3x1xi32>) -> tensor<3x2x4xf32>
-  return %0, %1 : tensor<3x4xf32>, tensor<3x2x4xf32>
+// CHECK-LABEL: @other_names
+func.func @other_names(%d: tensor<6x4xf32>, %i: tensor<3x1xi32>, %v: tensor<3xi32>,
+                       %variable: tensor<!tf_type.resource<tensor<6x4xf32>>>, %ng: !ng.tensor<6x4xf32>,
+                       %ng_ids: !ng.tensor<3x!ng.i64>) -> !ng.tensor<3x4xf32> {
+  // CHECK: gather.nd %arg0[%arg1] out_of_range(zero) :
+  %0 = "tf.GatherNd"(%d, %i) {bad_indices_policy = "IGNORE"} : (tensor<6x4xf32>, tensor<3x1xi32>) -> tensor<3x4xf32>
+  // CHECK: gather.nd %arg0[%arg1] :
+  // GPU-LABEL: @other_names
+  // GPU: gather.nd %arg0[%arg1] :
+  %1 = "tf.GatherNd"(%d, %i) {bad_indices_policy = "ERROR"} : (tensor<6x4xf32>, tensor<3x1xi32>) -> tensor<3x4xf32>
+  // CHECK: %[[READ:.*]] = "tf.ReadVariableOp"(%arg3) : {{.*}} -> tensor<6x4xf32>
+  // CHECK: gather.take %[[READ]][%arg2] :
+  %2 = "tf.ResourceGather"(%variable, %v) : (tensor<!tf_type.resource<tensor<6x4xf32>>>, tensor<3xi32>) -> tensor<*xf32>
+  // CHECK: gather.take %arg0[%arg2] axis(1) :
+  %3 = "tfl.gather"(%d, %v) {axis = 1 : i32} : (tensor<6x4xf32>, tensor<3xi32>) -> tensor<6x3xf32>
+  // CHECK: gather.nd %arg0[%arg1] :
+  %4 = "tfl.gather_nd"(%d, %i) : (tensor<6x4xf32>, tensor<3x1xi32>) -> tensor<3x4xf32>
+  // CHECK: gather.take %arg0[%arg2] :
+  %5 = "tfl.embedding_lookup"(%v, %d) : (tensor<3xi32>, tensor<6x4xf32>) -> tensor<3x4xf32>
+  // CHECK-NEXT: gather.take %arg0[%arg2] axis(1) wrap_negative :
+  %axis = "pd_op.full"() {value = 1 : i32} : () -> tensor<1xi32>
+  %6 = "pd_op.gather"(%d, %v, %axis) : (tensor<6x4xf32>, tensor<3xi32>, tensor<1xi32>) -> tensor<6x3xf32>
+  // CHECK: gather.take %arg0[%arg2] axis(1) :
+  %7 = "caffe2.BatchGather"(%d, %v) : (tensor<6x4xf32>, tensor<3xi32>) -> tensor<6x3xf32>
+  // CHECK: gather.nd %arg0[%arg1] wrap_negative :
+  %8 = "onnx.GatherND"(%d, %i) : (tensor<6x4xf32>, tensor<3x1xi32>) -> tensor<3x4xf32>
+  // CHECK: gather.take {{.*}} wrap_negative : (tensor<6x4xf32>, tensor<3xi64>) -> tensor<3x4xf32>
+  // CHECK: unrealized_conversion_cast {{.*}} to !ng.tensor<3x4xf32>
+  %9 = "ng.gather"(%ng, %ng_ids) {axis = 0} : (!ng.tensor<6x4xf32>, !ng.tensor<3x!ng.i64>) -> !ng.tensor<3x4xf32>
+  // expected-remark @+1 {{'tfl.embedding_lookup' is left as it is: it dequantises the rows that it takes}}
+  %10 = "tfl.embedding_lookup"(%v, %i) : (tensor<3xi32>, tensor<3x1xi32>) -> tensor<3x1xf32>
+  // expected-remark @+1 {{'acme.BatchedGather' is left as it is: no import is known}}
+  %11 = "acme.BatchedGather"(%d, %v) : (tensor<6x4xf32>, tensor<3xi32>) -> tensor<3x4xf32>
+  %12 = "stablehlo.all_gather"(%d) : (tensor<6x4xf32>) -> tensor<12x4xf32>
+  return %9 : !ng.tensor<3x4xf32>
 }
 
 // -----
@@ -85,8 +108,10 @@ func.func @refused(%d: !d, %i: !i, %axis: tensor<i64>) {
   %2 = "paddle.gather"(%d, %i) : (!d, !i) -> !any
   // expected-error @+1 {{dim 3 is not in [-1, 2]; it counts from 1}}
   %3 = "bigdl.Gather"(%d, %i) {dim = 3} : (!d, !i) -> !any
-  // expected-error @+1 {{indices must hold int64, not i32}}
-  %4 = "onnx.GatherND"(%d, %i) : (!d, !i) -> !any
+  // expected-error @+1 {{indices must hold int32 or int64, not f32}}
+  %4 = "onnx.GatherND"(%d, %d) : (!d, !d) -> !any
+  // expected-error @+1 {{bad_indices_policy must be "", "DEFAULT", "ERROR" or "IGNORE", not "ignore"}}
+  %7 = "tf.GatherNd"(%d, %i) {bad_indices_policy = "ignore"} : (!d, !i) -> !any
   // expected-error @+1 {{the attribute 'axis' must be an integer}}
   %5 = "ngraph.Gather"(%d, %i) {axis = "one"} : (!d, !i) -> !any
   // expected-error @+1 {{needs 3 operands and one result, but has 2 and 1}}
