@@ -58,7 +58,8 @@ int main(int argc, char **argv) {
     llvm::errs() << error << "\n";
     return EXIT_FAILURE;
   }
-  if (failed(mlir::MlirOptMain(output->os(), llvm::MemoryBuffer::getMemBuffer(*input), registry, config))) {
+  if (failed(mlir::MlirOptMain(output->os(), llvm::MemoryBuffer::getMemBuffer(*input), registry,
+                               config))) {
     Text advice = source_advise_on_syntax(input->getBufferStart(), input->getBufferSize());
     if (advice.length)
       llvm::errs() << input->getBufferIdentifier() << ": " << advice.chars << "\n";

@@ -107,9 +107,12 @@ bool source_check_nesting(const char *source, size_t size, const char *name, Err
 static const struct {
   const char *prefix, *remedy;
 } PRODUCERS[] = {
-    {"stablehlo.", "in JAX, lowered.compiler_ir().operation.get_asm(print_generic_op_form=True); or " WITH_TOOL("stablehlo-opt")},
+    {"stablehlo.",
+     "in JAX, lowered.compiler_ir().operation.get_asm(print_generic_op_form=True); or " WITH_TOOL(
+         "stablehlo-opt")},
     {"mhlo.", WITH_TOOL("mlir-hlo-opt")},
-    {"torch.", "in torch-mlir, module.operation.get_asm(print_generic_op_form=True); or " WITH_TOOL("torch-mlir-opt")},
+    {"torch.", "in torch-mlir, module.operation.get_asm(print_generic_op_form=True); or " WITH_TOOL(
+                   "torch-mlir-opt")},
     {"torch_c.", WITH_TOOL("torch-mlir-opt")},
     {"onnx.", WITH_TOOL("onnx-mlir-opt")},
     {"tf_executor.", "tf.mlir.experimental.convert_function(f); or " WITH_TOOL("tf-opt")},

@@ -25,15 +25,18 @@ static bool add_op(Closure *closure, MlirOperation op) {
 // A constant, or what the builders make directly of constants.
 static bool add_known(Closure *closure, Value value) {
   MlirOperation op = ir_producer(value);
-  bool is_simple = ir_is(op, "tensor.empty") || ir_is(op, "tensor.from_elements") || ir_is(op, "tensor.cast");
+  bool is_simple =
+      ir_is(op, "tensor.empty") || ir_is(op, "tensor.from_elements") || ir_is(op, "tensor.cast");
   for (intptr_t i = 0; is_simple && i < mlirOperationGetNumOperands(op); i++)
-    is_simple = ir_is_constant(ir_producer(ir_operand(op, i))) && add_op(closure, ir_producer(ir_operand(op, i)));
+    is_simple = ir_is_constant(ir_producer(ir_operand(op, i))) &&
+                add_op(closure, ir_producer(ir_operand(op, i)));
   return (is_simple || ir_is_constant(op)) && add_op(closure, op);
 }
 
 static bool is_inside(MlirOperation root, Value value) {
   MlirOperation producer = ir_producer(value);
-  MlirBlock block = producer.ptr ? mlirOperationGetBlock(producer) : mlirBlockArgumentGetOwner(value);
+  MlirBlock block =
+      producer.ptr ? mlirOperationGetBlock(producer) : mlirBlockArgumentGetOwner(value);
   return mlirBlockGetParentOperation(block).ptr == root.ptr;
 }
 
@@ -52,8 +55,9 @@ static bool is_an_arrangement(MlirOperation op) {
       mlirOperationGetNumResults(op) != 1 || !mlirTypeIsARankedTensor(type_of(ir_result(op))) ||
       mlirRankedTensorTypeGetEncoding(type_of(ir_result(op))).ptr)
     return false;
-  return ir_in_dialect(op, "tensor") ? !ir_first_block(op).ptr && !ir_is(op, "tensor.empty")
-                                     : structured_decode(op, &structured) && structured_is_elementwise(&structured);
+  return ir_in_dialect(op, "tensor")
+             ? !ir_first_block(op).ptr && !ir_is(op, "tensor.empty")
+             : structured_decode(op, &structured) && structured_is_elementwise(&structured);
 }
 
 Value arrangements_fold(MlirOperation op, Budget *budget, MlirRewriterBase rewriter) {

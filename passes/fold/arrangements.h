@@ -5,6 +5,6 @@
 #include "passes/emit/builder.h"
 #include "passes/fold/budget.h"
 
-// The constant that such an op gives, built before it. Null if it does not fold. The rewriter may be
-// null.
+// The constant that such an op gives, built before it. Null if it does not fold. The rewriter may
+// be null.
 Value arrangements_fold(MlirOperation op, Budget *budget, MlirRewriterBase rewriter);

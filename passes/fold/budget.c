@@ -128,7 +128,8 @@ bool budget_take_room(Budget *budget, MlirOperation op, int64_t bytes) {
     else
       sharers = max64(sharers, count_sharers(operand, MOST_SHARES));
   }
-  if (bytes > (budget->is_for_module ? min64(budget->room, budget->work) : budget->growth_limit / sharers))
+  if (bytes >
+      (budget->is_for_module ? min64(budget->room, budget->work) : budget->growth_limit / sharers))
     return false;
   budget_spend(budget, (Cost){.made = bytes}, true);
   return true;

@@ -70,9 +70,10 @@ static void fold_under(MlirOperation root, Budget *budget, Table *orphans) {
     Fold f;
     MlirOperation previous = shim_previous_op(op);
     MlirBlock block = mlirOperationGetBlock(op);
-    bool is_folded = fold_begin(op, budget, &f)
-                         ? rewrite(&f)
-                         : (f.results[0] = arrangements_fold(op, budget, (MlirRewriterBase){0})).ptr != NULL;
+    bool is_folded =
+        fold_begin(op, budget, &f)
+            ? rewrite(&f)
+            : (f.results[0] = arrangements_fold(op, budget, (MlirRewriterBase){0})).ptr != NULL;
     if (!is_folded) {
       op = ir_next_under(root, op);
       continue;

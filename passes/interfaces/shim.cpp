@@ -1,8 +1,8 @@
 // Gives the ops MLIR's interfaces, each of which forwards to C. The dialect calls this as it loads,
 // so a host has nothing to register.
 #include "passes/interfaces/shim.h"
-#include "passes/ops/marks.h"
 #include "dialect/GatherDialect.h"
+#include "passes/ops/marks.h"
 
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Rewrite.h"
@@ -219,9 +219,12 @@ template <typename Op> LogicalResult canonicalizeInC(Op op, PatternRewriter &rew
 }
 
 struct FoldArrangement : RewritePattern {
-  explicit FoldArrangement(MLIRContext *context) : RewritePattern(MatchAnyOpTypeTag(), 1, context) {}
+  explicit FoldArrangement(MLIRContext *context)
+      : RewritePattern(MatchAnyOpTypeTag(), 1, context) {}
   LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
-    return op->getDiscardableAttr(FOLDS_WITH_A_GATHER) ? success(fold_canonicalize(wrap(op), wrap(static_cast<RewriterBase *>(&rewriter)))) : failure();
+    return op->getDiscardableAttr(FOLDS_WITH_A_GATHER)
+               ? success(fold_canonicalize(wrap(op), wrap(static_cast<RewriterBase *>(&rewriter))))
+               : failure();
   }
 };
 

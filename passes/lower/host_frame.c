@@ -51,9 +51,7 @@ static bool place_tensor(Lowering *l, Value tensor, const Buffer *shape, Placeme
   return true;
 }
 
-static void release(Lowering *l, MlirOperation allocation) {
-  scratch_release(l->b, allocation);
-}
+static void release(Lowering *l, MlirOperation allocation) { scratch_release(l->b, allocation); }
 
 const Frame IN_A_HOST = {.all_passed = all_passed,
                          .read_tensor = read_tensor,
