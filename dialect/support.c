@@ -46,6 +46,16 @@ static bool is_always_taken(MlirOperation op) {
          (ir_is_constant(op) && mlirTypeIsATensor(mlirValueGetType(ir_result(op))));
 }
 
+bool support_passes_over(MlirOperation op) {
+  if (!ir_in_dialect(op, "torch") || mlirOperationGetNumResults(op) != 1 ||
+      !ir_is_used(ir_result(op)) || mlirTypeIsATensor(mlirValueGetType(ir_result(op))))
+    return false;
+  FOR_EACH_USE(use, ir_result(op))
+    if (!ir_in_dialect(mlirOpOperandGetOwner(use), "torch"))
+      return false;
+  return true;
+}
+
 // Upstream's verifier compares only the operands' shapes.
 static bool is_softmax_of_tensors(MlirOperation op) {
   MlirType input = mlirValueGetType(ir_operand(op, 0)),
@@ -63,7 +73,7 @@ bool support_check(MlirOperation op, Backend backend, Error *error) {
                                          [ON_CPU] = "cannot be compiled",
                                          [ON_CUDA] = "cannot be compiled for a GPU",
                                          [ON_VULKAN] = "cannot be compiled for a GPU"};
-  if (is_always_taken(op))
+  if (is_always_taken(op) || support_passes_over(op))
     return true;
   const UpstreamOp *row = support_find(op);
   MlirAttribute reason = row ? mlirAttributeGetNull() : ir_attribute(op, LEFT_BECAUSE);

@@ -14,6 +14,10 @@ const char *support_meaning(MlirOperation op);
 // One of the table's classes.
 unsigned support_class(const Element *element);
 
+// An op outside the table that only makes a producer's own int, list or such for others like it. It
+// is passed over, so that the refusal names the op that it serves.
+bool support_passes_over(MlirOperation op);
+
 // Fails, naming the op or the type, unless the back end takes it. Gather ops, constant tensors,
 // calls and returns are always taken.
 bool support_check(MlirOperation op, Backend backend, Error *error);

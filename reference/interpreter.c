@@ -130,7 +130,7 @@ static bool run_block(Step *step, MlirBlock block, MlirOperation *out_terminator
     *out_terminator = op;
     Step inner = *step;
     inner.op = op;
-    if (ir_next(op).ptr && !run_op(&inner, is_function))
+    if (ir_next(op).ptr && !support_passes_over(op) && !run_op(&inner, is_function))
       return step_locate(&inner);
   }
   return true;

@@ -89,7 +89,7 @@ static bool check_entries(GatherModule *module, Compilation *compilation) {
       continue;
     MlirStringRef name = mlirStringAttrGetValue(ir_attribute(op, "sym_name"));
     if (!name.length || !is_identifier(name.data, name.length))
-      return FAIL_AT(&module->error, op, "the function name '%s' is not a C identifier",
+      return FAIL_AT(&module->error, op, "the function name '%s' is not a C identifier; rename it",
                      ir_symbol_text(op).chars);
     if (!module_signature(module, op))
       return false;

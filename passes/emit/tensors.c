@@ -117,6 +117,44 @@ Value build_reshape(Builder *b, Value tensor, int rank, const Value *sizes) {
                .type = type);
 }
 
+static MlirAttribute reassociation(Builder *b, int groups, const int *ends) {
+  MlirAttribute dimensions[MAX_RANK], lists[MAX_RANK];
+  for (int group = 0, d = 0; group < groups; group++) {
+    int first = d;
+    for (; d < ends[group]; d++)
+      dimensions[d] = i64_attribute(b, d);
+    lists[group] = mlirArrayAttrGet(b->context, d - first, dimensions + first);
+  }
+  return mlirArrayAttrGet(b->context, groups, lists);
+}
+
+Value build_collapse(Builder *b, Value tensor, int rank, const int *ends) {
+  Shape from = type_shape(type_of(tensor)), to = {.rank = rank};
+  if (rank == from.rank)
+    return tensor;
+  for (int d = 0; d < rank; d++) {
+    to.dims[d] = shape_product(&from, d ? ends[d - 1] : 0, ends[d]);
+    for (int own = d ? ends[d - 1] : 0; own < ends[d]; own++)
+      to.dims[d] = interval_is_exact(from.dims[own]) ? to.dims[d] : from.dims[own];
+  }
+  return BUILD(b, "tensor.collapse_shape", .operands = {build_without_bounds(b, tensor)},
+               .type = type_of_shape(&to, ir_element_type(type_of(tensor))),
+               .attributes = {{"reassociation", reassociation(b, rank, ends)}});
+}
+
+Value build_expand(Builder *b, Value tensor, const int *ends, int rank, const Value *sizes) {
+  int64_t known[MAX_RANK];
+  Value dynamic[MAX_RANK];
+  if (rank == rank_of(tensor))
+    return tensor;
+  int count = split(rank, sizes, known, dynamic);
+  return BUILD(
+      b, "tensor.expand_shape", .operands = {build_without_bounds(b, tensor)}, .more = dynamic,
+      .more_count = count, .type = type_of_sizes(rank, sizes, ir_element_type(type_of(tensor))),
+      .attributes = {{"reassociation", reassociation(b, rank_of(tensor), ends)},
+                     {"static_output_shape", mlirDenseI64ArrayGet(b->context, rank, known)}});
+}
+
 Value build_transpose(Builder *b, Value tensor, const int64_t *order) {
   int rank = rank_of(tensor), in_place = 0;
   while (in_place < rank && order[in_place] == in_place)

@@ -37,6 +37,9 @@ MlirType type_of_sizes(int rank, const Value *sizes, MlirType element);
 Value build_empty(Builder *b, int rank, const Value *sizes, MlirType element);
 Value build_splat(Builder *b, int rank, const Value *sizes, Value scalar);
 Value build_reshape(Builder *b, Value tensor, int rank, const Value *sizes);
+// Each takes, for each dimension of the smaller rank, where its group ends in the larger.
+Value build_collapse(Builder *b, Value tensor, int rank, const int *ends);
+Value build_expand(Builder *b, Value tensor, const int *ends, int rank, const Value *sizes);
 // Dimension d of the result is dimension order[d] of the tensor.
 Value build_transpose(Builder *b, Value tensor, const int64_t *order);
 // A constant, if all the scalars are. There are at most MOST_LISTED.

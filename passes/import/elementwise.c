@@ -97,6 +97,10 @@ static Value floor_remainder(Builder *b, Class class, const Value *x) {
                 apply_directly(b, "add", class, (Value[]){rest, x[1]}), rest);
 }
 
+static Value floor_divide(Builder *b, Class class, const Value *x) {
+  return apply(b, class == AS_SIGNED ? "arith.floordivsi" : "arith.divui", x[0], x[1]);
+}
+
 // Division by 0 gives what XLA's does.
 static Value apply_to_integers(Builder *b, const char *name, Class class, const Value *x) {
   if (strcmp(name, "not") == 0)
@@ -106,6 +110,8 @@ static Value apply_to_integers(Builder *b, const char *name, Class class, const 
     return direct;
   if (strcmp(name, "negate") == 0)
     return apply(b, "arith.subi", constant_like(b, x[0], 0), x[0]);
+  if (strcmp(name, "floor_divide") == 0)
+    return floor_divide(b, class, x);
   if (strcmp(name, "divide") == 0)
     return choose(b, with_zero(b, "EQ", class, x[1]), constant_like(b, direct, -1), direct);
   if (strcmp(name, "remainder") == 0)
@@ -215,4 +221,36 @@ bool elementwise_import_conversion(Import *import) {
          LEAVE(import, "it converts %s to %s",
                ir_type_text(ir_element_type(type_of(import->tensors[0]))).chars,
                ir_type_text(element).chars);
+}
+
+bool elementwise_import(Import *import, const char *name, int count, const Value *operands,
+                        Element working) {
+  Builder *b = &import->b;
+  Element result = element_of_type(ir_element_type(import->declared));
+  Value sizes[MAX_RANK];
+  GenericInput inputs[MOST_IMPORTED_OPERANDS];
+  int rank = 0;
+  for (int i = 0; i < count; i++)
+    map_widen(b, operands[i], &rank, sizes);
+  for (int i = 0; i < count; i++)
+    inputs[i] = map_align(operands[i], rank, sizes);
+  Map map = map_begin(b, rank, sizes, result.type, count, inputs);
+  bool ok = true;
+  for (int i = strcmp(name, "select") == 0; i < count; i++) {
+    Element own = element_of_value(operands[i]);
+    map.elements[i] = elementwise_cast(b, map.elements[i], &own, &working);
+    ok &= map.elements[i].ptr != NULL;
+  }
+  Value made = ok ? elementwise_apply(b, name, &working, map.elements) : (Value){0};
+  if (made.ptr && result.bits > 1)
+    made = elementwise_cast(b, made, &working, &result);
+  import->results[0] = map_end(b, &map, made);
+  return made.ptr || LEAVE(import, "on %s it has no equal in upstream's arithmetic",
+                           ir_type_text(working.type).chars);
+}
+
+bool elementwise_import_meaning(Import *import) {
+  int count = (int)mlirOperationGetNumOperands(import->source);
+  return elementwise_import(import, import->row->meaning, count, import->tensors,
+                            element_of_value(import->tensors[count - 1]));
 }

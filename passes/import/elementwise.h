@@ -23,3 +23,11 @@ Value elementwise_zeros(Builder *b, int rank, const Value *sizes, MlirType eleme
 
 // The rewrite of an op that converts its first operand to its result's element type.
 bool elementwise_import_conversion(Import *import);
+// Sets the result. The operands broadcast as NumPy's do, and are converted to `working`, but for a
+// select's condition.
+bool elementwise_import(Import *import, const char *name, int count, const Value *operands,
+                        Element working);
+// The rewrite that applies a row's meaning to its tensors in that way.
+bool elementwise_import_meaning(Import *import);
+#define ELEMENTWISE(name, letters, its_meaning)                                                    \
+  {name, letters, PLAIN(elementwise_import_meaning), .meaning = (its_meaning)}

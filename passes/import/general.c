@@ -159,7 +159,7 @@ bool general_set_indices(Import *import, GeneralGather *general, const Value *co
     have_one_type &=
         mlirTypeEqual(ir_element_type(type_of(columns[t])), ir_element_type(type_of(columns[0])));
   for (int t = 0; t < count; t++)
-    parts[t] = build_reshape(
+    parts[t] = reshape_by_ones(
         b, have_one_type ? columns[t] : elementwise_convert(b, columns[t], int_type(b, 64)),
         rank + 1, longer);
   *indices = count ? build_concat(b, count, parts, rank) : no_tuples(b, rank + 1, longer);

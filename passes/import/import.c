@@ -19,6 +19,14 @@ static bool is_due(const Importing *all, const ImportRow *row, bool plain_ops) {
   return row->is_plain == plain_ops && (row->op || row->rewrite);
 }
 
+// An error would name only the torch.operator.
+static void name_the_unknown(MlirOperation op) {
+  Builder b = builder_before(op);
+  Text reason = foreign_label(op);
+  text_append(&reason, " is none of the ops in docs/frameworks.md");
+  mlirOperationSetAttributeByName(op, ir_string(LEFT_BECAUSE), string_attribute(&b, reason.chars));
+}
+
 static bool rewrite_all(Importing *all, bool plain_ops) {
   bool ok = true;
   for (MlirOperation op = ir_next_under(all->root, all->root), next; op.ptr; op = next) {
@@ -28,6 +36,8 @@ static bool rewrite_all(Importing *all, bool plain_ops) {
       ok &= rewrite_op(op, row, all->options, &all->orphans);
     else if (!row && !plain_ops && producers_suspect(op))
       rewrite_explain_left(op, all->options, "no import is known for an op of this name");
+    else if (!row && plain_ops && ir_is(op, "torch.operator"))
+      name_the_unknown(op);
   }
   return ok;
 }
@@ -71,32 +81,6 @@ static void sweep(Importing *all, MlirOperation root) {
     }
 }
 
-static bool only_makes_an_argument(MlirOperation op) {
-  const ImportRow *row = foreign_row(op);
-  return row && !row->op && !row->rewrite && mlirOperationGetNumResults(op) == 1 &&
-         ir_is_used(ir_result(op));
-}
-
-// Such an op is the first that cannot be run, but the op that it serves is the cause.
-static void blame_users(MlirOperation root) {
-  FOR_EACH_OP_UNDER(op, root) {
-    MlirOperation user = op;
-    for (int steps = 0; steps < LONGEST_LOOK_BACK && only_makes_an_argument(user); steps++)
-      user = mlirOpOperandGetOwner(mlirValueGetFirstUse(ir_result(user)));
-    if (user.ptr == op.ptr)
-      continue;
-    Builder b = builder_before(op);
-    MlirAttribute own = ir_attribute(user, LEFT_BECAUSE);
-    Text reason = {0};
-    text_append(&reason, "%s, which uses it, was not: %s", foreign_label(user).chars,
-                own.ptr && mlirAttributeIsAString(own) ? mlirStringAttrGetValue(own).data
-                                                       : "it is no op of docs/frameworks.md");
-    mlirOperationSetAttributeByName(op, ir_string(LEFT_BECAUSE),
-                                    string_attribute(&b, reason.chars));
-    mlirOperationSetLocation(op, mlirOperationGetLocation(user));
-  }
-}
-
 static bool has_foreign_ops(MlirOperation root) {
   FOR_EACH_OP_UNDER(op, root) {
     if (foreign_row(op) && !ir_is_constant(op))
@@ -118,7 +102,6 @@ bool import_all(MlirOperation root, const ImportOptions *options) {
   if (ok && has_plain_ops) {
     ok = rewrite_all(&all, true);
     sweep(&all, root);
-    blame_users(root);
   }
   table_destroy(&all.orphans, NULL);
   return ok;

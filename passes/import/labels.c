@@ -1,6 +1,7 @@
 #include "passes/import/labels.h"
 
 #include "dialect/shim.h"
+#include "dialect/types.h"
 #include "reference/number.h"
 
 int dims_find(const Dims *dims, int64_t dim) {
@@ -51,6 +52,33 @@ bool dims_read(MlirAttribute attribute, Dims *out_dims) {
   return count <= MAX_RANK;
 }
 
+// A group for each dimension that is not 1, which it also lists. Gives their number.
+static int group_with_ones(const Shape *shape, int *out_ends, Shape *out_longer) {
+  out_longer->rank = 0;
+  for (int d = 0; d < shape->rank; d++) {
+    if (shape->dims[d].low != 1)
+      out_longer->dims[out_longer->rank++] = shape->dims[d];
+    out_ends[max64(out_longer->rank - 1, 0)] = d + 1;
+  }
+  return out_longer->rank;
+}
+
+static bool are_same(const Shape *x, const Shape *y) {
+  return x->rank == y->rank && shape_is_within(x, y) && shape_is_within(y, x);
+}
+
+Value reshape_by_ones(Builder *b, Value tensor, int rank, const Value *sizes) {
+  Shape from = type_shape(type_of(tensor)), to = shape_of_values(rank, sizes), own, wanted;
+  int collapsed[MAX_RANK], expanded[MAX_RANK];
+  if (are_same(&from, &to))
+    return tensor;
+  int groups = group_with_ones(&from, collapsed, &own);
+  group_with_ones(&to, expanded, &wanted);
+  return are_same(&own, &wanted)
+             ? build_expand(b, build_collapse(b, tensor, groups, collapsed), expanded, rank, sizes)
+             : build_reshape(b, tensor, rank, sizes);
+}
+
 Dims labels_from(int first, int count) {
   Dims labels = {0};
   for (int d = 0; d < count; d++)
@@ -75,5 +103,5 @@ Value labels_arrange(Builder *b, Value tensor, const Dims *labels, const Dims *w
     int own = dims_find(labels, wanted->at[d]);
     sizes[d] = own < 0 ? number(b, 1) : build_dim(b, tensor, own);
   }
-  return build_reshape(b, moved, wanted->count, sizes);
+  return reshape_by_ones(b, moved, wanted->count, sizes);
 }

@@ -22,6 +22,11 @@ bool dims_read(MlirAttribute attribute, Dims *out_dims);
 // Data's dimension d has the label d, and the indices' has INDEX_LABEL + d.
 enum { INDEX_LABEL = MAX_RANK };
 
+// A reshape. Where it only adds and drops dimensions of 1, it is spelt with the ops that hosts tile
+// and fuse. The dynamic sizes must be the tensor's own, in their order, apart from those that
+// are 1.
+Value reshape_by_ones(Builder *b, Value tensor, int rank, const Value *sizes);
+
 Dims labels_from(int first, int count);
 // A dimension that only one of the two lists has is of size 1.
 Value labels_arrange(Builder *b, Value tensor, const Dims *labels, const Dims *wanted);

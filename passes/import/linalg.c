@@ -83,7 +83,8 @@ static int loop_of(Value value) {
   return ir_is(op, "linalg.index") ? (int)upstream_integer(op, "dim") : NO_PLACE;
 }
 
-// An element of an input, or one that the body extracts at the loops' own coordinates.
+// An element of an input, or one that the body extracts at constants and the loops' own
+// coordinates.
 static bool find_indices(const Raising *r, const Lookup *lookup, Value read, GenericInput *out) {
   if (!is_inside(r, read))
     return false;
@@ -96,15 +97,26 @@ static bool find_indices(const Raising *r, const Lookup *lookup, Value read, Gen
   if (is_inside(r, out->tensor) || !mlirTypeIsARankedTensor(type_of(out->tensor)) ||
       rank_of(out->tensor) > MAX_RANK || !element_is_summable(&element))
     return false;
-  for (int d = 0; d < rank_of(out->tensor); d++) {
+  Builder *b = &r->import->b;
+  Window part = window_of_whole(b, out->tensor);
+  bool is_cut = false;
+  for (int d = 0; d < part.rank; d++) {
     int loop =
         extract.ptr ? loop_of(ir_operand(extract, 1 + d)) : structured_loop_of(&r->op, input, d);
-    bool is_first = extract.ptr ? is_exactly(ir_operand(extract, 1 + d), 0) : loop == FIRST_ONLY;
-    if (is_first ? mlirShapedTypeGetDimSize(type_of(out->tensor), d) != 1
+    int64_t fixed = 0, size = mlirShapedTypeGetDimSize(type_of(out->tensor), d);
+    bool is_fixed = extract.ptr ? is_known(ir_operand(extract, 1 + d), &fixed) : loop == FIRST_ONLY;
+    if (is_fixed ? fixed < 0 || fixed >= size
                  : loop < 0 || (extract.ptr && !is_size_of(lookup->sizes[loop], out->tensor, d)))
       return false;
-    out->follows[d] = is_first ? NO_PLACE : loop;
+    out->follows[d] = is_fixed ? NO_PLACE : loop;
+    if (is_fixed) {
+      is_cut |= size > 1;
+      part.offsets[d] = number(b, fixed);
+      part.sizes[d] = number(b, 1);
+    }
   }
+  if (is_cut)
+    out->tensor = build_extract_slice(b, out->tensor, &part, (MlirType){0});
   return true;
 }
 

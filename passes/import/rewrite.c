@@ -56,7 +56,7 @@ static bool read_operand(Import *import, int which, char letter) {
   Value operand = ir_operand(import->source, which);
   if (letter == '-' || (letter == 'o' && foreign_is(ir_producer(operand), "torch.constant.none")))
     return true;
-  if (!check_tensor_type(import, type_of(operand), foreign_type_as_builtin(type_of(operand))))
+  if (!check_tensor_type(import, type_of(operand), foreign_type_in_host(type_of(operand))))
     return false;
   import->tensors[which] = foreign_to_tensor(&import->b, operand);
   if (strchr(ROLES, letter))
@@ -78,7 +78,7 @@ static bool read_operands(Import *import) {
   if (mlirOperationGetNumResults(import->source) == 0)
     return true;
   MlirType written = type_of(ir_result(import->source));
-  import->declared = foreign_type_as_builtin(written);
+  import->declared = foreign_type_in_host(written);
   bool may_be_unranked = !import->row->is_plain && mlirTypeIsATensor(import->declared);
   return (may_be_unranked ? type_check_rank(import->declared, &import->error)
                           : check_tensor_type(import, written, import->declared)) &&
@@ -115,7 +115,7 @@ static bool build_op(Import *import) {
 static bool give_declared_types(Import *import) {
   for (int i = 0; i < MOST_IMPORTED_RESULTS && import->results[i].ptr; i++) {
     MlirType written = type_of(mlirOperationGetResult(import->source, i));
-    MlirType declared = foreign_type_as_builtin(written), made = type_of(import->results[i]);
+    MlirType declared = foreign_type_in_host(written), made = type_of(import->results[i]);
     if (!verify_types_are_compatible(made, declared))
       return FAIL(&import->error, "the result is %s, but its type says %s",
                   ir_type_text(made).chars, ir_type_text(written).chars);
@@ -171,6 +171,7 @@ void rewrite_note_operands(MlirOperation root, Table *orphans) {
 
 static bool arranges_elements(MlirOperation op) {
   return ir_in_dialect(op, "linalg") || ir_is(op, "tensor.reshape") ||
+         ir_is(op, "tensor.collapse_shape") || ir_is(op, "tensor.expand_shape") ||
          ir_is(op, "tensor.extract_slice") || ir_is(op, "tensor.insert_slice") ||
          ir_is(op, "tensor.concat") || ir_is(op, "tensor.bitcast");
 }

@@ -121,3 +121,12 @@ bool import_as_return(Import *import) {
   CREATE(&import->b, "func.return", .more = results, .more_count = count);
   return true;
 }
+
+bool import_as_static_reshape(Import *import) {
+  Value sizes[MAX_RANK];
+  if (!import_read_result_sizes(import, sizes))
+    return false;
+  import->results[0] =
+      build_reshape(&import->b, import->tensors[0], type_shape(import->declared).rank, sizes);
+  return true;
+}

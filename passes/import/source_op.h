@@ -77,3 +77,5 @@ bool import_as_identity(Import *import);
 bool import_as_known(Import *import);
 // The rewrite of a producer's own end of a function.
 bool import_as_return(Import *import);
+// The rewrite of a reshape whose result's type says all that matters.
+bool import_as_static_reshape(Import *import);

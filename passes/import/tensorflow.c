@@ -31,7 +31,7 @@ static const char *held_type_text(Value value, Text *out_text) {
   return found ? found + strlen(".resource") : NULL;
 }
 
-// TensorFlow itself decomposes it so: the variable is read, and the axis follows the batch.
+// TensorFlow itself decomposes them so: the variable is read, and the axis follows the batch.
 static bool gather_from_variable(Import *import) {
   Builder *b = &import->b;
   Text text;
@@ -46,7 +46,7 @@ static bool gather_from_variable(Import *import) {
   import->op.operands[ROLE_DATA] =
       BUILD(b, "tf.ReadVariableOp", .operands = {import->tensors[0]}, .type = type);
   import->op.axis = import->op.batch_dims;
-  return follow_device(import);
+  return follow_policy(import);
 }
 
 static bool is_called(MlirOperation function) {
@@ -117,6 +117,8 @@ const ImportRow TENSORFLOW_OPS[] = {
      .rewrite = follow_policy},
     {"tf.ResourceGather", "ti", "gather.take", PARAMS, .index_widths = 32 + 64,
      .attributes = {"batch_dims"}, .rewrite = gather_from_variable},
+    {"tf.ResourceGatherNd", "ti", "gather.nd", PARAMS, .index_widths = 32 + 64,
+     .rewrite = gather_from_variable},
     {"tfl.gather", "di", "gather.take", PARAMS, .index_widths = 16 + 32 + 64,
      .attributes = {"axis", "batch_dims"}},
     {"tfl.gather_nd", "di", "gather.nd", PARAMS, .index_widths = 16 + 32 + 64},
@@ -126,6 +128,13 @@ const ImportRow TENSORFLOW_OPS[] = {
     {"tf.Const", "", PLAIN(import_as_known), .takes_any_rank = true},
     {"tf.Identity", "t", PLAIN(import_as_identity), .takes_any_rank = true},
     {"tf.ReadVariableOp", "t", PLAIN(read_variable), .takes_any_rank = true},
+    ELEMENTWISE("tf.AddV2", "tt", "add"),
+    ELEMENTWISE("tf.Sub", "tt", "subtract"),
+    ELEMENTWISE("tf.Mul", "tt", "multiply"),
+    ELEMENTWISE("tf.Less", "tt", "LT"),
+    ELEMENTWISE("tf.GreaterEqual", "tt", "GE"),
+    ELEMENTWISE("tf.SelectV2", "ttt", "select"),
+    {"tf.Reshape", "t-", PLAIN(import_as_static_reshape)},
     {"tf.Shape", "-", PLAIN(import_as_known)},
     {"tfl.shape", "-", PLAIN(import_as_known)},
     {"tf.Cast", "t", PLAIN(elementwise_import_conversion)},

@@ -3,10 +3,9 @@
 #include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/import/labels.h"
+#include "passes/import/maps.h"
 #include "passes/import/names.h"
 #include "passes/import/types.h"
-
-#include <string.h>
 
 #define TORCH_TO_TENSOR "torch_c.to_builtin_tensor"
 #define TORCH_FROM_TENSOR "torch_c.from_builtin_tensor"
@@ -16,9 +15,7 @@
 static const char *cast_for(Builder *b, MlirType foreign, const char *torch_cast) {
   bool can_build = mlirContextGetAllowUnregisteredDialects(b->context) ||
                    mlirContextIsRegisteredOperation(b->context, ir_string(torch_cast));
-  return can_build && strncmp(ir_type_text(foreign).chars, "!torch.", strlen("!torch.")) == 0
-             ? torch_cast
-             : ANY_CAST;
+  return can_build && foreign_type_is_torchs(foreign) ? torch_cast : ANY_CAST;
 }
 
 Value foreign_from_tensor(Builder *b, Value tensor, MlirType type) {
@@ -28,7 +25,7 @@ Value foreign_from_tensor(Builder *b, Value tensor, MlirType type) {
 }
 
 static Value cast_to_tensor(Builder *b, Value value) {
-  MlirType type = foreign_type_as_builtin(type_of(value));
+  MlirType type = foreign_type_in_host(type_of(value));
   if (mlirTypeEqual(type, type_of(value)))
     return mlirTypeIsATensor(type) ? value : (Value){0};
   MlirOperation cast = foreign_producer(value, TORCH_FROM_TENSOR, 1);
@@ -49,8 +46,8 @@ static MlirAttribute constant_behind(Value value, MlirType type) {
       !type_check_rank(mlirAttributeGetType(all), NULL))
     return mlirAttributeGetNull();
   Shape shape = type_shape(mlirAttributeGetType(all)), declared = type_shape(type);
-  MlirType element = foreign_element_as_builtin(ir_element_type(mlirAttributeGetType(all)));
-  return shape_meet(&declared, &shape) && mlirTypeEqual(element, ir_element_type(type))
+  MlirType element = ir_element_type(type), own = ir_element_type(mlirAttributeGetType(all));
+  return shape_meet(&declared, &shape) && mlirTypeEqual(map_signless(own), map_signless(element))
              ? shim_constant_as(all, type_of_shape(&shape, element))
              : mlirAttributeGetNull();
 }
@@ -145,7 +142,7 @@ static bool is_registered(MlirOperation op) {
 }
 
 Value foreign_to_tensor(Builder *b, Value value) {
-  MlirType type = foreign_type_as_builtin(type_of(value));
+  MlirType type = foreign_type_in_host(type_of(value));
   if (!mlirTypeIsATensor(type))
     return (Value){0};
   // MLIR would never erase a constant of an unregistered dialect, once it is folded.

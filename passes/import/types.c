@@ -1,6 +1,7 @@
 #include "passes/import/types.h"
 
-#include "dialect/shape.h"
+#include "dialect/types.h"
+#include "passes/import/maps.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -25,7 +26,7 @@ static bool take_size(const char **text, int64_t *out_size) {
   return errno == 0;
 }
 
-MlirType foreign_element_as_builtin(MlirType element) {
+static MlirType without_sign(MlirType element) {
   return mlirTypeIsAInteger(element) && mlirIntegerTypeIsSigned(element)
              ? mlirIntegerTypeGet(mlirTypeGetContext(element), mlirIntegerTypeGetWidth(element))
              : element;
@@ -47,7 +48,7 @@ static MlirType element_before_end(MlirContext context, const char *text) {
   for (int i = 0; i < COUNT_OF(NAMES); i++) {
     const char *rest = text;
     if (take(&rest, NAMES[i]) && strcmp(rest, ">") == 0)
-      return foreign_element_as_builtin(mlirTypeParseGet(context, ir_string(NAMES[i])));
+      return without_sign(mlirTypeParseGet(context, ir_string(NAMES[i])));
   }
   return (MlirType){0};
 }
@@ -87,4 +88,16 @@ MlirType foreign_type_as_builtin(MlirType type) {
     return type;
   return rank == UNRANKED ? mlirUnrankedTensorTypeGet(element)
                           : mlirRankedTensorTypeGet(rank, sizes, element, mlirAttributeGetNull());
+}
+
+MlirType foreign_type_in_host(MlirType type) {
+  MlirType builtin = foreign_type_as_builtin(type);
+  if (mlirTypeEqual(builtin, type) || !foreign_type_is_torchs(type))
+    return builtin;
+  Shape shape = type_shape(builtin);
+  return type_of_shape(&shape, map_signless(ir_element_type(builtin)));
+}
+
+bool foreign_type_is_torchs(MlirType type) {
+  return strncmp(ir_type_text(type).chars, "!torch.", strlen("!torch.")) == 0;
 }

@@ -6,6 +6,9 @@
 
 // The builtin tensor that a !torch.vtensor or an !ng.tensor stands for. Any other type is returned
 // as it is, and so is one of these whose element type is unknown or whose rank is past the limit.
+// Its signed integers become signless.
 MlirType foreign_type_as_builtin(MlirType type);
-// A signed integer becomes signless, as torch-mlir makes it.
-MlirType foreign_element_as_builtin(MlirType element);
+// The same, for the ops that a host's own conversion will meet: torch-mlir makes every integer
+// signless.
+MlirType foreign_type_in_host(MlirType type);
+bool foreign_type_is_torchs(MlirType type);

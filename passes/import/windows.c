@@ -77,13 +77,19 @@ static int data_sizes(const Windows *w, bool are_joined, Value *out_sizes) {
   return rank;
 }
 
+static Value join_spanned(const Windows *w, Value data) {
+  int ends[MAX_RANK], joined = w->spanned.count - 1, rank = rank_of(data) - joined;
+  for (int d = 0; d < rank; d++)
+    ends[d] = d + 1 + (d >= w->import->op.axis ? joined : 0);
+  return build_collapse(&w->import->b, data, rank, ends);
+}
+
 static bool build_copy(const Windows *w) {
   Builder *b = &w->import->b;
   GatherOp *op = &w->import->op;
   Dims of_data = labels_from(0, w->orders.data.count),
        of_starts = labels_from(INDEX_LABEL, rank_of(w->starts[0]));
-  Value data = labels_arrange(b, op->operands[ROLE_DATA], &of_data, &w->orders.data),
-        sizes[MAX_RANK];
+  Value data = labels_arrange(b, op->operands[ROLE_DATA], &of_data, &w->orders.data);
   bool is_one_run = w->spanned.count == 1;
   op->kind = op_kind("gather.windows");
   op->window =
@@ -91,8 +97,7 @@ static bool build_copy(const Windows *w) {
   op->operands[ROLE_INDICES] = is_one_run
                                    ? labels_arrange(b, w->starts[0], &of_starts, &w->orders.indices)
                                    : place_runs(w, w->spanned.count - 1);
-  op->operands[ROLE_DATA] =
-      is_one_run ? data : build_reshape(b, data, data_sizes(w, true, sizes), sizes);
+  op->operands[ROLE_DATA] = join_spanned(w, data);
   Value made = import_build_op(w->import);
   if (made.ptr)
     w->import->results[0] = labels_arrange(b, made, &w->orders.result, &w->general->result);
@@ -112,8 +117,9 @@ static bool build_gradient(const Windows *w) {
       build_empty(b, data_sizes(w, true, joined), joined, ir_element_type(type_of(*grad)));
   Value made = import_build_op(w->import);
   if (made.ptr)
-    w->import->results[0] =
-        labels_arrange(b, build_reshape(b, made, of_data.count, apart), &w->orders.data, &of_data);
+    w->import->results[0] = labels_arrange(
+        b, w->spanned.count == 1 ? made : build_reshape(b, made, of_data.count, apart),
+        &w->orders.data, &of_data);
   return made.ptr;
 }
 

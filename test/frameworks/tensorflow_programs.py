@@ -19,6 +19,8 @@ FUNCTIONS = {
     "a variable in batches": lambda _, m: tf.raw_ops.ResourceGather(
         resource=VARIABLE.handle, indices=m, dtype=tf.float32, batch_dims=1
     ),
+    "gather_nd of a variable": lambda _, m: tf.gather_nd(VARIABLE, m),
+    "wrapped, as by Keras": lambda x, m: tf.gather(x, tf.where(m < 0, m + 10, m)),
     "a size": lambda x, _: tf.gather(tf.shape(x), 0),
 }
 

@@ -36,6 +36,9 @@ FORWARD = {
     "labels": lambda x, i: x[:5][torch.arange(5), i],
     "parts of rows": lambda x, i: x[i, 2:6],
     "embed and sum": lambda x, m: F.embedding(m, x).sum(1),
+    "embed and average": lambda x, m: F.embedding(m[:, :2], x).mean(1),
+    "chosen of each row": lambda x, i: x[:5].gather(-1, i.unsqueeze(-1)).squeeze(-1),
+    "unravelled": lambda x, i: x[i // 3, i % 3],
     "two tables": lambda x, i, j: F.embedding(i, x) + F.embedding(j, x * 2),
     "bag sum": lambda x, i, offsets: F.embedding_bag(i, x, offsets, mode="sum"),
     "bag max": lambda x, i, offsets: F.embedding_bag(i, x, offsets, mode="max"),
@@ -61,6 +64,7 @@ UNDECOMPOSED = {
 }
 # Those that torch-mlir's own lowering takes.
 LOWERED = {
+    "rows of bytes",
     "embedding",
     "index_select",
     "gather",
@@ -141,15 +145,13 @@ def programs(count):
             valid = [[cotangent, *given] for given, result in runs if result is not None]
             runs = [(given, outcome(gradient, given)) for given in valid]
             yield Program(f"gradient of {name}", export(gradient, valid[0], "raw"), runs)
-    yield with_open_sizes()
+    for table in (torch.nn.Embedding(10, 8), torch.nn.EmbeddingBag(10, 8)):
+        yield with_open_sizes(table.requires_grad_(False))
 
 
-def with_open_sizes():
-    table, ids = (
-        torch.nn.Embedding(10, 8).requires_grad_(False),
-        [np.array([[1, 2], [3, 4]]), np.array([[9, 0]] * 5)],
-    )
+def with_open_sizes(table):
+    ids = [np.array([[1, 2], [3, 4]]), np.array([[9, 0]] * 5)]
     options = {"dynamic_shapes": ({0: torch.export.Dim("batch")},), "import_symbolic_shape_expressions": True}
     made = fx.export_and_import(table, torch.tensor(ids[0]), output_type="raw", **options)
     runs = [([each], outcome(table, [each])) for each in ids]
-    return Program("nn.Embedding of any batch", made.operation.get_asm(print_generic_op_form=True), runs)
+    return Program(f"{table} of any batch", made.operation.get_asm(print_generic_op_form=True), runs)

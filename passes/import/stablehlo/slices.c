@@ -127,7 +127,7 @@ static bool build_op(Slices *x) {
   }
   x->import->op.wrap_negative = !has_windows && remove_wrapping(x, starts);
   for (int t = 0; t < x->entries.count; t++)
-    starts[t] = build_reshape(b, starts[t], rank, x->batch_sizes);
+    starts[t] = reshape_by_ones(b, starts[t], rank, x->batch_sizes);
   if (has_windows)
     return windows_build(x->import, &x->general, starts, x->window_sizes);
   if (!keeps_vectors(x))

@@ -1,6 +1,7 @@
 #include "passes/import/torch/arguments.h"
 
 #include "dialect/shim.h"
+#include "passes/import/types.h"
 
 #include <inttypes.h>
 
@@ -33,22 +34,76 @@ bool torch_read_dimension(Import *import, int which, int rank, int *out_dimensio
          count_from_front(import, written, rank, out_dimension);
 }
 
-bool torch_read_size(Import *import, Value size, Value *out_size) {
-  MlirOperation op = foreign_producer(size, "torch.aten.size.int", 2);
+static bool read_own_size(Import *import, MlirOperation size, Value *out_size) {
   int64_t written;
   Value tensor;
   int dimension;
-  if (read_constant(size, &written)) {
-    *out_size = number(&import->b, written);
-    return true;
-  }
-  if (!op.ptr || !read_constant(ir_operand(op, 1), &written))
-    return LEAVE(import, "a size is neither a constant nor that of a tensor");
-  if (!import_read_tensor(import, ir_operand(op, 0), &tensor) ||
+  if (!read_constant(ir_operand(size, 1), &written))
+    return LEAVE(import, "the dimension of a size is not a constant");
+  if (!import_read_tensor(import, ir_operand(size, 0), &tensor) ||
       !count_from_front(import, written, rank_of(tensor), &dimension))
     return false;
   *out_size = rank_of(tensor) ? build_dim(&import->b, tensor, dimension) : number(&import->b, 1);
   return true;
+}
+
+static bool read_item(Import *import, MlirOperation item, Value *out_integer) {
+  Value tensor;
+  if (!import_read_tensor(import, ir_operand(item, 0), &tensor))
+    return false;
+  MlirType element = ir_element_type(type_of(tensor));
+  if (rank_of(tensor) != 0 || !mlirTypeIsAInteger(element) ||
+      mlirIntegerTypeGetWidth(element) < 16 || !mlirIntegerTypeIsSignless(element))
+    return LEAVE(import, "an int comes from a tensor that is not one signed integer");
+  *out_integer = as_index(&import->b, build_extract(&import->b, tensor, NULL));
+  return true;
+}
+
+static Value is_less(Builder *b, Value x, Value y) {
+  return choose(b, compare(b, x, LESS, y), number(b, 1), number(b, 0));
+}
+
+static bool read_int(Import *import, Value value, int *steps_left, Value *out_integer) {
+  static const struct {
+    const char *name;
+    Binary *apply;
+  } OPS[] = {{"torch.aten.add.int", add_values},
+             {"torch.aten.sub.int", subtract_values},
+             {"torch.aten.mul.int", multiply_values},
+             {"torch.aten.lt.int", is_less}};
+  MlirOperation op = ir_producer(value);
+  int64_t written;
+  if (read_constant(value, &written)) {
+    *out_integer = number(&import->b, written);
+    return true;
+  }
+  if (foreign_producer(value, "torch.aten.size.int", 2).ptr)
+    return read_own_size(import, op, out_integer);
+  if (foreign_producer(value, "torch.aten.Int.Tensor", 1).ptr)
+    return read_item(import, op, out_integer);
+  if (--*steps_left >= 0 && foreign_producer(value, "torch.aten.Int.bool", 1).ptr)
+    return read_int(import, ir_operand(op, 0), steps_left, out_integer);
+  for (int i = 0; *steps_left >= 0 && i < COUNT_OF(OPS); i++) {
+    Value x, y;
+    if (!foreign_producer(value, OPS[i].name, 2).ptr)
+      continue;
+    if (!read_int(import, ir_operand(op, 0), steps_left, &x) ||
+        !read_int(import, ir_operand(op, 1), steps_left, &y))
+      return false;
+    *out_integer = OPS[i].apply(&import->b, x, y);
+    return true;
+  }
+  return LEAVE(import, "an int is not made of constants and sizes by a few sums and products");
+}
+
+bool torch_read_size(Import *import, Value size, Value *out_size) {
+  return read_int(import, size, &(int){LONGEST_LOOK_BACK}, out_size);
+}
+
+bool torch_read_optional_size(Import *import, int which, int64_t absent, Value *out_size) {
+  *out_size = number(&import->b, absent);
+  return torch_is_none(import, which) ||
+         torch_read_size(import, ir_operand(import->source, which), out_size);
 }
 
 bool torch_read_list(Import *import, int which, MlirOperation *out_list) {
@@ -84,11 +139,35 @@ bool torch_read_number(Import *import, int which, Value *out_tensor) {
     *out_tensor = constant(
         b, type_of_sizes(0, NULL, int_type(b, foreign_is(op, "torch.constant.bool") ? 1 : 64)),
         integer);
-  else
+  else if (mlirTypeIsATensor(foreign_type_as_builtin(type_of(operand))))
     return import_read_tensor(import, operand, out_tensor);
+  else if (torch_read_size(import, operand, out_tensor))
+    *out_tensor = build_list(b, (Value[]){resize(b, *out_tensor, int_type(b, 64), true)}, 1,
+                             type_of_sizes(0, NULL, int_type(b, 64)));
+  else
+    return false;
   return true;
 }
 
 Value torch_at_least_a_vector(Builder *b, Value tensor) {
-  return rank_of(tensor) ? tensor : build_reshape(b, tensor, 1, (Value[]){number(b, 1)});
+  return rank_of(tensor) ? tensor : reshape_by_ones(b, tensor, 1, (Value[]){number(b, 1)});
+}
+
+bool torch_read_dimensions(Import *import, int which, int rank, Dims *out_dims) {
+  MlirOperation list;
+  out_dims->count = 0;
+  if (!torch_read_list(import, which, &list))
+    return false;
+  for (intptr_t i = 0; i < mlirOperationGetNumOperands(list); i++) {
+    int64_t written;
+    int dimension;
+    if (!read_constant(ir_operand(list, i), &written))
+      return LEAVE(import, "a dimension is not a constant");
+    if (!count_from_front(import, written, rank, &dimension))
+      return false;
+    if (dims_have(out_dims, dimension))
+      return FAIL(&import->error, "lists dimension %d twice", dimension);
+    dims_add(out_dims, dimension);
+  }
+  return true;
 }

@@ -12,6 +12,7 @@ bool torch_read_integer(Import *import, int which, const char *name, int64_t *va
 bool torch_read_dimension(Import *import, int which, int rank, int *out_dimension);
 // As a value of type index.
 bool torch_read_size(Import *import, Value size, Value *out_size);
+bool torch_read_optional_size(Import *import, int which, int64_t absent, Value *out_size);
 // The torch.prim.ListConstruct that makes it, with at most MAX_RANK entries.
 bool torch_read_list(Import *import, int which, MlirOperation *out_list);
 bool torch_read_sizes(Import *import, int which, int *out_count, Value *out_sizes);
@@ -19,3 +20,5 @@ bool torch_read_sizes(Import *import, int which, int *out_count, Value *out_size
 bool torch_read_number(Import *import, int which, Value *out_tensor);
 // A tensor of rank 0 as one of rank 1, which is how aten's indexing ops take it.
 Value torch_at_least_a_vector(Builder *b, Value tensor);
+// A list of constant dimensions of a tensor of that rank, counted from the front.
+bool torch_read_dimensions(Import *import, int which, int rank, Dims *out_dims);

@@ -16,40 +16,13 @@ static Element working_element(Builder *b, MlirType type) {
              : element;
 }
 
-// Broadcasts the operands, and applies the op to them as `working`. A select's condition stays.
-static bool compute(Import *import, const char *name, int count, const Value *operands,
-                    Element working) {
-  Builder *b = &import->b;
-  Element result = element_of_type(ir_element_type(import->declared));
-  Value sizes[MAX_RANK];
-  GenericInput inputs[MOST_OPERANDS];
-  int rank = 0;
-  for (int i = 0; i < count; i++)
-    map_widen(b, operands[i], &rank, sizes);
-  for (int i = 0; i < count; i++)
-    inputs[i] = map_align(operands[i], rank, sizes);
-  Map map = map_begin(b, rank, sizes, result.type, count, inputs);
-  bool ok = true;
-  for (int i = strcmp(name, "select") == 0; i < count; i++) {
-    Element own = element_of_value(operands[i]);
-    map.elements[i] = elementwise_cast(b, map.elements[i], &own, &working);
-    ok &= map.elements[i].ptr != NULL;
-  }
-  Value made = ok ? elementwise_apply(b, name, &working, map.elements) : (Value){0};
-  if (made.ptr && result.bits > 1)
-    made = elementwise_cast(b, made, &working, &result);
-  import->results[0] = map_end(b, &map, made);
-  return made.ptr || LEAVE(import, "on %s it has no equal in upstream's arithmetic",
-                           ir_type_text(working.type).chars);
-}
-
 static bool compute_as_result(Import *import, const char *name, int count) {
   Value operands[MOST_OPERANDS];
   for (int i = 0; i < count; i++)
     if (!torch_read_number(import, i, &operands[i]))
       return false;
-  return compute(import, name, count, operands,
-                 working_element(&import->b, ir_element_type(import->declared)));
+  return elementwise_import(import, name, count, operands,
+                            working_element(&import->b, ir_element_type(import->declared)));
 }
 
 static bool binary(Import *import) {
@@ -73,7 +46,7 @@ static bool comparison(Import *import) {
   if (left.kind == ELEMENT_FLOAT ? rank_of(operands[1]) > 0 && !mlirTypeEqual(left.type, right.type)
                                  : right.kind == ELEMENT_FLOAT)
     return LEAVE(import, "it compares numbers of different kinds");
-  return compute(import, import->row->meaning, COUNT_OF(operands), operands, left);
+  return elementwise_import(import, import->row->meaning, COUNT_OF(operands), operands, left);
 }
 
 // (self, min, max), where either bound may be none.
@@ -84,38 +57,61 @@ static bool clamp(Import *import) {
   if ((has_low && !torch_read_number(import, 1, &low)) ||
       (has_high && !torch_read_number(import, 2, &high)))
     return false;
-  return has_high ? compute(import, "clamp", 3, (Value[]){low, self, high}, working)
-                  : compute(import, "maximum", 2, (Value[]){self, low}, working);
+  return has_high ? elementwise_import(import, "clamp", 3, (Value[]){low, self, high}, working)
+                  : elementwise_import(import, "maximum", 2, (Value[]){self, low}, working);
 }
 
-// (self, dim, keepdim, dtype)
-static bool sum(Import *import) {
+// (self, other, rounding_mode)
+static bool divide_rounding(Import *import) {
+  MlirOperation mode = foreign_producer(ir_operand(import->source, 2), "torch.constant.str", 0);
+  if (!mode.ptr ||
+      strcmp(foreign_attribute_text(ir_attribute(mode, "value")).chars, "\"floor\"") != 0)
+    return LEAVE(import, "it does not round down");
+  return compute_as_result(import, "floor_divide", 2);
+}
+
+// Of (self, dim, keepdim, dtype), in the working type. Also gives how many terms each has.
+static bool build_sums(Import *import, Element working, Value *out_sums, Value *out_terms) {
   Builder *b = &import->b;
-  Element working = working_element(b, ir_element_type(import->declared));
-  Value self = elementwise_convert(b, import->tensors[0], working.type), written[MAX_RANK],
-        sizes[MAX_RANK];
-  int count = 0, rank = rank_of(import->tensors[0]);
+  Value self = elementwise_convert(b, import->tensors[0], working.type), sizes[MAX_RANK];
+  int rank = rank_of(import->tensors[0]);
+  Dims listed = {0}, all = labels_from(0, rank);
   if (!self.ptr || working.bits == 1 || working.kind == ELEMENT_UNSIGNED)
     return LEAVE(import, "it sums in %s", ir_type_text(working.type).chars);
-  if (!torch_is_none(import, 1) && !torch_read_sizes(import, 1, &count, written))
+  if (!torch_is_none(import, 1) && !torch_read_dimensions(import, 1, rank, &listed))
     return false;
-  Dims listed = {0}, all = labels_from(0, rank);
-  for (int64_t d; listed.count < count && is_known(written[listed.count], &d);)
-    dims_add(&listed, d < 0 ? d + rank : d);
-  Dims kept = dims_other_than(rank, count ? &listed : &all, &(Dims){0});
+  Dims kept = dims_other_than(rank, listed.count ? &listed : &all, &(Dims){0});
   Dims summed = dims_other_than(rank, &kept, &(Dims){0});
-  if (count && rank && summed.count != count)
-    return FAIL(&import->error, "must list distinct dimensions");
   for (int d = 0; d < kept.count; d++)
     sizes[d] = build_dim(b, self, (int)kept.at[d]);
+  *out_terms = number(b, 1);
+  for (int d = 0; d < summed.count; d++)
+    *out_terms = multiply(b, *out_terms, build_dim(b, self, (int)summed.at[d]));
   Value start = elementwise_zeros(b, kept.count, sizes, working.type);
   MlirOperation reduce = map_open_reduction(b, 1, (Value[]){self, start}, &summed);
-  Value terms[] = {mlirBlockGetArgument(b->block, 0), mlirBlockGetArgument(b->block, 1)};
-  Value sums = generic_close(b, reduce, elementwise_apply(b, "add", &working, terms));
-  sums = elementwise_convert(b, sums, ir_element_type(import->declared));
-  import->results[0] =
+  Value pair[] = {mlirBlockGetArgument(b->block, 0), mlirBlockGetArgument(b->block, 1)};
+  Value sums = generic_close(b, reduce, elementwise_apply(b, "add", &working, pair));
+  *out_sums =
       labels_arrange(b, sums, &kept, type_shape(import->declared).rank == rank ? &all : &kept);
   return true;
+}
+
+static bool sum(Import *import) {
+  Element working = working_element(&import->b, ir_element_type(import->declared));
+  Value terms;
+  return build_sums(import, working, &import->tensors[0], &terms) &&
+         elementwise_import_conversion(import);
+}
+
+static bool mean(Import *import) {
+  Builder *b = &import->b;
+  Element working = working_element(b, ir_element_type(import->declared));
+  Value sums, terms;
+  if (!build_sums(import, working, &sums, &terms))
+    return false;
+  terms = resize(b, terms, int_type(b, 64), true);
+  Value operands[] = {sums, build_list(b, &terms, 1, type_of_sizes(0, NULL, type_of(terms)))};
+  return elementwise_import(import, "divide", COUNT_OF(operands), operands, working);
 }
 
 #define BINARY_OP(name, its_meaning)                                                               \
@@ -145,6 +141,8 @@ const ImportRow TORCH_ARITHMETIC[] = {
     {"torch.aten.to.dtype", "t-*", PLAIN(elementwise_import_conversion)},
     {"torch.aten._to_copy", "t-*", PLAIN(elementwise_import_conversion)},
     {"torch.prims.convert_element_type", "t-", PLAIN(elementwise_import_conversion)},
+    {"torch.aten.div.Tensor_mode", "t--", PLAIN(divide_rounding)},
+    {"torch.aten.mean.dim", "t---", PLAIN(mean)},
     {"torch.aten.sum.dim_IntList", "t---", PLAIN(sum)},
     {0},
 };

@@ -3,6 +3,7 @@
 #include "dialect/shim.h"
 #include "passes/import/elementwise.h"
 #include "passes/import/torch/arguments.h"
+#include "passes/import/types.h"
 
 #include <inttypes.h>
 
@@ -27,7 +28,7 @@ static bool read_index_tensor(Import *import, Value entry, Value *out_indices) {
     return true;
   if (!import_read_tensor(import, entry, out_indices))
     return false;
-  Element element = element_of_value(*out_indices);
+  Element element = element_of_type(ir_element_type(foreign_type_as_builtin(type_of(entry))));
   if (element_is_integer(&element) && (element.bits == 1 || element.kind == ELEMENT_UNSIGNED))
     return LEAVE(import, "it is indexed by a mask, whose count only the run tells");
   return element_is_integer(&element) ||

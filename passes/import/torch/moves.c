@@ -3,8 +3,15 @@
 #include "passes/import/elementwise.h"
 #include "passes/import/producers.h"
 #include "passes/import/torch/arguments.h"
+#include "passes/ops/assertions.h"
 
 static int declared_rank(const Import *import) { return type_shape(import->declared).rank; }
+
+static bool same_bits(Import *import) {
+  import->results[0] =
+      map_bitcast(&import->b, import->tensors[0], ir_element_type(import->declared));
+  return true;
+}
 
 static bool give_reshaped(Import *import, int rank, const Value *sizes) {
   import->results[0] = build_reshape(&import->b, import->tensors[0], rank, sizes);
@@ -42,11 +49,33 @@ static bool unsqueeze(Import *import) {
   return give_reshaped(import, rank, sizes);
 }
 
-// Its result's type says all that matters.
-static bool reshape_statically(Import *import) {
-  Value sizes[MAX_RANK];
-  return import_read_result_sizes(import, sizes) &&
-         give_reshaped(import, declared_rank(import), sizes);
+// (self, dim) or (self, dims). Its result's type tells whether the size is 1.
+static bool squeeze(Import *import) {
+  int rank = rank_of(import->tensors[0]), one = 0;
+  bool has_list = foreign_is(import->source, "torch.prims.squeeze");
+  Dims dropped, all = labels_from(0, rank);
+  if (!(has_list ? torch_read_dimensions(import, 1, rank, &dropped)
+                 : torch_read_dimension(import, 1, rank, &one)))
+    return false;
+  Dims kept = dims_other_than(rank, has_list ? &dropped : &(Dims){1, {one}}, &(Dims){0});
+  import->results[0] = labels_arrange(&import->b, import->tensors[0], &all,
+                                      declared_rank(import) == rank ? &all : &kept);
+  return true;
+}
+
+// (self, start_dim, end_dim)
+static bool flatten(Import *import) {
+  Value self = torch_at_least_a_vector(&import->b, import->tensors[0]);
+  int rank = rank_of(self), first, last, ends[MAX_RANK];
+  if (!torch_read_dimension(import, 1, rank, &first) ||
+      !torch_read_dimension(import, 2, rank, &last))
+    return false;
+  if (first > last)
+    return FAIL(&import->error, "start_dim must not come after end_dim");
+  for (int d = 0; d < rank - (last - first); d++)
+    ends[d] = d + 1 + (d >= first ? last - first : 0);
+  import->results[0] = build_collapse(&import->b, self, rank - (last - first), ends);
+  return true;
 }
 
 // (self, size). A size of -1 is the tensor's own.
@@ -67,14 +96,10 @@ static bool expand(Import *import) {
 
 // (self, dims)
 static bool permute(Import *import) {
-  Value written[MAX_RANK];
-  Dims order = {0};
-  int count, rank = rank_of(import->tensors[0]);
-  if (!torch_read_sizes(import, 1, &count, written))
+  Dims order;
+  if (!torch_read_dimensions(import, 1, rank_of(import->tensors[0]), &order))
     return false;
-  for (int64_t d; order.count < count && is_known(written[order.count], &d);)
-    dims_add(&order, d < 0 ? d + rank : d);
-  if (count != rank || dims_other_than(rank, &order, &(Dims){0}).count > 0)
+  if (order.count != rank_of(import->tensors[0]))
     return FAIL(&import->error, "must list each dimension once");
   import->results[0] = build_transpose(&import->b, import->tensors[0], order.at);
   return true;
@@ -93,26 +118,39 @@ static bool transpose(Import *import) {
   return true;
 }
 
-static Value within(Builder *b, int64_t written, Value size) {
-  return written < 0 ? maximum(b, add(b, size, written), 0) : minimum(b, size, written);
+static Value within(Builder *b, Value written, Value size) {
+  return choose(b, compare(b, written, LESS, 0), maximum(b, add(b, size, written), 0),
+                minimum(b, size, written));
+}
+
+// How many steps from `start` stay below `end`.
+static bool count_steps(Import *import, Value start, Value end, Value step, Value *out_count) {
+  Builder *b = &import->b;
+  Value counts_up = compare(b, step, GREATER, 0);
+  if (is_exactly(counts_up, 0))
+    return LEAVE(import, "its step is not positive");
+  assert_that(b, counts_up, "a step must be positive");
+  *out_count = divide_up(b, maximum(b, subtract(b, end, start), 0), step);
+  return true;
 }
 
 // (self, dim, start, end, step)
 static bool slice(Import *import) {
   Builder *b = &import->b;
   Window part = window_of_whole(b, import->tensors[0]);
-  int64_t start = 0, end = INT64_MAX, step = 1;
+  Value start, end;
   int d;
+  if (part.rank == 0)
+    return FAIL(&import->error, "cannot slice a scalar");
   if (!torch_read_dimension(import, 1, part.rank, &d) ||
-      !torch_read_integer(import, 2, "start", &start) ||
-      !torch_read_integer(import, 3, "end", &end) || !torch_read_integer(import, 4, "step", &step))
+      !torch_read_optional_size(import, 2, 0, &start) ||
+      !torch_read_optional_size(import, 3, INT64_MAX, &end) ||
+      !torch_read_optional_size(import, 4, 1, &part.strides[d]))
     return false;
-  if (part.rank == 0 || step < 1)
-    return FAIL(&import->error, "needs a dimension, and a positive step");
   part.offsets[d] = within(b, start, part.sizes[d]);
-  part.sizes[d] = divide_up(
-      b, maximum(b, subtract(b, within(b, end, part.sizes[d]), part.offsets[d]), 0), step);
-  part.strides[d] = number(b, step);
+  if (!count_steps(import, part.offsets[d], within(b, end, part.sizes[d]), part.strides[d],
+                   &part.sizes[d]))
+    return false;
   import->results[0] = build_extract_slice(b, import->tensors[0], &part, (MlirType){0});
   return true;
 }
@@ -145,15 +183,12 @@ static bool arange(Import *import) {
   bool has_start = foreign_is(import->source, "torch.aten.arange.start_step");
   Element from = element_of_type(int_type(b, 64)),
           to = element_of_type(ir_element_type(import->declared));
-  int64_t start = 0, step = 1;
-  Value end;
+  Value start = number(b, 0), step = number(b, 1), end, count;
   if (!torch_read_size(import, ir_operand(import->source, has_start), &end) ||
-      (has_start && (!torch_read_integer(import, 0, "start", &start) ||
-                     !torch_read_integer(import, 2, "step", &step))))
+      (has_start && (!torch_read_optional_size(import, 0, 0, &start) ||
+                     !torch_read_optional_size(import, 2, 1, &step))) ||
+      !count_steps(import, start, end, step, &count))
     return false;
-  if (step < 1)
-    return LEAVE(import, "it does not count up");
-  Value count = divide_up(b, maximum(b, subtract(b, end, start), 0), step);
   Map map = map_begin(b, 1, &count, to.type, 0, NULL);
   Value each = add(b, multiply(b, generic_coordinate(b, 0), step), start);
   each = elementwise_cast(b, resize(b, each, from.type, true), &from, &to);
@@ -204,12 +239,18 @@ const ImportRow TORCH_MOVES[] = {
     ARGUMENT("torch.constant.device"),
     ARGUMENT("torch.prim.ListConstruct"),
     ARGUMENT("torch.aten.size.int"),
+    ARGUMENT("torch.aten.add.int"),
+    ARGUMENT("torch.aten.sub.int"),
+    ARGUMENT("torch.aten.mul.int"),
+    ARGUMENT("torch.aten.lt.int"),
+    ARGUMENT("torch.aten.Int.bool"),
+    ARGUMENT("torch.aten.Int.Tensor"),
     ARGUMENT("torch.symbolic_int"),
     ARGUMENT("torch.bind_symbolic_shape"),
     ARGUMENT("torch.aten._assert_tensor_metadata"),
     {"torch.vtensor.literal", "", PLAIN(import_as_known)},
-    {"torch_c.to_builtin_tensor", "t", PLAIN(import_as_identity), .takes_any_rank = true},
-    {"torch_c.from_builtin_tensor", "t", PLAIN(import_as_identity), .takes_any_rank = true},
+    {"torch_c.to_builtin_tensor", "t", PLAIN(same_bits), .takes_any_rank = true},
+    {"torch_c.from_builtin_tensor", "t", PLAIN(same_bits), .takes_any_rank = true},
     {"torch.tensor_static_info_cast", "t", PLAIN(import_as_identity), .takes_any_rank = true},
     {"torch.aten.clone", "t-", PLAIN(import_as_identity)},
     {"torch.aten.contiguous", "t-", PLAIN(import_as_identity)},
@@ -219,8 +260,9 @@ const ImportRow TORCH_MOVES[] = {
     {"torch.aten.reshape", "t-", PLAIN(view_as)},
     {"torch.aten._unsafe_view", "t-", PLAIN(view_as)},
     {"torch.aten.unsqueeze", "t-", PLAIN(unsqueeze)},
-    {"torch.aten.squeeze.dim", "t-", PLAIN(reshape_statically)},
-    {"torch.aten.flatten.using_ints", "t--", PLAIN(reshape_statically)},
+    {"torch.aten.squeeze.dim", "t-", PLAIN(squeeze)},
+    {"torch.prims.squeeze", "t-", PLAIN(squeeze)},
+    {"torch.aten.flatten.using_ints", "t--", PLAIN(flatten)},
     {"torch.aten.expand", "t--", PLAIN(expand)},
     {"torch.aten.broadcast_to", "t-", PLAIN(expand)},
     {"torch.aten.permute", "t-", PLAIN(permute)},
@@ -236,6 +278,7 @@ const ImportRow TORCH_MOVES[] = {
     {"torch.aten.zeros_like", "t-*", PLAIN(zeros)},
     {"torch.aten.empty_strided", "-*", PLAIN(zeros)},
     {"torch.aten.empty.memory_format", "-*", PLAIN(zeros)},
+    {"torch.prim.NumToTensor.Scalar", "-", PLAIN(scalar_tensor)},
     {"torch.aten.scalar_tensor", "-*", PLAIN(scalar_tensor)},
     {0},
 };

@@ -114,6 +114,10 @@ TORCH = [
     ("lt.Scalar", I.astype("u1") < 200, I.astype("u1"), 200),
     ("clamp", X.clip(None, 7), X, None, 7),
     ("where.self", np.where(X > 9, X, X[0]), X > 9, X, X[0]),
+    ("squeeze.dim", X[0], X[:1], -2),
+    ("flatten.using_ints", CUBE.reshape(18, 4), CUBE, 0, -2),
+    ("mean.dim", X.mean(1), X, [1], False, None),
+    ("embedding", X.astype("u1")[J] + 200, X.astype("u1") + 200, J, -1, False, False),
     ("sum.dim_IntList", CUBE.sum((0, 2), keepdims=True), CUBE, [0, -1], True, None),
 ]
 
@@ -215,6 +219,12 @@ class Programs(unittest.TestCase):
         )
         self.assertNotIn("torch.constant", imported)
         self.check(imported, inputs, TORCH[0][1])
+        # torch-mlir's builtin tensors are signless.
+        table = X.astype("u1") + 200
+        text, inputs = torch_text("index_select", table[J], table, 0, J)
+        imported = tool("gather-opt", "--gather-import", given=text)
+        self.assertRegex(imported, r"gather.take .* -> tensor<3x4xi8>")
+        self.check(imported, inputs, table[J])
 
     def test_stablehlo(self):
         for name, expected, inputs, attributes in STABLEHLO:
@@ -251,9 +261,12 @@ class Programs(unittest.TestCase):
         for (text, _), said in [
             (
                 torch_text("softmax.int", X, X, 1, None),
-                r":4:.*'torch.aten.softmax.int'.*no op of docs/frameworks.md",
+                r":4:6: 'torch.aten.softmax.int' op cannot be compiled",
             ),
-            (torch_text("index.Tensor", X, X, [X > 3]), r":3:.*'torch.aten.index.Tensor'.*indexed by a mask"),
+            (
+                torch_text("index.Tensor", X, X, [X > 3]),
+                r":3:6: 'torch.aten.index.Tensor'.*indexed by a mask",
+            ),
             (
                 (one_op("stablehlo.dot_general", X, X, X), None),
                 r":2:.*'stablehlo.dot_general' op cannot be compiled",
