@@ -69,7 +69,7 @@ static int data_sizes(const Windows *w, bool are_joined, Value *out_sizes) {
   int rank = 0;
   for (int d = 0; d < w->orders.data.count; d++) {
     Value size = build_dim(b, w->import->op.operands[ROLE_DATA], (int)w->orders.data.at[d]);
-    if (are_joined && dims_find(&w->spanned, w->orders.data.at[d]) > 0)
+    if (are_joined && rank > 0 && dims_find(&w->spanned, w->orders.data.at[d]) > 0)
       out_sizes[rank - 1] = multiply(b, out_sizes[rank - 1], size);
     else
       out_sizes[rank++] = size;

@@ -89,7 +89,11 @@ def inputs(random):
     return {
         "x": np.array(random.integers(9, size=(10, 8)), "float32"),
         "cube": np.array(random.integers(9, size=(4, 10, 8)), "float32"),
-        **{"i": ids(5), "j": ids(5), "m": ids(4, 3), "per_row": ids(10, 3), "k": ids()},
+        "i": ids(5),
+        "j": ids(5),
+        "m": ids(4, 3),
+        "per_row": ids(10, 3),
+        "k": ids(),
         "small": ids(5).astype("int8"),
     }
 

@@ -54,7 +54,7 @@ def programs(count):
             given = {each.name: made[each.name] for each in session.get_inputs()}
             try:
                 (result,) = session.run(None, given)
-            except Exception:  # noqa: BLE001, since its errors have no common class
+            except Exception:  # Its errors have no common class
                 result = None
             runs.append((list(given.values()), result))
         yield Program(name, generic_form(model), runs)

@@ -26,7 +26,7 @@ FORWARD = {
     "take_along_dim": lambda x, m: torch.take_along_dim(x[:4], m, 1),
     "take": lambda x, i: torch.take(x, i),
     "rows": lambda x, i: x[i],
-    "rows of bytes": lambda x, i: x.to(torch.uint8)[i],
+    "rows of bytes": lambda x, i: (x * 10).to(torch.uint8)[i].float(),
     "columns": lambda x, i: x[:, i],
     "last axis": lambda cube, m: cube[..., m],
     "pairs": lambda x, i, j: x[i, j],

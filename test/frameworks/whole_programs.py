@@ -29,4 +29,5 @@ if options.producer:
     sys.exit(check(options.producer, options.count))
 # Each brings its own MLIR, so they cannot share a process.
 command = [sys.executable, __file__, f"--count={options.count}"]
-sys.exit(any([subprocess.call([*command, f"--producer={producer}"]) for producer in PRODUCERS]))
+failures = [producer for producer in PRODUCERS if subprocess.call([*command, f"--producer={producer}"])]
+sys.exit(bool(failures))

@@ -60,7 +60,7 @@ static bool is_arithmetic(MlirOperation op) {
 // `scalars` maps each value of the region, a tensor of rank 0, to the one in the new body.
 static bool translate_region(Import *import, MlirBlock region, Table *scalars, int results) {
   FOR_EACH_OP(op, region) {
-    Value operands[MOST_IMPORTED_RESULTS];
+    Value operands[MOST_IMPORTED_RESULTS] = {0};
     intptr_t count = mlirOperationGetNumOperands(op);
     bool ends = foreign_is(op, "stablehlo.return") && count == results;
     if (!ends && !is_arithmetic(op))
@@ -111,8 +111,8 @@ static bool reduce(Import *import) {
   Dims written;
   if (count > MOST_IMPORTED_RESULTS)
     return LEAVE(import, "it reduces more than %d tensors", MOST_IMPORTED_RESULTS);
-  if (mlirOperationGetNumOperands(import->source) != 2 * count || !region.ptr ||
-      mlirBlockGetNumArguments(region) != 2 * count ||
+  if (mlirOperationGetNumOperands(import->source) != 2 * (intptr_t)count || !region.ptr ||
+      mlirBlockGetNumArguments(region) != 2 * (intptr_t)count ||
       !dims_read(ir_attribute(import->source, "dimensions"), &written))
     return FAIL(&import->error,
                 "needs 'dimensions', and for each result an input, a start and two arguments");
