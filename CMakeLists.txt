@@ -76,7 +76,8 @@ gather_objects(gather_runtime_objects lib/runtime)
 set_target_properties(gather_runtime_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(lib/runtime/arguments.c lib/runtime/call.c lib/runtime/device.c
                             lib/runtime/dltensor.c lib/runtime/hooks.c lib/runtime/inputs.c
-                            lib/runtime/stamp.c lib/runtime/status.c PROPERTIES UNITY_GROUP call)
+                            lib/runtime/allocations.c lib/runtime/results.c lib/runtime/stamp.c
+                            lib/runtime/status.c PROPERTIES UNITY_GROUP call)
 gather_objects(gather_compiler_objects lib/compiler)
 
 # The C API comes only as archives, whose CMake targets would bring in a second, static MLIR.

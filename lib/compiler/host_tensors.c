@@ -33,9 +33,9 @@ bool tensor_read_dltensor(const DLTensor *from, GatherBackend user, Element elem
   }
   if (!tensor_create(element, from->ndim, from->shape, out_tensor, error))
     return false;
-  if (!device || !device->enter(&status))
+  if (!device || !device->enter(&(int){device_id_of(from)}, &status))
     return FAIL(error, "%s", status.message);
   bool ok = transfer_read(device, from, out_tensor->data, NULL, &status);
-  ok &= device->leave(NULL, ok ? &status : NULL);
+  device->leave();
   return ok || FAIL(error, "%s", status.message);
 }

@@ -3,7 +3,9 @@
 #include "dialect/calls.h"
 #include "lib/compiler/function_state.h"
 #include "lib/compiler/signature.h"
+#include "lib/runtime/call.h"
 #include "lib/runtime/inputs.h"
+#include "lib/runtime/results.h"
 #include "reference/interpreter.h"
 
 #include <stdlib.h>
@@ -49,7 +51,7 @@ static bool give_result(Call *call, int which, const Tensor *tensor) {
   call->results[which].rank = tensor->rank;
   memcpy(call->results[which].shape, tensor->sizes, sizeof tensor->sizes);
   return call_result(call, which, bytes, &memory) &&
-         HOST_DEVICE.upload(memory, tensor->data, bytes, NULL, NULL);
+         HOST_DEVICE.upload(memory, 0, tensor->data, bytes, NULL, NULL);
 }
 
 static bool take_inputs(const GatherFunction *function, Call *call, Tensor *inputs) {

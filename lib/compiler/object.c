@@ -4,11 +4,13 @@
 #include "lib/compiler/shim.h"
 #include "lib/compiler/stamping.h"
 #include "lib/runtime/arguments.h"
+#include "lib/runtime/record.h"
 #include "passes/cpu/machine.h"
 #include "passes/cpu/strategies.h"
 #include "passes/gpu/strategies.h"
 #include "passes/ops/marks.h"
 #include "passes/pipeline/pipeline.h"
+#include "passes/target/checks.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
@@ -19,6 +21,10 @@
 _Static_assert((int)THREADS_IN_A_BLOCK == BLOCK_THREADS && (int)BLOCKS_IN_A_ROW == BLOCKS_IN_ROW &&
                    (int)MAX_CAPTURES <= MAX_LAUNCH_ARGUMENTS,
                "kernels are launched as they were built");
+_Static_assert(offsetof(Recorded, site) == RECORD_SITE * sizeof(int64_t) &&
+                   offsetof(Recorded, values) == RECORD_VALUES * sizeof(int64_t) &&
+                   sizeof(Recorded) == RECORD_WORDS * sizeof(int64_t),
+               "a record is read as it was written");
 
 bool llvm_succeeded(LLVMErrorRef problem, Error *error) {
   if (!problem)
@@ -167,10 +173,10 @@ static bool choose_target(GatherBackend backend, LowerOptions *lower, GpuKind *o
   *out_gpu = backend == GATHER_BACKEND_CUDA     ? GPU_CUDA
              : backend == GATHER_BACKEND_VULKAN ? GPU_VULKAN
                                                 : GPU_ROCM;
-  if (backend != GATHER_BACKEND_CPU)
-    *lower = gpu_options(*out_gpu, lower->explains);
-  return backend == GATHER_BACKEND_CPU || backend == GATHER_BACKEND_CUDA ||
-         backend == GATHER_BACKEND_VULKAN || backend == GATHER_BACKEND_ROCM ||
+  if (backend == GATHER_BACKEND_CUDA || backend == GATHER_BACKEND_VULKAN ||
+      backend == GATHER_BACKEND_ROCM)
+    return gpu_options(*out_gpu, lower->explains, lower, error);
+  return backend == GATHER_BACKEND_CPU ||
          FAIL(error, "back end number %d has no compiled code", (int)backend);
 }
 

@@ -100,10 +100,25 @@ static int compare_sources(const void *a, const void *b) {
   return (left > right) - (left < right);
 }
 
-// The most slices that meet in one sum. A bag's are added in order on every back end.
+static int64_t longest_bag(const Evaluation *e) {
+  const Tensor *offsets = &e->operands[ROLE_OFFSETS];
+  if (!op_has(e->op, ROLE_OFFSETS))
+    return max64(e->operands[ROLE_INDICES].sizes[1], 1);
+  int64_t longest = 1, count = tensor_count(&e->operands[ROLE_INDICES]);
+  for (int64_t i = 1; i < tensor_count(offsets); i++) {
+    int64_t from = number_index_at(offsets, i - 1), to = number_index_at(offsets, i);
+    if (0 <= from && from <= to && to <= count)
+      longest = max64(longest, to - from);
+  }
+  return longest;
+}
+
+// The most slices that meet in one sum.
 static int64_t most_terms(const Evaluation *e) {
   Slices slices;
-  if (op_has_bags(e->op) || !slices_create(e, &slices, NULL))
+  if (op_has_bags(e->op))
+    return e->op->kind->action == ACTION_BAG && e->op->reduction != REDUCE_MAX ? longest_bag(e) : 1;
+  if (!slices_create(e, &slices, NULL))
     return 1;
   int64_t *sources = calloc(slices.count + 1, sizeof *sources), most = 1;
   for (int64_t i = 0; sources && i < slices.count; i++)

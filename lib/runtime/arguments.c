@@ -1,6 +1,7 @@
 #include "lib/runtime/arguments.h"
 
 #include "lib/runtime/overlap.h"
+#include "lib/runtime/record.h"
 
 // Without a `user`, only the shape is needed.
 static inline bool check_tensor(const char *kind, int which, const DLTensor *tensor,
@@ -123,4 +124,36 @@ bool arguments_check_result_shape(Call *call, int which) {
   status_append(&call->status, ", but the tensor supplied for it is ");
   dltensor_describe(given, &call->status);
   return false;
+}
+
+inline bool call_reaches(const Call *call, const DLTensor *tensor) {
+  return device_of_tensor(tensor, call->device, NULL) == call->device && tensor->data &&
+         (call->device != &VULKAN_DEVICE || !tensor->byte_offset);
+}
+
+static bool join_gpu(Call *call, const char *kind, int which, const DLTensor *tensor) {
+  int id = tensor->device.device_id;
+  if (tensor->device.device_type != call->device->type)
+    return true;
+  if (id < 0)
+    return REFUSE(&call->status, "%s %d has the negative device_id %d", kind, which, id);
+  if (call->device_id == ANY_DEVICE)
+    call->device_id = id;
+  return id == call->device_id ||
+         REFUSE(&call->status, "%s %d is on GPU %d, but %s is on GPU %d", kind, which, id,
+                call->record ? "the record" : "an earlier tensor", call->device_id);
+}
+
+bool arguments_choose_gpu(Call *call) {
+  const GatherCall *given = call->given;
+  bool ok = true;
+  call->device_id = call->record ? call->record->device_id : ANY_DEVICE;
+  for (int i = 0; ok && i < given->input_count; i++)
+    ok = join_gpu(call, "input", i, &given->inputs[i]);
+  for (int i = 0; ok && i < given->result_count; i++)
+    ok = !call->results[i].is_supplied || join_gpu(call, "result", i, &given->results[i]);
+  // A result that is to be created follows the other tensors, if there are any.
+  for (int i = 0; ok && i < given->result_count && call->device_id == ANY_DEVICE; i++)
+    ok = join_gpu(call, "result", i, &given->results[i]);
+  return ok;
 }

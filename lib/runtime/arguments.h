@@ -16,3 +16,7 @@ bool arguments_check_results(Call *call);
 bool arguments_check_overlap(Call *call, int input, bool is_plain);
 // That a supplied result has the type and the shape that the entry gave it. Sets its bytes.
 bool arguments_check_result_shape(Call *call, int which);
+// Whether kernels can reach a plain tensor where it is.
+bool call_reaches(const Call *call, const DLTensor *tensor);
+// Sets `device_id` from the tensors that are on a GPU, and the record. They must agree.
+bool arguments_choose_gpu(Call *call);

@@ -3,6 +3,7 @@
 
 #include "lib/runtime/device.h"
 #include "lib/runtime/dltensor.h"
+#include "lib/runtime/notes.h"
 
 #include <setjmp.h>
 
@@ -25,28 +26,31 @@ typedef struct {
   int64_t shape[GATHER_MAX_RANK];
   size_t bytes;
   DLTensor created;
+  // On its way to the caller:
+  const Device *target;
+  void *on_host; // null if the host has nothing to do
+  bool needs_signs;
 } Result;
-
-// The values for the next failure's message.
-typedef struct {
-  int count;
-  int64_t values[4 * GATHER_MAX_RANK];
-} Notes;
 
 typedef struct {
   const GatherEntry *entry;
   const GatherCall *given;
   const Device *device;
+  int device_id;
+  bool is_queued; // it must not wait
   bool wants_shapes, skips_kernels;
   bool is_rejected; // by the entry's own checks of shapes and elements
   Result *results;
   Allocation *allocations;
   size_t allocation_count, allocation_capacity;
   int64_t next_serial;
-  Flag *flag;
+  GatherRecord *record; // a queued call's own, or one borrowed on first use
+  bool record_is_lost;  // it could not be read, so it may not be clear
+  // See failures.h.
+  bool has_peeked, is_careful, must_run_again, is_searching;
   // These are large, so a call starts by setting only their codes and counts.
   GatherStatus status;
-  Notes notes;
+  Notes notes;     // for the next failure
   Launch launch;   // the next
   jmp_buf failure; // compiled code has no error paths: it leaves through this
 } Call;

@@ -5,7 +5,8 @@
 #include <stddef.h>
 
 #ifndef CUDA_VERSION
-typedef unsigned CUresult, CUmemPool_attribute, CUjit_option, CUlibraryOption;
+typedef unsigned CUresult, CUmemPool_attribute, CUjit_option, CUlibraryOption,
+    CUstreamCaptureStatus;
 typedef int CUdevice;
 typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
@@ -28,25 +29,29 @@ enum {
   DRIVER_PINNED_ALLOCATION = 1,
   DRIVER_DEVICE_LOCATION = 1,
   DRIVER_RELEASE_THRESHOLD = 4,
-  DRIVER_PORTABLE_AND_MAPPED = 3,
+  DRIVER_NOT_CAPTURING = 0,
 };
 
 #define CUDA_FUNCTIONS(F)                                                                          \
   F(cuInit, (unsigned))                                                                            \
   F(cuGetErrorString, (CUresult, const char **))                                                   \
+  F(cuDeviceGetCount, (int *))                                                                     \
   F(cuDeviceGet, (CUdevice *, int))                                                                \
+  F(cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *))                                     \
   F(cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice))                                             \
   F(cuCtxGetCurrent, (CUcontext *))                                                                \
-  F(cuCtxSetCurrent, (CUcontext))                                                                  \
+  F(cuCtxPushCurrent_v2, (CUcontext))                                                              \
+  F(cuCtxPopCurrent_v2, (CUcontext *))                                                             \
   F(cuCtxGetDevice, (CUdevice *))                                                                  \
   F(cuStreamSynchronize, (CUstream))                                                               \
+  F(cuStreamIsCapturing, (CUstream, CUstreamCaptureStatus *))                                      \
   F(cuMemPoolCreate, (CUmemoryPool *, const CUmemPoolProps *))                                     \
   F(cuMemPoolSetAttribute, (CUmemoryPool, CUmemPool_attribute, void *))                            \
   F(cuMemAllocFromPoolAsync, (CUdeviceptr *, size_t, CUmemoryPool, CUstream))                      \
   F(cuMemFreeAsync, (CUdeviceptr, CUstream))                                                       \
-  F(cuMemHostAlloc, (void **, size_t, unsigned))                                                   \
   F(cuMemHostGetDevicePointer_v2, (CUdeviceptr *, void *, unsigned))                               \
   F(cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                               \
+  F(cuMemsetD32Async, (CUdeviceptr, unsigned, size_t, CUstream))                                   \
   F(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream))                           \
   F(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream))                                 \
   F(cuLibraryLoadData, (CUlibrary *, const void *, CUjit_option *, void **, unsigned,              \

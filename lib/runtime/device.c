@@ -1,5 +1,15 @@
 #include "lib/runtime/device.h"
 
+#include <inttypes.h>
+
+bool launch_set_blocks(Launch *launch, int64_t blocks, GatherStatus *status) {
+  launch->blocks[0] = blocks < BLOCKS_IN_ROW ? blocks : BLOCKS_IN_ROW;
+  launch->blocks[1] = (blocks + BLOCKS_IN_ROW - 1) / BLOCKS_IN_ROW;
+  // CUDA and Vulkan both promise this many rows.
+  return blocks <= (int64_t)BLOCKS_IN_ROW * UINT16_MAX ||
+         REFUSE(status, "%" PRId64 " blocks are past the limit of a GPU's grid", blocks);
+}
+
 const Device *device_of_backend(GatherBackend backend, GatherStatus *status) {
   switch (backend) {
   case GATHER_BACKEND_CPU:

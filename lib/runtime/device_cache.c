@@ -4,138 +4,188 @@
 #include <string.h>
 
 // Nothing tells us when an object is unloaded, and the next may lie where it did. So an address
-// finds a kernel, and a copy of its image says whether it is still the right one.
-typedef struct Kernel {
-  struct Kernel *next;
+// finds what is kept, and the rest says whether it is still the right one.
+typedef struct {
   const void *address;
-  const GatherEntry *entry; // that launched it last
-  void *loaded;
-  int buffer_count, number_count;
-  size_t image_size;
-  char image[];
-} Kernel;
+  int device_id;     // ANY_DEVICE for a kernel, which serves all
+  int64_t traits[2]; // a kernel's counts of arguments, or a constant's size and hash
+  size_t image_size; // 0 for a constant, which is too large to compare
+} Identity;
 
-static Kernel **bucket_of(const DeviceCache *cache, const void *address) {
+typedef struct Kept {
+  struct Kept *next;
+  Identity identity;
+  const GatherEntry *entry; // that used it last
+  void *loaded;
+  char image[];
+} Kept;
+
+static Kept **bucket_of(const DeviceCache *cache, const void *address) {
   uint64_t mixed = (uintptr_t)address * UINT64_C(0x9E3779B97F4A7C15);
   return &cache->buckets[(mixed >> 32) & (cache->bucket_count - 1)];
 }
 
-static void link_kernel(const DeviceCache *cache, Kernel *kernel) {
-  Kernel **bucket = bucket_of(cache, kernel->address);
-  kernel->next = *bucket;
-  *bucket = kernel;
+static void link_kept(const DeviceCache *cache, Kept *kept) {
+  Kept **bucket = bucket_of(cache, kept->identity.address);
+  kept->next = *bucket;
+  *bucket = kept;
 }
 
-static void unload_kernel(const Device *device, Kernel **link) {
-  Kernel *kernel = *link;
-  *link = kernel->next;
-  device->cache->kernel_count--;
-  device->unload(kernel->loaded);
-  free(kernel);
+static void drop(const Device *device, Kept **link) {
+  Kept *kept = *link;
+  *link = kept->next;
+  device->cache->kept_count--;
+  if (kept->identity.device_id == ANY_DEVICE) {
+    device->unload(kept->loaded);
+  } else if (device->enter(&kept->identity.device_id, NULL)) {
+    device->release(kept->loaded, NULL);
+    device->leave();
+  }
+  free(kept);
 }
 
 static bool make_room(DeviceCache *cache, GatherStatus *status) {
   enum { FIRST_BUCKETS = 64 };
   size_t old_count = cache->bucket_count, count = old_count ? 2 * old_count : FIRST_BUCKETS;
-  if (cache->kernel_count < old_count)
+  if (cache->kept_count < old_count)
     return true;
-  Kernel **old = cache->buckets, **grown = (Kernel **)calloc(count, sizeof *grown);
+  Kept **old = cache->buckets, **grown = (Kept **)calloc(count, sizeof *grown);
   if (!grown)
     return REFUSE(status, "out of memory");
   cache->buckets = grown;
   cache->bucket_count = count;
   for (size_t i = 0; i < old_count; i++)
-    for (Kernel *kernel = old[i], *next; kernel; kernel = next) {
-      next = kernel->next;
-      link_kernel(cache, kernel);
+    for (Kept *kept = old[i], *next; kept; kept = next) {
+      next = kept->next;
+      link_kept(cache, kept);
     }
   free((void *)old);
   return true;
 }
 
-static bool serves(const Kernel *kernel, const Launch *launch) {
-  return kernel->buffer_count == launch->buffer_count &&
-         kernel->number_count == launch->number_count && kernel->image_size == launch->image_size &&
-         memcmp(kernel->image, launch->image, launch->image_size) == 0;
+static bool serves(const Kept *kept, const Identity *wanted) {
+  const Identity *own = &kept->identity;
+  return own->traits[0] == wanted->traits[0] && own->traits[1] == wanted->traits[1] &&
+         own->image_size == wanted->image_size &&
+         memcmp(kept->image, wanted->address, wanted->image_size) == 0;
 }
 
-static Kernel *load_kernel(const Device *device, const Launch *launch, GatherStatus *status) {
-  Kernel *kernel = malloc(sizeof *kernel + launch->image_size);
+typedef bool Loader(const Device *device, const void *what, void *stream, void **out_loaded,
+                    GatherStatus *status);
+
+typedef struct {
+  Identity identity;
+  Loader *load;
+  const void *what;
+  void *stream;
+} Request;
+
+static Kept *load_and_keep(const Device *device, const Request *request, GatherStatus *status) {
+  const Identity *identity = &request->identity;
+  Kept *kept = malloc(sizeof *kept + identity->image_size);
   void *loaded;
-  if (!(kernel || REFUSE(status, "out of memory")) || !device->load(launch, &loaded, status)) {
-    free(kernel);
+  if (!(kept || REFUSE(status, "out of memory")) ||
+      !request->load(device, request->what, request->stream, &loaded, status)) {
+    free(kept);
     return NULL;
   }
-  *kernel = (Kernel){.address = launch->image,
-                     .loaded = loaded,
-                     .buffer_count = launch->buffer_count,
-                     .number_count = launch->number_count,
-                     .image_size = launch->image_size};
-  memcpy(kernel->image, launch->image, launch->image_size);
-  link_kernel(device->cache, kernel);
-  device->cache->kernel_count++;
-  return kernel;
+  *kept = (Kept){.identity = *identity, .loaded = loaded};
+  memcpy(kept->image, identity->address, identity->image_size);
+  link_kept(device->cache, kept);
+  device->cache->kept_count++;
+  return kept;
 }
 
-static Kernel *find_or_load(const Device *device, const Launch *launch, GatherStatus *status) {
+static Kept *find_or_load(const Device *device, const Request *request, GatherStatus *status) {
+  const Identity *wanted = &request->identity;
   if (!make_room(device->cache, status))
     return NULL;
-  Kernel **link = bucket_of(device->cache, launch->image);
-  while (*link && (*link)->address != launch->image)
+  Kept **link = bucket_of(device->cache, wanted->address);
+  while (*link && ((*link)->identity.address != wanted->address ||
+                   (*link)->identity.device_id != wanted->device_id))
     link = &(*link)->next;
-  if (*link && serves(*link, launch))
+  if (*link && serves(*link, wanted))
     return *link;
   if (*link)
-    unload_kernel(device, link);
-  return load_kernel(device, launch, status);
+    drop(device, link);
+  return load_and_keep(device, request, status);
+}
+
+static bool use(const Device *device, const GatherEntry *entry, const Request *request,
+                void **out_loaded, GatherStatus *status) {
+  pthread_mutex_lock(&device->cache->lock);
+  Kept *kept = find_or_load(device, request, status);
+  if (kept) {
+    kept->entry = entry;
+    *out_loaded = kept->loaded;
+  }
+  pthread_mutex_unlock(&device->cache->lock);
+  return kept != NULL;
+}
+
+static bool load_kernel(const Device *device, const void *launch, void *stream, void **out_kernel,
+                        GatherStatus *status) {
+  (void)stream;
+  return device->load(launch, out_kernel, status);
 }
 
 bool device_launch(const Device *device, const GatherEntry *entry, const Launch *launch,
                    void *stream, GatherStatus *status) {
-  pthread_mutex_lock(&device->cache->lock);
-  Kernel *kernel = find_or_load(device, launch, status);
-  if (kernel)
-    kernel->entry = entry;
-  pthread_mutex_unlock(&device->cache->lock);
-  return kernel && device->launch(kernel->loaded, launch, stream, status);
+  Request request = {.identity = {.address = launch->image,
+                                  .device_id = ANY_DEVICE,
+                                  .traits = {launch->buffer_count, launch->number_count},
+                                  .image_size = launch->image_size},
+                     .load = load_kernel,
+                     .what = launch};
+  void *kernel;
+  return use(device, entry, &request, &kernel, status) &&
+         device->launch(kernel, launch, stream, status);
+}
+
+static bool load_constant(const Device *device, const void *what, void *stream, void **out_memory,
+                          GatherStatus *status) {
+  const Constant *constant = what;
+  bool has_streams = device->is_capturing != NULL;
+  if (has_streams && device->is_capturing(stream))
+    return REFUSE(status, "a function's constants go to the device in its first call, which "
+                          "cannot be captured; call it once before");
+  if (!device->allocate(constant->size, stream, out_memory, status))
+    return false;
+  // Any stream may read it from now on.
+  if (device->queue_upload(*out_memory, 0, constant->bytes, constant->size, stream, status) &&
+      (!has_streams || device->wait(stream, status)))
+    return true;
+  device->release(*out_memory, stream);
+  return false;
+}
+
+bool device_find_constant(const Device *device, const GatherEntry *entry, const Constant *constant,
+                          void *stream, void **out_memory, GatherStatus *status) {
+  Request request = {.identity = {.address = constant->bytes,
+                                  .device_id = constant->device_id,
+                                  .traits = {constant->size, constant->hash}},
+                     .load = load_constant,
+                     .what = constant,
+                     .stream = stream};
+  return use(device, entry, &request, out_memory, status);
 }
 
 void device_forget(const GatherEntry *entry) {
   const Device *device = device_of_backend(entry->backend, NULL);
   DeviceCache *cache = device ? device->cache : NULL;
-  if (!cache || cache->kernel_count == 0 || !device->enter(NULL))
+  if (!cache || cache->kept_count == 0)
+    return;
+  // Entering another would start a context on a GPU that the process does not use.
+  int id = cache->last_device_id;
+  if (!device->enter(&id, NULL))
     return;
   pthread_mutex_lock(&cache->lock);
   for (size_t i = 0; i < cache->bucket_count; i++)
-    for (Kernel **link = &cache->buckets[i]; *link;)
+    for (Kept **link = &cache->buckets[i]; *link;)
       if ((*link)->entry == entry)
-        unload_kernel(device, link);
+        drop(device, link);
       else
         link = &(*link)->next;
   pthread_mutex_unlock(&cache->lock);
-  device->leave(NULL, NULL);
-}
-
-Flag *device_borrow_flag(const Device *device, GatherStatus *status) {
-  DeviceCache *cache = device->cache;
-  pthread_mutex_lock(&cache->lock);
-  Flag *flag = cache->spare_flags;
-  if (flag)
-    cache->spare_flags = flag->next;
-  pthread_mutex_unlock(&cache->lock);
-  if (flag)
-    return flag;
-  flag = calloc(1, sizeof *flag);
-  if (flag ? device->create_flag(flag, status) : REFUSE(status, "out of memory"))
-    return flag;
-  free(flag);
-  return NULL;
-}
-
-void device_return_flag(const Device *device, Flag *flag) {
-  DeviceCache *cache = device->cache;
-  pthread_mutex_lock(&cache->lock);
-  flag->next = cache->spare_flags;
-  cache->spare_flags = flag;
-  pthread_mutex_unlock(&cache->lock);
+  device->leave();
 }

@@ -1,13 +1,11 @@
 #include "lib/runtime/hooks.h"
 
-#include "lib/runtime/call.h"
-#include "lib/runtime/device_cache.h"
+#include "lib/runtime/allocations.h"
+#include "lib/runtime/failures.h"
 #include "lib/runtime/group.h"
+#include "lib/runtime/hook_support.h"
 #include "lib/runtime/inputs.h"
-
-#include <inttypes.h>
-#include <math.h>
-#include <string.h>
+#include "lib/runtime/results.h"
 
 // A host's own functions run in no Call, so they keep this much for each thread.
 static _Thread_local struct {
@@ -15,11 +13,6 @@ static _Thread_local struct {
   GatherStatus failure;
   int threads;
 } host;
-
-static void proceed_if(Call *call, bool ok) {
-  if (!ok)
-    longjmp(call->failure, 1);
-}
 
 void gather_runtime_check_stamp(const Stamp *stamp, const char *description) {
   Call *call = call_current();
@@ -29,19 +22,8 @@ void gather_runtime_check_stamp(const Stamp *stamp, const char *description) {
 void gather_runtime_note(int64_t value) {
   Call *call = call_current();
   Notes *notes = call ? &call->notes : &host.notes;
-  if (notes->count < (int)(sizeof notes->values / sizeof *notes->values))
+  if (notes->count < MOST_NOTES)
     notes->values[notes->count++] = value;
-}
-
-static void append_note(GatherStatus *status, char kind, int64_t note) {
-  double real;
-  memcpy(&real, &note, sizeof real);
-  if (kind == 'd')
-    status_append(status, "%" PRId64, note);
-  else if (kind == 'u')
-    status_append(status, "%" PRIu64, (uint64_t)note);
-  else
-    status_append(status, "%.*g", kind == 'f' ? 9 : 17, isnan(real) ? NAN : real);
 }
 
 void gather_runtime_fail(const char *format) {
@@ -52,13 +34,7 @@ void gather_runtime_fail(const char *format) {
   notes->count = 0;
   if (status->code != GATHER_OK)
     return;
-  status_set(status, GATHER_FAILED, "%s", "");
-  for (int next = 0; *format; format++) {
-    if (*format != '%' || !format[1] || *++format == '%')
-      status_append(status, "%c", *format);
-    else if (next < count)
-      append_note(status, *format, notes->values[next++]);
-  }
+  notes_report(format, count, notes->values, status);
   if (call)
     call->is_rejected = true;
   proceed_if(call, call == NULL);
@@ -75,11 +51,6 @@ GatherCode gather_host_take_failure(GatherStatus *status) {
 }
 
 void gather_host_set_threads(int threads) { host.threads = threads > 0 ? threads : 0; }
-
-// Compiled code carries sizes itself, and never reads a memref's.
-static Memref memref_at(void *memory) {
-  return (Memref){.allocated = memory, .aligned = memory, .stride = 1};
-}
 
 void CIFACE(gather_runtime_input)(Memref *out, int64_t which) {
   Call *call = call_current();
@@ -120,13 +91,6 @@ void *gather_runtime_allocate(int64_t bytes) {
   return memory;
 }
 
-void CIFACE(gather_runtime_device_allocate)(Memref *out, int64_t bytes) {
-  Call *call = call_current();
-  void *memory = NULL;
-  proceed_if(call, call_allocate(call, call->device, call->skips_kernels ? 0 : bytes, &memory));
-  *out = memref_at(memory);
-}
-
 void gather_runtime_release(void *memory) { call_release(call_current(), memory); }
 
 int64_t gather_runtime_mark(void) { return call_current()->next_serial; }
@@ -146,18 +110,11 @@ void gather_runtime_clear(void *memory, int64_t bytes) {
 void gather_runtime_upload(void *memory, const void *from, int64_t bytes) {
   Call *call = call_current();
   if (!call)
-    HOST_DEVICE.upload(memory, from, bytes, NULL, NULL);
+    HOST_DEVICE.upload(memory, 0, from, bytes, NULL, NULL);
   else if (!call->skips_kernels)
-    proceed_if(call, call->device->upload(memory, from, bytes, call->given->stream, &call->status));
-}
-
-void gather_runtime_download(void *to, void *memory, int64_t offset, int64_t bytes) {
-  Call *call = call_current();
-  if (call->skips_kernels)
-    HOST_DEVICE.clear(to, bytes, NULL, NULL);
-  else
-    proceed_if(call, call->device->download(to, memory, offset, bytes, call->given->stream,
-                                            &call->status));
+    proceed_if(
+        call, (bytes <= SHORT_UPLOAD || call_may_wait(call, "it makes a tensor on the host")) &&
+                  call->device->upload(memory, 0, from, bytes, call->given->stream, &call->status));
 }
 
 int32_t gather_runtime_parallel(Task task, const void *captures, int64_t count, int64_t grain,
@@ -171,58 +128,6 @@ int32_t gather_runtime_parallel(Task task, const void *captures, int64_t count, 
   if (!call)
     return pool_run(&work, host.threads, NULL);
   return !call->skips_kernels && pool_run(&work, call->given->threads, call->given->pool);
-}
-
-void CIFACE(gather_runtime_flag)(Memref *out) {
-  Call *call = call_current();
-  if (!call->flag && !call->skips_kernels) {
-    call->flag = device_borrow_flag(call->device, &call->status);
-    proceed_if(call, call->flag != NULL);
-  }
-  if (call->flag)
-    *call->flag->on_host = 0;
-  *out = memref_at(call->flag ? call->flag->memory : NULL);
-}
-
-int32_t gather_runtime_take_flag(void) {
-  Call *call = call_current();
-  proceed_if(call, call->device->wait(call->given->stream, &call->status));
-  return call->flag && *call->flag->on_host;
-}
-
-static int next_argument(Call *call, int *count, const char *kind) {
-  proceed_if(call, *count < MAX_LAUNCH_ARGUMENTS ||
-                       REFUSE(&call->status, "a kernel's %s are past the limit of %d", kind,
-                              MAX_LAUNCH_ARGUMENTS));
-  return (*count)++;
-}
-
-void gather_runtime_pass_buffer(void *memory) {
-  Call *call = call_current();
-  call->launch.buffers[next_argument(call, &call->launch.buffer_count, "buffers")] = memory;
-}
-
-void gather_runtime_pass_number(int64_t number) {
-  Call *call = call_current();
-  call->launch.numbers[next_argument(call, &call->launch.number_count, "numbers")] = number;
-}
-
-void gather_runtime_launch(const void *image, int64_t size, const char *name, int64_t blocks) {
-  Call *call = call_current();
-  Launch *launch = &call->launch;
-  launch->image = image;
-  launch->image_size = size;
-  launch->name = name;
-  launch->blocks[0] = blocks < BLOCKS_IN_ROW ? blocks : BLOCKS_IN_ROW;
-  launch->blocks[1] = (blocks + BLOCKS_IN_ROW - 1) / BLOCKS_IN_ROW;
-  // CUDA and Vulkan both promise this many rows.
-  proceed_if(call, blocks <= (int64_t)BLOCKS_IN_ROW * UINT16_MAX ||
-                       REFUSE(&call->status,
-                              "%" PRId64 " blocks are past the limit of a GPU's grid", blocks));
-  if (blocks > 0 && !call->skips_kernels)
-    proceed_if(
-        call, device_launch(call->device, call->entry, launch, call->given->stream, &call->status));
-  launch->buffer_count = launch->number_count = 0;
 }
 
 int64_t gather_runtime_log2_up(int64_t number) {

@@ -45,9 +45,18 @@ typedef struct {
   HOOK(void, gather_runtime_download, (void *to, void *memory, int64_t offset, int64_t bytes))     \
   HOOK(int32_t, gather_runtime_parallel,                                                           \
        (Task task, const void *captures, int64_t count, int64_t grain, int64_t rescans))           \
-  /* A cleared word for a kernel to set. Taking it waits for the kernel. */                        \
+  /* A constant's elements, which stay on the device. The hash tells them from others'. */         \
+  HOOK(void, CIFACE(gather_runtime_constant),                                                      \
+       (Memref * out, const void *bytes, int64_t size, int64_t hash))                              \
+  /* The call's Recorded, and the number by which a kernel names a format there. */                \
+  HOOK(void, CIFACE(gather_runtime_record), (Memref * out))                                        \
+  HOOK(int64_t, gather_runtime_site, (const char *format))                                         \
+  /* A cleared word for a kernel to set. Taking it waits for the kernel; see failures.h. */        \
   HOOK(void, CIFACE(gather_runtime_flag), (Memref * out))                                          \
   HOOK(int32_t, gather_runtime_take_flag, (void))                                                  \
+  HOOK(int32_t, gather_runtime_peek_flag, (void))                                                  \
+  /* The next download is for the host's search for a bad index. */                                \
+  HOOK(void, gather_runtime_begin_search, (void))                                                  \
   HOOK(void, gather_runtime_pass_buffer, (void *memory))                                           \
   HOOK(void, gather_runtime_pass_number, (int64_t number))                                         \
   HOOK(void, gather_runtime_launch,                                                                \

@@ -5,14 +5,17 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static bool enter(GatherStatus *status) {
+static bool enter(int *id, GatherStatus *status) {
   (void)status;
+  *id = 0;
   return true;
 }
 
-static bool leave(void *stream, GatherStatus *status) {
-  (void)stream;
-  return enter(status);
+static void leave(void) {}
+
+static bool wait_for(void *stream, GatherStatus *status) {
+  (void)stream, (void)status;
+  return true;
 }
 
 // A gather's random reads miss the TLB on small pages.
@@ -35,27 +38,28 @@ static void release(void *memory, void *stream) {
 static bool clear(void *memory, size_t bytes, void *stream, GatherStatus *status) {
   if (bytes)
     memset(memory, 0, bytes);
-  return leave(stream, status);
+  return wait_for(stream, status);
 }
 
-static bool upload(void *memory, const void *from, size_t bytes, void *stream,
+static bool upload(void *memory, int64_t offset, const void *from, size_t bytes, void *stream,
                    GatherStatus *status) {
   if (bytes)
-    memcpy(memory, from, bytes);
-  return leave(stream, status);
+    memcpy((char *)memory + offset, from, bytes);
+  return wait_for(stream, status);
 }
 
-static bool download(void *to, void *memory, size_t offset, size_t bytes, void *stream,
+static bool download(void *to, void *memory, int64_t offset, size_t bytes, void *stream,
                      GatherStatus *status) {
-  return !bytes || upload(to, (char *)memory + offset, bytes, stream, status);
+  return !bytes || upload(to, 0, (char *)memory + offset, bytes, stream, status);
 }
 
 const Device HOST_DEVICE = {.type = kDLCPU,
                             .enter = enter,
                             .leave = leave,
-                            .wait = leave,
+                            .wait = wait_for,
                             .allocate = allocate,
                             .release = release,
                             .clear = clear,
                             .upload = upload,
-                            .download = download};
+                            .queue_upload = upload,
+                            .queue_download = download};

@@ -1,26 +1,51 @@
 #include "lib/runtime/inputs.h"
 
+#include "lib/runtime/allocations.h"
 #include "lib/runtime/arguments.h"
+#include "lib/runtime/failures.h"
 #include "lib/runtime/transfer.h"
 
-static bool make_copy(Call *call, const DLTensor *input, void **out_memory) {
-  const Device *source = device_of_tensor(input, call->device, NULL);
-  size_t bytes;
-  void *compact = dltensor_start(input), *stream = call->given->stream;
-  bool is_compact = source == &HOST_DEVICE && dltensor_is_plain(input);
-  if (!dltensor_size(input, &bytes, &call->status))
+static bool is_plain_on_host(const Call *call, const DLTensor *input) {
+  return device_of_tensor(input, call->device, NULL) == &HOST_DEVICE && dltensor_is_plain(input);
+}
+
+static bool read_on_host(Call *call, const DLTensor *input, size_t bytes, void **out_compact) {
+  return call_allocate(call, &HOST_DEVICE, bytes, out_compact) &&
+         transfer_read(device_of_tensor(input, call->device, NULL), input, *out_compact,
+                       call->given->stream, &call->status);
+}
+
+static bool fill_on_gpu(Call *call, const DLTensor *input, size_t bytes, void *memory) {
+  const Device *device = call->device;
+  void *stream = call->given->stream, *compact = dltensor_start(input);
+  bool is_on_gpu = device_of_tensor(input, device, NULL) == device;
+  Rearrangement move = {.tensor = input, .compact = memory};
+  if (is_on_gpu && device->can_rearrange(&move))
+    return device->rearrange(&move, stream, &call->status);
+  bool is_plain = is_plain_on_host(call, input);
+  // A graph reads pinned memory again each time that it is replayed.
+  if (is_plain && (!call->is_queued || input->device.device_type == kDLCUDAHost))
+    return device->queue_upload(memory, 0, compact, bytes, stream, &call->status);
+  if ((is_on_gpu || bytes > SHORT_UPLOAD) &&
+      !call_may_wait(call, "the input is in host memory that is not compact and pinned"))
     return false;
-  if (!is_compact && !(call_allocate(call, &HOST_DEVICE, bytes, &compact) &&
-                       transfer_read(source, input, compact, stream, &call->status)))
+  if (!is_plain && !read_on_host(call, input, bytes, &compact))
     return false;
-  *out_memory = compact;
-  if (call->device == &HOST_DEVICE)
-    return true;
-  bool ok = call_allocate(call, call->device, bytes, out_memory) &&
-            call->device->upload(*out_memory, compact, bytes, stream, &call->status);
-  if (!is_compact)
+  bool ok = device->upload(memory, 0, compact, bytes, stream, &call->status);
+  if (!is_plain)
     call_release(call, compact);
   return ok;
+}
+
+static bool make_copy(Call *call, const DLTensor *input, void **out_memory) {
+  size_t bytes;
+  if (!dltensor_size(input, &bytes, &call->status))
+    return false;
+  if (call->device != &HOST_DEVICE)
+    return call_allocate(call, call->device, bytes, out_memory) &&
+           (bytes == 0 || fill_on_gpu(call, input, bytes, *out_memory));
+  *out_memory = dltensor_start(input);
+  return is_plain_on_host(call, input) || read_on_host(call, input, bytes, out_memory);
 }
 
 static Allocation *find_allocation(Call *call, const void *memory, const DLTensor *copied) {
@@ -28,6 +53,15 @@ static Allocation *find_allocation(Call *call, const void *memory, const DLTenso
     if (copied ? call->allocations[i].copied == copied : call->allocations[i].memory == memory)
       return &call->allocations[i];
   return NULL;
+}
+
+// Pinned memory is left out: work that is still queued may write it.
+const char *call_original_of(Call *call, const void *memory) {
+  const Allocation *copy = find_allocation(call, memory, NULL);
+  const DLTensor *input = copy ? copy->copied : NULL;
+  return input && input->device.device_type == kDLCPU && dltensor_is_plain(input)
+             ? dltensor_start(input)
+             : NULL;
 }
 
 // An entry may ask for an input both as a table and as compact.
@@ -80,8 +114,20 @@ static bool find_in_place(const Call *call, const DLTensor *table, int64_t *out_
   return table->byte_offset % bytes == 0 && *out_first >= -lowest;
 }
 
+// A pinned table as kernels see it, since a gather reads less of it than a copy would.
+static const DLTensor *map_if_pinned(const Call *call, const DLTensor *table, DLTensor *mapped) {
+  if (table->device.device_type != kDLCUDAHost || !call->device->map_pinned || !table->data)
+    return table;
+  *mapped = *table;
+  mapped->data = call->device->map_pinned(dltensor_start(table));
+  mapped->byte_offset = 0;
+  mapped->device.device_type = call->device->type;
+  return mapped->data ? mapped : table;
+}
+
 inline bool call_table(Call *call, int which, int64_t *out_layout, void **out_memory) {
-  const DLTensor *table = &call->given->inputs[which];
+  DLTensor mapped;
+  const DLTensor *table = map_if_pinned(call, &call->given->inputs[which], &mapped);
   bool is_plain = dltensor_is_plain(table) && call_reaches(call, table);
   bool is_strided =
       !is_plain && !call->skips_kernels && find_in_place(call, table, out_layout, out_memory);

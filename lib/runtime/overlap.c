@@ -57,9 +57,10 @@ static bool can_cover(Search *search, int first, int64_t reach, int64_t distance
 bool tensors_overlap(const DLTensor *a, const DLTensor *b) {
   if (dltensor_count(a) == 0 || dltensor_count(b) == 0)
     return false;
-  // A Vulkan tensor's data is a handle, and its elements start where its buffer does.
-  if (a->device.device_type == kDLVulkan || b->device.device_type == kDLVulkan)
-    return a->data == b->data;
+  // A Vulkan tensor's data is a handle, which is near other handles and far from their elements.
+  if ((a->device.device_type == kDLVulkan || b->device.device_type == kDLVulkan) &&
+      a->data != b->data)
+    return false;
   BitSpan in_a, in_b;
   if (!dltensor_bit_span(a, &in_a, NULL) || !dltensor_bit_span(b, &in_b, NULL))
     return false;

@@ -1,4 +1,5 @@
-// Creates, copies and destroys callers' tensors.
+#include "lib/runtime/tensors.h"
+
 #include "lib/runtime/dltensor.h"
 #include "lib/runtime/transfer.h"
 
@@ -10,24 +11,44 @@ static int64_t stored_bytes(const DLTensor *tensor) {
   return count / 8 * bits + (count % 8 * bits + 7) / 8;
 }
 
+static GatherCode create(const Device *device, int id, DLTensor tensor, DLTensor *out_tensor,
+                         GatherStatus *status) {
+  GatherStatus own = {0};
+  size_t padded_bytes;
+  if (!dltensor_size(&tensor, &padded_bytes, &own) || !device->enter(&id, &own))
+    return status_forward(status, &own);
+  tensor.device = (DLDevice){.device_type = device->type, .device_id = id};
+  bool ok = dltensor_own_shape(&tensor, tensor.ndim, tensor.shape, &own) &&
+            device->allocate(stored_bytes(&tensor), NULL, &tensor.data, &own);
+  // Packed elements are written bit by bit, and may leave some of the last byte's unset.
+  if (ok && dtype_is_packed(tensor.dtype))
+    ok = device->clear(tensor.data, stored_bytes(&tensor), NULL, &own);
+  if (!ok || !device->wait(NULL, &own))
+    gather_tensor_destroy(&tensor);
+  device->leave();
+  *out_tensor = tensor;
+  return status_forward(status, &own);
+}
+
 GatherCode gather_tensor_create(GatherBackend backend, DLDataType dtype, int rank,
                                 const int64_t *shape, DLTensor *out_tensor, GatherStatus *status) {
   GatherStatus own = {0};
   const Device *device = device_of_backend(backend, &own);
   DLTensor tensor = {.dtype = dtype, .ndim = rank, .shape = (int64_t *)shape};
-  size_t padded_bytes;
-  if (!device || !dltensor_size(&tensor, &padded_bytes, &own) || !device->enter(&own))
-    return status_forward(status, &own);
-  tensor.device.device_type = device->type;
-  bool ok = dltensor_own_shape(&tensor, rank, shape, &own) &&
-            device->allocate(stored_bytes(&tensor), NULL, &tensor.data, &own);
-  // Packed elements are written bit by bit, and may leave some of the last byte's unset.
-  if (ok && dtype_is_packed(dtype))
-    ok = device->clear(tensor.data, stored_bytes(&tensor), NULL, &own);
-  if (!device->leave(NULL, &own) || !ok)
-    gather_tensor_destroy(&tensor);
-  *out_tensor = tensor;
-  return status_forward(status, &own);
+  return device ? create(device, ANY_DEVICE, tensor, out_tensor, status)
+                : status_forward(status, &own);
+}
+
+GatherCode gather_tensor_create_on(DLDevice device, DLDataType dtype, int rank,
+                                   const int64_t *shape, DLTensor *out_tensor,
+                                   GatherStatus *status) {
+  DLTensor tensor = {.device = device, .dtype = dtype, .ndim = rank, .shape = (int64_t *)shape};
+  const Device *kind = device_of_tensor(&tensor, NULL, NULL);
+  if (!kind || kind->type != device.device_type || device.device_id < 0)
+    return status_set(status, GATHER_FAILED,
+                      "a tensor cannot be created on DLPack device %d of type %d", device.device_id,
+                      (int)device.device_type);
+  return create(kind, device.device_id, tensor, out_tensor, status);
 }
 
 typedef struct {
@@ -69,7 +90,9 @@ static const Device *device_for_copy(const DLTensor *tensor, const DLTensor *oth
                                      GatherStatus *status) {
   bool uses_driver = tensor->device.device_type == kDLCUDAManaged &&
                      device_of_tensor(other, &CUDA_DEVICE, NULL) == &HOST_DEVICE &&
-                     CUDA_DEVICE.enter(NULL) && CUDA_DEVICE.leave(NULL, NULL);
+                     CUDA_DEVICE.enter(&(int){ANY_DEVICE}, NULL);
+  if (uses_driver)
+    CUDA_DEVICE.leave();
   return device_of_tensor(tensor, uses_driver ? &CUDA_DEVICE : &HOST_DEVICE, status);
 }
 
@@ -89,17 +112,22 @@ GatherCode gather_tensor_copy(const DLTensor *to, const DLTensor *from, GatherSt
   if (c.source != &HOST_DEVICE && c.target != &HOST_DEVICE)
     return status_set(status, GATHER_FAILED, "one of the tensors must be on the host");
   const Device *device = c.source == &HOST_DEVICE ? c.target : c.source;
-  if (device->enter(&own))
-    device->leave(NULL, copy_entered(&c, &own) ? &own : NULL);
+  int id = device_id_of(c.source == &HOST_DEVICE ? to : from);
+  if (device->enter(&id, &own)) {
+    copy_entered(&c, &own);
+    device->leave();
+  }
   return status_forward(status, &own);
 }
 
-void gather_tensor_destroy(DLTensor *tensor) {
+void tensor_destroy_on_stream(DLTensor *tensor, void *stream) {
   const Device *device = tensor->data ? device_of_tensor(tensor, &CUDA_DEVICE, NULL) : NULL;
-  if (device && device->enter(NULL)) {
-    device->release(tensor->data, NULL);
-    device->leave(NULL, NULL);
+  if (device && device->enter(&(int){device_id_of(tensor)}, NULL)) {
+    device->release(tensor->data, stream);
+    device->leave();
   }
   free(tensor->shape);
   *tensor = (DLTensor){0};
 }
+
+void gather_tensor_destroy(DLTensor *tensor) { tensor_destroy_on_stream(tensor, NULL); }

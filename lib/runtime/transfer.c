@@ -62,19 +62,27 @@ static void move_runs(Transfer *t, int d, int64_t first) {
   }
 }
 
+// Between host memory and the tensor's own bytes, from `skipped` on.
+static bool copy_bytes(const Device *device, const DLTensor *tensor, bool writes, void *on_host,
+                       int64_t skipped, size_t bytes, void *stream, GatherStatus *status) {
+  int64_t offset = (int64_t)tensor->byte_offset + skipped;
+  bool ok = writes ? device->queue_upload(tensor->data, offset, on_host, bytes, stream, status)
+                   : device->queue_download(on_host, tensor->data, offset, bytes, stream, status);
+  return device->wait(stream, ok ? status : NULL) && ok;
+}
+
 // A strided or packed tensor on a device goes through a host copy of all the bytes that it spans.
 static bool move_through_host(const Device *device, Transfer *t, BitSpan span, void *stream,
                               GatherStatus *status) {
   int64_t low = span.begin >> 3, bytes = ((span.end + 7) >> 3) - low;
-  char *memory = dltensor_start(t->tensor) + low;
   unsigned char *copy = malloc(bytes);
   bool ok = (copy || REFUSE(status, "out of memory")) &&
-            device->download(copy, memory, 0, bytes, stream, status);
+            copy_bytes(device, t->tensor, false, copy, low, bytes, stream, status);
   if (ok) {
     t->start = copy - low;
     move_runs(t, 0, 0);
   }
-  ok = ok && (!t->writes || device->upload(memory, copy, bytes, stream, status));
+  ok = ok && (!t->writes || copy_bytes(device, t->tensor, true, copy, low, bytes, stream, status));
   free(copy);
   return ok;
 }
@@ -91,13 +99,8 @@ static bool move(const Device *device, Transfer *t, void *stream, GatherStatus *
     return false;
   t->start = (unsigned char *)dltensor_start(tensor);
   t->strided_rank = dltensor_strided_rank(tensor, &t->run);
-  if (device == &VULKAN_DEVICE && (t->strided_rank > 0 || tensor->byte_offset))
-    return REFUSE(status,
-                  "a Vulkan tensor must be as gather_tensor_create made it, but this one %s",
-                  tensor->byte_offset ? "has a byte_offset" : "has other strides");
   if (t->strided_rank == 0 && !dtype_is_packed(tensor->dtype))
-    return t->writes ? device->upload(t->start, t->compact, bytes, stream, status)
-                     : device->download(t->compact, t->start, 0, bytes, stream, status);
+    return copy_bytes(device, tensor, t->writes, t->compact, 0, bytes, stream, status);
   if (device != &HOST_DEVICE)
     return move_through_host(device, t, span, stream, status);
   move_runs(t, 0, 0);

@@ -3,7 +3,8 @@
 
 #include "lib/runtime/device.h"
 
-// `device` is the tensor's, and has been entered. Writing changes no bit but the elements'.
+// `device` is the tensor's, and has been entered. These wait for it. Writing changes no bit but the
+// elements'.
 bool transfer_read(const Device *device, const DLTensor *tensor, void *to, void *stream,
                    GatherStatus *status);
 bool transfer_write(const Device *device, const DLTensor *tensor, void *from, void *stream,

@@ -5,8 +5,10 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 
-enum { MOST_DEVICES = 16, MOST_QUEUE_FAMILIES = 16 };
+enum { MOST_LISTED = 16, MOST_QUEUE_FAMILIES = 16 };
 
 Vulkan vulkan;
 static GatherStatus opening;
@@ -110,7 +112,11 @@ static bool create_device(Candidate chosen, GatherStatus *status) {
                              .pQueueCreateInfos = &queue};
   if (!VULKAN_CALL(vkCreateDevice, chosen.device, &info, NULL, &vulkan.device))
     return false;
-  vulkan.vkGetPhysicalDeviceProperties(chosen.device, &vulkan.properties);
+  vulkan.float_controls.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES;
+  VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                            .pNext = &vulkan.float_controls};
+  vulkan.vkGetPhysicalDeviceProperties2(chosen.device, &properties);
+  vulkan.properties = properties.properties;
   vulkan.vkGetPhysicalDeviceMemoryProperties(chosen.device, &vulkan.memory);
   vulkan.vkGetDeviceQueue(vulkan.device, chosen.queue_family, 0, &vulkan.queue);
   VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
@@ -122,21 +128,47 @@ static bool create_device(Candidate chosen, GatherStatus *status) {
          VULKAN_CALL(vkAllocateCommandBuffers, vulkan.device, &commands, &vulkan.commands);
 }
 
+// `wanted` is a device's number in the loader's list, or a part of its name.
+static bool is_wanted(const char *wanted, uint32_t number, const char *name) {
+  char *end;
+  unsigned long wanted_number = strtoul(wanted, &end, 10);
+  bool is_number = end > wanted && !*end && wanted_number < MOST_LISTED;
+  return is_number ? wanted_number == number : strcasestr(name, wanted) != NULL;
+}
+
+static bool choose_device(VkInstance instance, Candidate *out_best, GatherStatus *status) {
+  VkPhysicalDevice devices[MOST_LISTED];
+  uint32_t count = MOST_LISTED;
+  const char *wanted = getenv("GATHER_VULKAN_DEVICE");
+  GatherStatus list = {0};
+  bool is_found = !wanted;
+  if (!VULKAN_CALL(vkEnumeratePhysicalDevices, instance, &count, devices))
+    return false;
+  *out_best = (Candidate){0};
+  for (uint32_t i = 0; i < count; i++) {
+    VkPhysicalDeviceProperties properties;
+    vulkan.vkGetPhysicalDeviceProperties(devices[i], &properties);
+    status_append(&list, "%s%u is %s", i ? ", " : "", i, properties.deviceName);
+    if (wanted && !is_wanted(wanted, i, properties.deviceName))
+      continue;
+    is_found = true;
+    Candidate candidate = examine(devices[i]);
+    *out_best = candidate.rank > out_best->rank ? candidate : *out_best;
+  }
+  if (!is_found)
+    return REFUSE(status, "GATHER_VULKAN_DEVICE is '%s', which names no device: %s", wanted,
+                  count ? list.message : "there is none");
+  return out_best->rank ||
+         REFUSE(status, "no device%s has version 1.2 with integers of 8, 16 and 64 bits",
+                wanted ? " that GATHER_VULKAN_DEVICE names" : "");
+}
+
 static void open_once(void) {
   static VkInstance instance;
   GatherStatus *status = &opening;
-  VkPhysicalDevice devices[MOST_DEVICES];
-  uint32_t count = MOST_DEVICES;
-  Candidate best = {0};
-  bool ok = create_instance(&instance, status) &&
-            VULKAN_CALL(vkEnumeratePhysicalDevices, instance, &count, devices);
-  for (uint32_t i = 0; ok && i < count; i++) {
-    Candidate candidate = examine(devices[i]);
-    best = candidate.rank > best.rank ? candidate : best;
-  }
-  ok = ok && (best.rank ||
-              REFUSE(status, "no device has version 1.2 with integers of 8, 16 and 64 bits"));
-  if (!ok || !create_device(best, status))
+  Candidate best;
+  if (!create_instance(&instance, status) || !choose_device(instance, &best, status) ||
+      !create_device(best, status))
     status_set(status, GATHER_UNAVAILABLE, "Vulkan is unavailable: %s", status->message);
 }
 

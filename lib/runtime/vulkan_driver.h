@@ -18,7 +18,8 @@
   F(vkDestroyPipeline) F(vkCreateDescriptorPool) F(vkDestroyDescriptorPool) \
   F(vkAllocateDescriptorSets) F(vkUpdateDescriptorSets) F(vkBeginCommandBuffer) \
   F(vkCmdBindPipeline) F(vkCmdBindDescriptorSets) F(vkCmdDispatch) F(vkCmdPipelineBarrier) \
-  F(vkEndCommandBuffer) F(vkQueueSubmit) F(vkQueueWaitIdle)
+  F(vkEndCommandBuffer) F(vkQueueSubmit) F(vkQueueWaitIdle) F(vkGetPhysicalDeviceProperties2) \
+  F(vkResetDescriptorPool) F(vkCmdCopyBuffer) F(vkCmdFillBuffer) F(vkCmdUpdateBuffer)
 // clang-format on
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
   VULKAN_FUNCTIONS(DECLARE_VULKAN_FUNCTION)
   VkPhysicalDeviceProperties properties;
   VkPhysicalDeviceMemoryProperties memory;
+  VkPhysicalDeviceFloatControlsProperties float_controls;
   bool has_doubles;
   VkDevice device;
   VkQueue queue;
@@ -34,7 +36,8 @@ typedef struct {
 
 extern Vulkan vulkan;
 
-// Gives GATHER_UNAVAILABLE if no device can run the kernels.
+// Gives GATHER_UNAVAILABLE if no device can run the kernels, or none that
+// GATHER_VULKAN_DEVICE names.
 bool vulkan_open(GatherStatus *status);
 bool vulkan_succeeded(VkResult result, const char *call, GatherStatus *status);
 #define VULKAN_CALL(name, ...) vulkan_succeeded(vulkan.name(__VA_ARGS__), #name, status)

@@ -145,7 +145,19 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   return strategy_run(l, plan, result, all, COUNT_OF(all));
 }
 
-const Target CPU_TARGET = {.create_flag = task_create_flag,
+static Groups group(Lowering *l, const Buffer *keys, Value count, Value limit) {
+  Builder *b = l->b;
+  (void)limit;
+  Value entries = add(b, count, 1);
+  Groups groups = {.order = buffer_create(l, keys->element, 1, &count),
+                   .starts = buffer_create(l, keys->element, 1, &entries)};
+  groups.count = HOOK(l, "group", index_type(b), address_of(b, keys->bytes), count,
+                      address_of(b, groups.order.bytes), address_of(b, groups.starts.bytes));
+  return groups;
+}
+
+const Target CPU_TARGET = {.group = group,
+                           .create_flag = task_create_flag,
                            .grid_begin = task_grid_begin,
                            .grid_end = task_grid_end,
                            .run_nest = nests_run_in_tiles,

@@ -201,6 +201,13 @@ Value resize(Builder *b, Value x, MlirType element, bool is_signed) {
   return convert(b, is_signed ? "arith.extsi" : "arith.extui", x, element);
 }
 
+Value lane_of(Builder *b, Value vector, int64_t lane) {
+  if (!lanes_of(type_of(vector)))
+    return vector;
+  return BUILD(b, "vector.extract", .operands = {vector}, .type = ir_element_type(type_of(vector)),
+               .attributes = {{"static_position", mlirDenseI64ArrayGet(b->context, 1, &lane)}});
+}
+
 Value lane_numbers(Builder *b, MlirType type) {
   MlirAttribute lanes[MOST_LANES];
   for (int64_t i = 0; i < lanes_of(type) && i < MOST_LANES; i++)

@@ -40,6 +40,8 @@ Value reinterpret(Builder *b, Value value, MlirType type);
 Value resize(Builder *b, Value x, MlirType element, bool is_signed);
 static inline Value as_index(Builder *b, Value x) { return resize(b, x, index_type(b), true); }
 Value broadcast(Builder *b, Value scalar, int64_t lanes);
+// A scalar is its own only lane.
+Value lane_of(Builder *b, Value vector, int64_t lane);
 // 0, 1, 2, ... in a vector of integers.
 Value lane_numbers(Builder *b, MlirType type);
 // Whether all lanes of a vector of i1 are set.

@@ -4,7 +4,8 @@
 
 #include "passes/emit/arithmetic.h"
 
-enum { MAX_CARRIED = 4 };
+// A GPU thread's 16 sums, and one more.
+enum { MAX_CARRIED = 17 };
 
 // The caller's variables that a loop or a branch changes. Inside, each holds its current value: set
 // it to the next before the end. After the end it holds the final one.

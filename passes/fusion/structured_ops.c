@@ -24,22 +24,33 @@ static Value has_nowhere_to_read(Builder *b, const Plan *plan) {
   return bit_and(b, plan_has_work(b, plan), logical_not(b, plan_has_slices(b, plan)));
 }
 
-// If the kernel did not read all the indices, the search does, unless the call has no elements.
-static void report_bad_index(Lowering *l, const Tree *tree, Value met_bad_index, Value read_all) {
+static void find_bad_index(Lowering *l, const Tree *tree, Value searches, bool may_lack_slices) {
   Builder *b = l->b;
   MlirLocation reader = b->location;
-  Value searches = met_bad_index;
-  EMIT_CARRYING_IF(b, logical_not(b, read_all), CARRY(&searches))
-    searches = compare(b, lowering_call(l, HOOK_PREFIX "has_elements", int_type(b, 32), 0, NULL),
-                       UNEQUAL, 0);
   for (const Source *s = next_gather(tree, NULL); s; s = next_gather(tree, s)) {
     const Plan *plan = s->gather.plan;
     Value may_be_bad = bit_and(b, truth(b, plan->op.out_of_range == RANGE_ERROR),
                                bit_and(b, searches, plan_has_work(b, plan)));
     b->location = s->gather.location;
-    bad_values_find_index(l, plan, bit_or(b, may_be_bad, has_nowhere_to_read(b, plan)));
+    bad_values_find_index(l, plan,
+                          may_lack_slices ? bit_or(b, may_be_bad, has_nowhere_to_read(b, plan))
+                                          : may_be_bad);
   }
   b->location = reader;
+}
+
+static void search_tree(Lowering *l, const void *tree) {
+  find_bad_index(l, tree, truth(l->b, true), false);
+}
+
+// If the kernel did not read all the indices, the search does, unless the call has no elements.
+static void report_bad_index(Lowering *l, const Tree *tree, Value met_bad_index, Value read_all) {
+  Builder *b = l->b;
+  Value searches = met_bad_index;
+  EMIT_CARRYING_IF(b, logical_not(b, read_all), CARRY(&searches))
+    searches = compare(b, lowering_call(l, HOOK_PREFIX "has_elements", int_type(b, 32), 0, NULL),
+                       UNEQUAL, 0);
+  find_bad_index(l, tree, searches, true);
   bad_values_fail_if_unfound(l, met_bad_index);
 }
 
@@ -63,8 +74,11 @@ static void fill(Lowering *l, Tree *tree, const Buffer *result) {
   Value runs = compare(b, buffer_count(b, result), GREATER, 0), met_bad_index = truth(b, false);
   for (const Source *s = next_gather(tree, NULL); s; s = next_gather(tree, s))
     runs = bit_and(b, runs, logical_not(b, has_nowhere_to_read(b, s->gather.plan)));
+  BadValueSearch outer = l->search;
+  l->search = (BadValueSearch){.emit = search_tree, .context = tree};
   EMIT_CARRYING_IF(b, runs, CARRY(&met_bad_index))
     met_bad_index = nests_run_tree(l, tree, result, false);
+  l->search = outer;
   if (!next_gather(tree, NULL))
     return;
   const Buffer *loops = &tree->root->shape;

@@ -33,6 +33,21 @@ static void mark_unaliased(MlirOperation kernel_module) {
   }
 }
 
+// The conversion takes shared memory only in this form.
+static void allocate_shared_memory(MlirOperation function) {
+  MlirBlock body = ir_first_block(function);
+  MlirAttribute count = ir_attribute(function, SHARED_ARRAY_COUNT);
+  Builder b = builder_before(first_op(function));
+  for (int64_t i = 0; count.ptr && i < mlirIntegerAttrGetValueInt(count); i++) {
+    intptr_t last = mlirBlockGetNumArguments(body) - 1;
+    Value array = mlirBlockGetArgument(body, last);
+    mlirValueReplaceAllUsesOfWith(array, BUILD(&b, "memref.alloc", .type = type_of(array),
+                                               .attributes = {SEGMENTS(&b, 0, 0)}));
+    mlirBlockEraseArgument(body, last);
+  }
+  mlirOperationRemoveAttributeByName(function, ir_string(SHARED_ARRAY_COUNT));
+}
+
 // Each scalar argument would take a binding of its own, and devices have few.
 static void pack_numbers(MlirOperation function) {
   MlirBlock body = ir_first_block(function);
@@ -119,7 +134,18 @@ static void forbid_contraction(MlirOperation op) {
       forbid_contraction(inner);
 }
 
+// The conversion asks for an ordering that we do not need, and that Mesa 22 takes for a barrier.
+static void relax_atomics(MlirOperation root) {
+  MlirContext context = mlirOperationGetContext(root);
+  FOR_EACH_OP_UNDER(op, root)
+  if (ir_is(op, "spirv.AtomicOr") || ir_is(op, "spirv.AtomicIAdd"))
+    mlirOperationSetAttributeByName(
+        op, ir_string("semantics"),
+        mlirAttributeParseGet(context, ir_string("#spirv.memory_semantics<None>")));
+}
+
 static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) {
+  allocate_shared_memory(first_op(kernel_module));
   pack_numbers(first_op(kernel_module));
   Error error = {0};
   // The op is one of ours, but it stands where the user's did.
@@ -136,6 +162,7 @@ static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) 
   FOR_EACH_OP(op, ir_first_block(holder))
     if (ir_is(op, "spirv.module")) {
       forbid_contraction(op);
+      relax_atomics(op);
       mlirOperationMoveBefore(op, first_op(kernel_module));
     }
   return true;

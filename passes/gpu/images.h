@@ -6,6 +6,9 @@
 // The runtime launches kernels so. lib/compiler asserts that the two agree.
 enum { THREADS_IN_A_BLOCK = 256, BLOCKS_IN_A_ROW = 32768 };
 
+// Of a gpu.func. So many of its block's last arguments are shared memory.
+#define SHARED_ARRAY_COUNT "workgroup_attributions"
+
 typedef enum { GPU_CUDA, GPU_VULKAN, GPU_ROCM } GpuKind;
 
 // Moves the op out of its module and consumes it. The image lives in the context.

@@ -4,4 +4,5 @@
 #include "passes/gpu/images.h"
 #include "passes/target/target.h"
 
-LowerOptions gpu_options(GpuKind kind, bool explains);
+// It fails if GATHER_GPU_CHOICES cannot be read.
+bool gpu_options(GpuKind kind, bool explains, LowerOptions *out_options, Error *error);

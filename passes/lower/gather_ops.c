@@ -10,6 +10,7 @@
 #include "passes/target/checks.h"
 #include "passes/target/target.h"
 #include "passes/target/values.h"
+#include "passes/target/walk.h"
 
 #include <stdlib.h>
 
@@ -18,11 +19,14 @@ typedef struct {
   Branch has_passed, runs;
   Carried carried;
   Value can_run, is_bad;
+  BadValueSearch outer_search;
 } Guard;
 
 static void guard_begin(Lowering *l, const Plan *plan, Guard *guard) {
   Builder *b = l->b;
-  *guard = (Guard){.has_passed = branch_begin(b, check_all_passed(l), NULL)};
+  *guard =
+      (Guard){.has_passed = branch_begin(b, check_all_passed(l), NULL), .outer_search = l->search};
+  l->search = (BadValueSearch){.emit = bad_values_search_plan, .context = plan};
   Value is_needed = plan_has_work(b, plan);
   guard->can_run = bit_and(
       b, is_needed, tables_runs_without_slices(plan) ? truth(b, true) : plan_has_slices(b, plan));
@@ -34,6 +38,7 @@ static void guard_begin(Lowering *l, const Plan *plan, Guard *guard) {
 static void guard_end(Lowering *l, const Plan *plan, Guard *guard, const Buffer *result) {
   Builder *b = l->b;
   branch_end(b, &guard->runs);
+  l->search = guard->outer_search;
   EMIT_IF(b, logical_not(b, guard->can_run))
     buffer_clear(l, result);
   if (plan->op.out_of_range != RANGE_ZERO)
@@ -156,7 +161,7 @@ static bool lower_spread(Lowering *l, Plan *plan) {
   const Element *element = &result.element;
   Value grad = buffer_view(b, &plan->operands[ROLE_GRAD]), target = buffer_view(b, &result);
   Grid grid = {.rows = plan->count, .columns = plan_row_parts(b, plan)};
-  EMIT_IF(b, check_all_passed(l))
+  EMIT_IF(b, bit_and(b, check_all_passed(l), compare(b, plan->bags, GREATER, 0)))
     EMIT_GRID(l, "spread", grid) {
       Value bag = locate_bag_of(b, plan, grid.row);
       Value at = add(b, multiply(b, bag, grid.columns), grid.column);
@@ -190,7 +195,7 @@ static Value emit_keys(Lowering *l, const Plan *plan, const Buffer *keys) {
   return grid.met_bad_index;
 }
 
-// Groups the indices by row on the host; then each row's sum is a bag of %grad's slices.
+// Groups the indices by row; then each row's sum is a bag of %grad's slices.
 static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   Builder *b = l->b;
   Element i64 = element_of_type(int_type(b, 64));
@@ -199,23 +204,17 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   l->shapes_need_data = true;
   Value has_keys =
       bit_and(b, check_all_passed(l), bit_and(b, plan_has_work(b, plan), plan_has_slices(b, plan)));
-  Value count = choose(b, has_keys, plan->count, number(b, 0)), entries = add(b, count, 1);
-  Buffer order = buffer_create_on_host(l, i64, 1, &count);
-  Buffer starts = buffer_create_on_host(l, i64, 1, &entries);
-  Value host_keys = buffer_host_view(l, &keys);
-  Value n = HOOK(l, "group", index_type(b), address_of(b, host_keys), count,
-                 address_of(b, order.host_bytes), address_of(b, starts.host_bytes));
+  Groups groups =
+      l->target->group(l, &keys, choose(b, has_keys, plan->count, number(b, 0)), plan->span);
   Buffer rows, values;
-  plan->result_sizes[0] = n;
+  Value n = plan->result_sizes[0] = groups.count;
   if (!values_create_result(l, 0, 1, &n, &rows) || !create_result(l, plan, &values))
     return false;
-  buffer_publish(l, &order);
-  buffer_publish(l, &starts);
   Plan sum;
-  plan_create_sum(b, &plan->operands[ROLE_GRAD], plan->row, &order, &starts, n, &sum);
+  plan_create_sum(b, &plan->operands[ROLE_GRAD], plan->row, &groups.order, &groups.starts, n, &sum);
   EMIT_IF(b, bit_and(b, bit_and(b, has_keys, check_all_passed(l)), compare(b, n, GREATER, 0))) {
-    HOOK(l, "upload", VOID, address_of(b, rows.bytes), address_of(b, host_keys),
-         buffer_size_in_bytes(b, &rows));
+    keys.sizes[0] = n;
+    walk_copy(l, &rows, &keys);
     l->target->bag(l, &sum, &values);
   }
   return true;

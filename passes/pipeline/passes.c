@@ -130,9 +130,20 @@ static bool run_to_linalg(MlirOperation module, Values values) {
   return to_linalg(module);
 }
 
+static bool read_gpu_options(MlirOperation module, GpuKind kind, const char *explains,
+                             LowerOptions *out_options) {
+  Error error = {0};
+  if (gpu_options(kind, is_set(explains), out_options, &error))
+    return true;
+  mlirEmitError(mlirOperationGetLocation(module), error.text.chars);
+  return false;
+}
+
 static bool run_to_gpu(MlirOperation module, Values values) {
   // The kernels may go to any GPU: their loops suit Vulkan, and it refuses its own types later.
-  LowerOptions options = gpu_options(GPU_VULKAN, is_set(values[0]));
+  LowerOptions options;
+  if (!read_gpu_options(module, GPU_VULKAN, values[0], &options))
+    return false;
   options.backend = ON_CUDA;
   return lower_to_entries(module, &options);
 }
@@ -163,8 +174,9 @@ static bool run_gpu_pipeline(MlirOperation module, Values values) {
       [GPU_CUDA] = "cuda", [GPU_VULKAN] = "vulkan", [GPU_ROCM] = "rocm"};
   for (int kind = 0; kind < COUNT_OF(KINDS); kind++)
     if (strcmp(values[0], KINDS[kind]) == 0) {
-      LowerOptions options = gpu_options(kind, is_set(values[1]));
-      return run_pipeline(module, &options, kind);
+      LowerOptions options;
+      return read_gpu_options(module, kind, values[1], &options) &&
+             run_pipeline(module, &options, kind);
     }
   return refuse(module, "target", values[0], "cuda, vulkan or rocm");
 }

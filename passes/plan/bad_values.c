@@ -43,28 +43,70 @@ void bad_values_fail_if_unfound(Lowering *l, Value met_bad_value) {
         "a kernel met a bad index or offset that is no longer there");
 }
 
-void bad_values_find_index(Lowering *l, const Plan *plan, Value met_bad_index) {
-  Builder *b = l->b;
-  const Buffer *indices = &plan->written_indices;
+// The elements of one of the plan's operands, where the search can read them.
+static Value view_to_search(Lowering *l, const Plan *plan, int role, const Buffer *buffer) {
+  if (!l->kernel) {
+    if (!buffer->host_bytes.ptr && l->target->has_own_memory)
+      lowering_call(l, HOOK_PREFIX "begin_search", VOID, 0, NULL);
+    return buffer_host_view(l, buffer);
+  }
+  if (mlirValueEqual(buffer->bytes, plan->operands[role].bytes))
+    return plan->views[role];
+  Builder inside = kernel_step_out(l);
+  Value values = buffer_view(l->b, buffer);
+  kernel_step_back(l, inside);
+  return values;
+}
+
+typedef Value IsBad(Builder *b, const Plan *plan, Value position);
+
+// Gives `count` if there is none.
+static Value find_first(Builder *b, const Plan *plan, Value count, IsBad *is_bad) {
+  Value at = number(b, 0), end = count;
+  Loop each = while_begin(b, CARRY(&at, &end));
+  while_test(b, &each, compare(b, at, LESS, end));
+  end = choose(b, is_bad(b, plan, at), at, end);
+  at = add(b, at, 1);
+  while_end(b, &each);
+  return end;
+}
+
+static Value size_for_index(Builder *b, const Plan *plan, Value position) {
+  Value size = plan->sizes[0];
+  for (int t = 1; t < plan->axes.tuple; t++)
+    size = choose(b, compare(b, modulo(b, position, plan->axes.tuple), EQUAL, t), plan->sizes[t],
+                  size);
+  return size;
+}
+
+static Value is_bad_index(Builder *b, const Plan *plan, Value position) {
+  Value size = size_for_index(b, plan, position);
   GatherOp strict = plan->op;
   strict.out_of_range = RANGE_ERROR;
+  if (plan->op.out_of_range == RANGE_CLAMP)
+    return compare(b, size, EQUAL, 0);
+  return logical_not(b,
+                     locate_place(b, &strict, locate_read_index(b, plan, position), size).is_valid);
+}
+
+void bad_values_find_index(Lowering *l, const Plan *plan, Value met_bad_index) {
+  Builder *b = l->b;
   if (plan->axes.tuple == 0)
     return;
   EMIT_IF(b, met_bad_index) {
-    Value values = buffer_host_view(l, indices);
-    EMIT_LOOP(b, each, number(b, 0), buffer_count(b, indices), 1) {
-      Value size = plan->sizes[0], stored = load(b, values, each.i, 0);
-      for (int t = 1; t < plan->axes.tuple; t++)
-        size = choose(b, compare(b, modulo(b, each.i, plan->axes.tuple), EQUAL, t), plan->sizes[t],
-                      size);
-      Value index = number_as_index(b, &indices->element, stored, index_type(b));
-      Value is_bad = plan->op.out_of_range == RANGE_CLAMP
-                         ? compare(b, size, EQUAL, 0)
-                         : logical_not(b, locate_place(b, &strict, index, size).is_valid);
-      EMIT_IF(b, is_bad)
-        report_index(l, plan, each.i, stored, size);
-    }
+    Plan written = *plan;
+    written.operands[ROLE_INDICES] = plan->written_indices;
+    Value values = written.views[ROLE_INDICES] =
+        view_to_search(l, plan, ROLE_INDICES, &plan->written_indices);
+    Value count = buffer_count(b, &plan->written_indices);
+    Value first = find_first(b, &written, count, is_bad_index);
+    EMIT_IF(b, compare(b, first, LESS, count))
+      report_index(l, plan, first, load(b, values, first, 0), size_for_index(b, plan, first));
   }
+}
+
+void bad_values_search_plan(Lowering *l, const void *plan) {
+  bad_values_find_index(l, plan, truth(l->b, true));
 }
 
 void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index) {
@@ -81,28 +123,37 @@ static Value is_bad_offset(Builder *b, const Plan *plan, Value i) {
   return bit_or(b, compare(b, offset, LESS, low), compare(b, offset, GREATER, high));
 }
 
+static void search_offsets(Lowering *l, const void *context) {
+  Builder *b = l->b;
+  Plan plan = *(const Plan *)context;
+  const Buffer *offsets = &plan.operands[ROLE_OFFSETS];
+  plan.views[ROLE_OFFSETS] = view_to_search(l, &plan, ROLE_OFFSETS, offsets);
+  Value first = find_first(b, &plan, offsets->sizes[0], is_bad_offset);
+  EMIT_IF(b, compare(b, first, LESS, offsets->sizes[0])) {
+    Message message = message_begin(l);
+    message_add(&message, "offsets[%d] = ", first);
+    add_as_written(b, &message, &offsets->element, load(b, plan.views[ROLE_OFFSETS], first, 0));
+    message_add(&message,
+                ", but offsets must start at 0, never fall, and end at the index count %d",
+                plan.count);
+    check_fail(l, &message);
+  }
+}
+
 void bad_values_check_offsets(Lowering *l, const Plan *plan) {
   Builder *b = l->b;
-  const Buffer *offsets = &plan->operands[ROLE_OFFSETS];
+  Plan as_written = *plan;
+  as_written.distrusts_offsets = false;
+  BadValueSearch outer = l->search;
+  l->search = (BadValueSearch){.emit = search_offsets, .context = &as_written};
   EMIT_IF(b, check_all_passed(l)) {
-    Grid grid = {.rows = number(b, 1), .columns = offsets->sizes[0]};
+    Grid grid = {.rows = number(b, 1), .columns = plan->operands[ROLE_OFFSETS].sizes[0]};
     EMIT_GRID(l, "check_offsets", grid)
-      kernel_report(l, is_bad_offset(b, plan, grid.column));
+      kernel_report(l, is_bad_offset(b, &as_written, grid.column));
     EMIT_IF(b, grid.met_bad_index) {
-      Plan on_host = *plan;
-      on_host.views[ROLE_OFFSETS] = buffer_host_view(l, offsets);
-      EMIT_LOOP(b, each, number(b, 0), offsets->sizes[0], 1)
-        EMIT_IF(b, is_bad_offset(b, &on_host, each.i)) {
-          Message message = message_begin(l);
-          message_add(&message, "offsets[%d] = ", each.i);
-          add_as_written(b, &message, &offsets->element,
-                         load(b, on_host.views[ROLE_OFFSETS], each.i, 0));
-          message_add(&message,
-                      ", but offsets must start at 0, never fall, and end at the index count %d",
-                      plan->count);
-          check_fail(l, &message);
-        }
+      search_offsets(l, &as_written);
       bad_values_fail_if_unfound(l, grid.met_bad_index);
     }
   }
+  l->search = outer;
 }

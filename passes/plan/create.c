@@ -161,6 +161,10 @@ static bool read_operands(Lowering *l, bool reads_elements, Plan *plan) {
 bool plan_create(Lowering *l, PlanSteps steps, Plan *out_plan) {
   *out_plan = (Plan){0};
   into_or_op_decode(l->op, &out_plan->op);
+  // A GPU goes on after a bad index or offset, so a later op may be given anything.
+  out_plan->distrusts_offsets = l->target->has_own_memory;
+  if (l->target->has_own_memory && out_plan->op.out_of_range == RANGE_UNCHECKED)
+    out_plan->op.out_of_range = RANGE_CLAMP;
   return read_operands(l, steps & PLAN_READS, out_plan) && fill(l, out_plan, steps & PLAN_CHECKS);
 }
 

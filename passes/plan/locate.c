@@ -93,8 +93,9 @@ Value locate_or_zero(Builder *b, const Plan *plan, Value is_valid, Value value) 
 Value locate_bag(Builder *b, const Plan *plan, Value bag) {
   if (!plan->views[ROLE_OFFSETS].ptr)
     return multiply(b, bag, plan->operands[ROLE_INDICES].sizes[1]);
-  return number_as_index(b, &plan->operands[ROLE_OFFSETS].element,
-                         load(b, plan->views[ROLE_OFFSETS], bag, 0), index_type(b));
+  Value offset = number_as_index(b, &plan->operands[ROLE_OFFSETS].element,
+                                 load(b, plan->views[ROLE_OFFSETS], bag, 0), index_type(b));
+  return plan->distrusts_offsets ? minimum(b, maximum(b, offset, 0), plan->count) : offset;
 }
 
 Value locate_sorted(Builder *b, Value memref, const Element *element, Value from, Value to,
@@ -115,6 +116,6 @@ Value locate_bag_of(Builder *b, const Plan *plan, Value position) {
   if (!plan->views[ROLE_OFFSETS].ptr)
     return divide(b, position, plan->operands[ROLE_INDICES].sizes[1]);
   Value next = locate_sorted(b, plan->views[ROLE_OFFSETS], &plan->operands[ROLE_OFFSETS].element,
-                             number(b, 0), plan->bags, add(b, position, 1));
+                             number(b, 1), plan->bags, add(b, position, 1));
   return add(b, next, -1);
 }

@@ -27,9 +27,10 @@ void locate_report(Lowering *l, const Plan *plan, Value is_valid);
 // Under out_of_range(zero), zeros instead of what a bad index read.
 Value locate_or_zero(Builder *b, const Plan *plan, Value is_valid, Value value);
 
-// Where a bag's indices start. The offsets must have been checked.
+// Where a bag's indices start. Unless the plan distrusts them, the offsets must have been checked.
 Value locate_bag(Builder *b, const Plan *plan, Value bag);
 // The first position in [from, to) of a sorted memref whose entry is `key` or more, else `to`.
 Value locate_sorted(Builder *b, Value memref, const Element *element, Value from, Value to,
                     Value key);
+// There must be a bag.
 Value locate_bag_of(Builder *b, const Plan *plan, Value position);

@@ -39,6 +39,7 @@ struct Plan {
   Value digit_extents[MAX_RANK], digit_strides[MAX_RANK];
 
   Value bags;
+  bool distrusts_offsets;  // kernels run even if their check has failed
   Value views[ROLE_COUNT]; // buffer_view of the indices, offsets and weights
 };
 

@@ -5,6 +5,8 @@
 #include "passes/target/lifetimes.h"
 #include "passes/target/target.h"
 
+#include <string.h>
+
 Value memory_allocate_on_host(Lowering *l, Value bytes) {
   Builder *b = l->b;
   MlirAttribute alignment =
@@ -90,19 +92,32 @@ void buffer_publish(Lowering *l, Buffer *buffer) {
   HOOK(l, "upload", VOID, address_of(b, buffer->bytes), address_of(b, buffer->host_bytes), size);
 }
 
+static int64_t hash_of(const Lowering *l, const void *bytes, int64_t size) {
+  uint64_t hash = 0;
+  for (int64_t at = 0; l->target->has_own_memory && at < size; at += sizeof hash) {
+    uint64_t word = 0;
+    memcpy(&word, (const char *)bytes + at, min64(size - at, sizeof word));
+    hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
+    hash ^= hash >> 32;
+  }
+  return (int64_t)hash;
+}
+
 // The elements as kernels read them. A resource that is already so is shared, not copied.
 static MlirAttribute bytes_attribute(Lowering *l, MlirAttribute constant, const Tensor *tensor,
-                                     int64_t size) {
+                                     int64_t size, int64_t *out_hash) {
   MlirType type = mlirRankedTensorTypeGet(1, &size, int_type(l->b, 8), mlirAttributeGetNull());
   bool is_ready = tensor->layout == LAYOUT_DENSE &&
                   tensor->element.bytes == element_of_type(tensor->element.type).bytes;
-  if (is_ready && mlirAttributeIsADenseResourceElements(constant) && size > 0)
-    return mlirUnmanagedDenseResourceElementsAttrGet(type, ir_string("gather_table"), tensor->data,
-                                                     size, 1, false, NULL, NULL);
   Tensor dense = tensor_borrow(tensor);
   if (!is_ready && !tensor_create_dense_copy(tensor, &dense, &l->error))
     return mlirAttributeGetNull();
-  MlirAttribute bytes = mlirDenseElementsAttrRawBufferGet(type, size, dense.data);
+  *out_hash = hash_of(l, dense.data, size);
+  MlirAttribute bytes =
+      is_ready && mlirAttributeIsADenseResourceElements(constant) && size > 0
+          ? mlirUnmanagedDenseResourceElementsAttrGet(type, ir_string("gather_table"), tensor->data,
+                                                      size, 1, false, NULL, NULL)
+          : mlirDenseElementsAttrRawBufferGet(type, size, dense.data);
   tensor_destroy(&dense);
   return bytes;
 }
@@ -119,9 +134,10 @@ bool buffer_of_constant(Lowering *l, MlirAttribute constant, Buffer *out_buffer)
     buffer.sizes[buffer.rank] = number(b, tensor.sizes[buffer.rank]);
   int64_t size = tensor_count(&tensor) * buffer.element.bytes;
   MlirType type = mlirMemRefTypeContiguousGet(int_type(b, 8), 1, &size, mlirAttributeGetNull());
-  MlirAttribute *symbol = lowering_record(l, &l->globals, constant.ptr);
+  Global *stored = lowering_record(l, &l->globals, constant.ptr);
+  MlirAttribute *symbol = &stored->symbol;
   if (!symbol->ptr) {
-    MlirAttribute bytes = bytes_attribute(l, constant, &tensor, size);
+    MlirAttribute bytes = bytes_attribute(l, constant, &tensor, size, &stored->hash);
     if (!bytes.ptr)
       return false;
     *symbol = lowering_new_symbol(l, "constant");
@@ -138,7 +154,11 @@ bool buffer_of_constant(Lowering *l, MlirAttribute constant, Buffer *out_buffer)
       BUILD(b, "memref.get_global", .type = type, .attributes = {{"name", reference_to(*symbol)}});
   buffer.host_bytes =
       BUILD(b, "memref.cast", .operands = {global}, .type = memref_type(int_type(b, 8)));
-  buffer_publish(l, &buffer);
+  if (l->target->has_own_memory && size > 0)
+    buffer.bytes = HOOK(l, "constant", type_of(buffer.host_bytes), address_of(b, buffer.host_bytes),
+                        number(b, size), number(b, stored->hash));
+  else
+    buffer_publish(l, &buffer);
   *out_buffer = buffer;
   return true;
 }

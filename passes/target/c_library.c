@@ -5,7 +5,7 @@
 // As an llvm.func, which is what upstream's lowering of cf.assert looks for too.
 static void declare(Lowering *l, const char *name, MlirType type) {
   MlirAttribute symbol = string_attribute(l->b, name);
-  MlirAttribute *declared = lowering_record(l, &l->globals, symbol.ptr);
+  MlirAttribute *declared = &((Global *)lowering_record(l, &l->globals, symbol.ptr))->symbol;
   if (declared->ptr)
     return;
   *declared = symbol;

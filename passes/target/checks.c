@@ -1,6 +1,7 @@
 #include "passes/target/checks.h"
 
 #include "passes/target/c_library.h"
+#include "passes/target/target.h"
 
 #include <inttypes.h>
 #include <mlir-c/Dialect/LLVM.h>
@@ -49,7 +50,25 @@ void message_add_sizes(Message *message, int rank, const Value *sizes) {
   message_add(message, "]");
 }
 
+// As with the hook, only the first failure counts.
+static void record_failure(Lowering *l, const Message *message) {
+  Builder *b = l->b, inside = kernel_step_out(l);
+  Value site = HOOK(l, "site", index_type(b), lowering_string(l, ir_string(message->format.chars)));
+  kernel_step_back(l, inside);
+  Value record = l->kernel->record;
+  MlirType i64 = int_type(b, 64);
+  EMIT_IF(b, compare(b, load(b, record, number(b, RECORD_SITE), 0), EQUAL, 0)) {
+    store(b, resize(b, site, i64, true), record, number(b, RECORD_SITE));
+    for (int i = 0; i < message->count; i++)
+      store(b, resize(b, message->values[i], i64, true), record, number(b, RECORD_VALUES + i));
+  }
+}
+
 void check_fail(Lowering *l, const Message *message) {
+  if (l->kernel && l->kernel->record.ptr) {
+    record_failure(l, message);
+    return;
+  }
   for (int i = 0; i < message->count; i++)
     HOOK(l, "note", VOID, message->values[i]);
   HOOK(l, "fail", VOID, lowering_string(l, ir_string(message->format.chars)));

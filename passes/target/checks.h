@@ -10,6 +10,9 @@ typedef struct {
   Value values[4 * MAX_RANK];
 } Message;
 
+// The words of the runtime's Recorded. lib/compiler asserts that the two agree.
+enum { RECORD_CLAIM, RECORD_SITE, RECORD_VALUES, RECORD_WORDS = RECORD_VALUES + 4 * MAX_RANK };
+
 // Starts with the location of the op being lowered.
 Message message_begin(Lowering *l);
 // Each %d takes an index Value. Each %s takes a C string, which stays text.

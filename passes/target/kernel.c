@@ -6,6 +6,13 @@ void kernel_enter(Lowering *l, Kernel *kernel, MlirOperation function) {
   builder_move_to_end(l->b, ir_first_block(function));
 }
 
+Builder kernel_step_out(Lowering *l) {
+  Builder inside = *l->b;
+  if (l->kernel)
+    *l->b = l->kernel->outside;
+  return inside;
+}
+
 void kernel_report(Lowering *l, Value is_bad) {
   Builder *b = l->b;
   if (is_exactly(is_bad, 0))

@@ -16,7 +16,7 @@ Lowering lowering_create(MlirOperation module, const LowerOptions *options) {
                 .placements = TABLE_OF(Placement),
                 .claimed = TABLE_OF(int),
                 .symbols = TABLE_OF(bool),
-                .globals = TABLE_OF(MlirAttribute)};
+                .globals = TABLE_OF(Global)};
   if (!module.ptr)
     return l;
   FOR_EACH_OP(op, ir_first_block(module))

@@ -60,6 +60,17 @@ typedef struct {
   int64_t alignment; // to ask of an allocation; 0 if the allocator sees to it
 } Frame;
 
+// Emits the search for the first bad value of those that the kernels being emitted read.
+typedef struct {
+  void (*emit)(Lowering *l, const void *context);
+  const void *context;
+} BadValueSearch;
+
+typedef struct {
+  MlirAttribute symbol;
+  int64_t hash; // of a constant's bytes
+} Global;
+
 struct Lowering {
   Builder *b;
   const Frame *frame;
@@ -75,10 +86,11 @@ struct Lowering {
   Table placements;  // an argument that is read as a table, to its Placement
   Table claimed;     // an allocation that is an entry's result, to the result's number
   Table symbols;     // the module's names, by attribute
-  Table globals;     // a constant's attribute to its symbol
+  Table globals;     // a constant's attribute, or a function's name, to its Global
   Destination destinations[MAX_RESULTS];
   int symbol_count;
   struct Kernel *kernel; // the one being emitted, or null
+  BadValueSearch search;
   Error error;
   Error late_error; // of an emitter that cannot stop halfway; it fails the op at its end
   Buffer spare;     // stands for a record when memory has run out

@@ -10,18 +10,26 @@ typedef struct Plan Plan;
 typedef struct Kernel {
   MlirOperation function;
   Builder outside;
-  Value flag; // a memref<?xi32> that a bad index sets; made on first use
+  Value flag;   // a memref<?xi32> that a bad index sets; made on first use
+  Value record; // a memref<?xi64> of the runtime's Recorded, where the kernel's failures go
 } Kernel;
 
 // A kernel whose body runs once for each row and column.
 typedef struct {
   Kernel kernel;
   Value rows, columns, row, column;
+  bool is_narrow; // a promise that all that the body divides is below 2^31
   bool is_open;
   Loop lines, within;  // the CPU's
   Branch is_in_range;  // the GPU's
   Value met_bad_index; // after the end
 } Grid;
+
+// The positions of equal keys, in the order of the keys.
+typedef struct {
+  Value count;          // of groups
+  Buffer order, starts; // as a bag's indices and offsets
+} Groups;
 
 struct Target {
   bool has_own_memory; // which host code reaches only through the runtime's copies
@@ -36,6 +44,9 @@ struct Target {
   Value (*copy)(Lowering *l, const Plan *plan, const Buffer *result);
   Value (*bag)(Lowering *l, const Plan *plan, const Buffer *result);
   Value (*gradient)(Lowering *l, const Plan *plan, const Buffer *result);
+  // Groups the first `count` keys, of type i64 and below `limit`, but not the negative ones. The
+  // keys then start with those of the groups.
+  Groups (*group)(Lowering *l, const Buffer *keys, Value count, Value limit);
 };
 
 // Declare the Grid first, with its rows and columns.
@@ -45,6 +56,12 @@ struct Target {
 
 // Moves the builder into a function that has one empty block.
 void kernel_enter(Lowering *l, Kernel *kernel, MlirOperation function);
+// Between these two, ops go before the kernel's launch. Outside a kernel they do nothing.
+Builder kernel_step_out(Lowering *l);
+static inline void kernel_step_back(Lowering *l, Builder inside) {
+  if (l->kernel)
+    *l->b = inside;
+}
 void kernel_report(Lowering *l, Value is_bad);
 bool kernel_defines(const Kernel *kernel, Value value);
 

@@ -1,9 +1,9 @@
-// The launcher's own declarations agree with NVIDIA's.
+// The launcher's and the double's own declarations agree with NVIDIA's.
 // REQUIRES: ptxas
 // RUN: %cc -I%cuda-include %s -o %t && %t
 #include <cuda.h>
 
-#include "lib/runtime/cuda_driver.h"
+#include "test/cuda/double/double.h"
 
 #include <string.h>
 
@@ -16,7 +16,7 @@ SAME(DRIVER_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY);
 SAME(DRIVER_PINNED_ALLOCATION, CU_MEM_ALLOCATION_TYPE_PINNED);
 SAME(DRIVER_DEVICE_LOCATION, CU_MEM_LOCATION_TYPE_DEVICE);
 SAME(DRIVER_RELEASE_THRESHOLD, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
-SAME(DRIVER_PORTABLE_AND_MAPPED, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+SAME(DRIVER_NOT_CAPTURING, CU_STREAM_CAPTURE_STATUS_NONE);
 SAME(sizeof(struct PoolProperties), sizeof(CUmemPoolProps));
 SAME(offsetof(struct PoolProperties, allocation_type), offsetof(CUmemPoolProps, allocType));
 SAME(offsetof(struct PoolProperties, location_type), offsetof(CUmemPoolProps, location.type));

@@ -31,6 +31,13 @@ PASSES = {
 }
 PATHS = [*PASSES, "tile", "cpu", "linalg", "host", "vulkan"]
 BATCH = 50
+GPU_CHOICES = [
+    "",
+    "vectors=1,stage=0,stream=1,scan=0,rows=2",
+    "vectors=1,stage=1,units=2,split=1,scan=0,rows=1",
+    "narrow=0,units=4,split=1,rows=4",
+    "scan=0,shuffle=0,units=1",
+]
 # lavapipe would spend far longer optimising each shader's machine code than running it.
 WORKER_ENVIRONMENT = {"GALLIVM_PERF": "nopt"} | dict(os.environ)
 
@@ -100,9 +107,15 @@ def check_tiled(program, expected, text):
         assert isinstance(found, str), f"it succeeds, but the reference gives {expected}"
 
 
+def gpu_choices(seed):
+    """The programs are small, so most strategies must be asked for."""
+    return GPU_CHOICES[seed % len(GPU_CHOICES)]
+
+
 def check_compiled(program, module, expected, backend):
     """False if the back end refuses a program that the manual lets it refuse."""
     cpu = ["", WIDEST, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
+    os.environ["GATHER_GPU_CHOICES"] = gpu_choices(program.seed)
     function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.views))
     if isinstance(function, str):
         if program.has_open_rank or (program.is_for_cpu_only and backend != "cpu"):
@@ -140,9 +153,10 @@ def save(program, folder, path, problem):
         for i, view in enumerate(program.views)
         if not view.flags.c_contiguous
     )
-    print(
-        f"FAIL seed {program.seed} [{path}]: {problem}\n{shown}gather-run {folder}/program.mlir{inputs} --check\n"
-    )
+    command = f"gather-run {folder}/program.mlir{inputs} --check"
+    if path in ("cuda", "vulkan"):
+        command = f"GATHER_GPU_CHOICES={gpu_choices(program.seed)} {command} --backend {path}"
+    print(f"FAIL seed {program.seed} [{path}]: {problem}\n{shown}{command}\n")
 
 
 def run_batch(seeds, paths, failures):

@@ -161,9 +161,9 @@ static void impossible_tensors_are_refused(void) {
   if (backend != GATHER_BACKEND_VULKAN)
     return;
   EXPECT(!gather_tensor_create(backend, good.dtype, 1, good.shape, &made, &status));
-  made.byte_offset = 8;
+  made.byte_offset = 1 << 20;
   gather_tensor_copy(&good, &made, &status);
-  EXPECT(is_refusal(&status, GATHER_FAILED, "has a byte_offset"));
+  EXPECT(is_refusal(&status, GATHER_FAILED, "from byte 1048576 on, in a buffer of only"));
   gather_tensor_destroy(&made);
 }
 

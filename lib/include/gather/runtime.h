@@ -72,9 +72,9 @@ typedef struct {
 
 // Zero the fields that you do not need.
 typedef struct {
-  // Any strides and byte_offset are allowed, but for a Vulkan tensor that is no gather's table. A
-  // strided table is read in place. Any other input that is packed, or not compact and aligned, is
-  // copied.
+  // Any strides and byte_offset are allowed. A strided table is read in place. Any other input that
+  // is packed, or not compact and aligned, is copied. The call runs on the GPU that its tensors'
+  // device_id names, which must be one; if none does, on that of the current context.
   int input_count;
   const DLTensor *inputs;
   // A result with null `data` and `shape` is created, on the host unless `device` names the back
@@ -85,11 +85,31 @@ typedef struct {
   DLTensor *results;
   int threads; // 0 is one for each core that the process may use; more than 256 counts as 256
   const GatherPool *pool;
-  void *stream; // a CUstream. The call returns once the stream has finished its work.
+  void *stream; // a CUstream of that GPU
 } GatherCall;
 
+// Returns once the results are there, and the stream has finished its work.
 GATHER_API GatherCode gather_entry_call(const GatherEntry *entry, const GatherCall *call,
                                         GatherStatus *status);
+
+// Where queued calls leave their first failure, on one CUDA device. Any calls and streams may share
+// one.
+typedef struct GatherRecord GatherRecord;
+
+GATHER_API GatherCode gather_record_create(int device_id, GatherRecord **out_record,
+                                           GatherStatus *status);
+// Puts a CUDA entry's work on the call's stream, which may be capturing a graph, and returns. What
+// the host can see to be wrong, such as a shape, fails at once. A bad index or offset goes into the
+// record, and leaves that call's results undefined. A call that would have to wait is refused:
+// docs/gpu.md says which. The tensors' memory, the record and the entry must last until the work is
+// done.
+GATHER_API GatherCode gather_entry_enqueue(const GatherEntry *entry, const GatherCall *call,
+                                           GatherRecord *record, GatherStatus *status);
+// Waits for the stream, gives the first failure since the last time, and clears it. No other
+// stream may have work left that uses the record.
+GATHER_API GatherCode gather_record_take(GatherRecord *record, void *stream, GatherStatus *status);
+// Null is left alone.
+GATHER_API void gather_record_destroy(GatherRecord *record);
 
 // Gives each result its dtype and shape and no data, so that the caller can supply the buffers.
 // Give each to gather_tensor_destroy. Unless `shapes_need_data` is set, this runs no kernel and
@@ -104,6 +124,11 @@ GATHER_API GatherCode gather_entry_shapes(const GatherEntry *entry, const Gather
 GATHER_API GatherCode gather_tensor_create(GatherBackend backend, DLDataType dtype, int rank,
                                            const int64_t *shape, DLTensor *out_tensor,
                                            GatherStatus *status);
+// The same on a device of type kDLCPU, kDLCUDA or kDLVulkan. gather_tensor_create uses the GPU of
+// the current CUDA context, or else the first.
+GATHER_API GatherCode gather_tensor_create_on(DLDevice device, DLDataType dtype, int rank,
+                                              const int64_t *shape, DLTensor *out_tensor,
+                                              GatherStatus *status);
 // Between tensors of one type and shape, of which at least one is on the host.
 GATHER_API GatherCode gather_tensor_copy(const DLTensor *to, const DLTensor *from,
                                          GatherStatus *status);

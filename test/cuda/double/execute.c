@@ -21,14 +21,24 @@ typedef union {
   double wide;
 } Float;
 
+static double half_as_real(uint64_t bits) {
+  int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+  double magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
+                     : exponent     ? ldexp(1024 + fraction, exponent - 25)
+                                    : ldexp(fraction, -24);
+  return bits >> 15 & 1 ? -magnitude : magnitude;
+}
+
 static double as_real(uint64_t bits, Type type) {
-  if (type.bits < 32)
-    double_fail("unknown type", "f16");
+  if (type.bits == 16)
+    return half_as_real(bits);
   return type.bits == 32 ? (Float){bits}.narrow : (Float){bits}.wide;
 }
 
 // One f32 operation done in f64 and then rounded gives the same bits.
 static uint64_t of_real(double real, Type type) {
+  if (type.bits < 32)
+    double_fail("unknown result", "f16");
   return type.bits == 32 ? (Float){.narrow = (float)real}.bits : (Float){.wide = real}.bits;
 }
 
@@ -102,6 +112,7 @@ static uint64_t compute_integer(const Instruction *in, const uint64_t *v) {
   case OP_shl: return shift < 64 ? v[1] << shift : 0;
   case OP_shr: return (uint64_t)(a >> shift);
   case OP_clz: return a ? in->type.bits - 64 + __builtin_clzll((uint64_t)a) : in->type.bits;
+  case OP_popc: return __builtin_popcountll((uint64_t)a);
   case OP_bfe: return (uint64_t)as_integer((uint64_t)(a >> shift), (Type){in->type.kind, length});
   case OP_bfi: return (v[2] & ~field) | (v[1] << length & field);
   case OP_prmt: return permute_bytes(v[1], v[2], v[3]);
@@ -110,12 +121,34 @@ static uint64_t compute_integer(const Instruction *in, const uint64_t *v) {
   // clang-format on
 }
 
-static void load_or_store(const Instruction *in, const uint64_t *v, uint64_t *registers) {
+static char *reach(const Ptx *ptx, const Thread *thread, uint64_t address, size_t bytes, Use use) {
+  if (address % bytes)
+    double_fail(ptx->name, "used a misaligned address");
+  return thread->at->is_shared ? shared_memory(ptx, thread, address, bytes, use)
+                               : double_memory(address, bytes);
+}
+
+// Gives what the memory held.
+static uint64_t update(const Ptx *ptx, const Thread *thread, uint64_t address, uint64_t given) {
+  const Instruction *in = thread->at;
+  size_t size = in->type.bits / 8;
+  char *memory = reach(ptx, thread, address, size, USE_ATOMIC);
+  uint64_t old = 0;
+  memcpy(&old, memory, size);
+  uint64_t new = in->combination == OP_add  ? old + given
+                 : in->combination == OP_or ? old | given
+                                            : given;
+  memcpy(memory, &new, size);
+  return old;
+}
+
+static void load_or_store(const Ptx *ptx, const Thread *thread, const uint64_t *v) {
+  const Instruction *in = thread->at;
+  uint64_t *registers = thread->registers;
   size_t lanes = in->count - 1, size = in->type.bits / 8;
-  uint64_t address = v[in->operation == OP_ld ? lanes : 0];
-  if (address % (lanes * size))
-    double_fail("a kernel", "used a misaligned address");
-  char *memory = double_memory(address, lanes * size);
+  bool loads = in->operation == OP_ld;
+  char *memory =
+      reach(ptx, thread, v[loads ? lanes : 0], lanes * size, loads ? USE_READ : USE_WRITE);
   for (size_t i = 0; i < lanes; i++, memory += size) {
     uint64_t bits = 0;
     if (in->operation == OP_st) {
@@ -138,14 +171,11 @@ static void move(const Instruction *in, const uint64_t *v, uint64_t *registers) 
       registers[in->operands[i].slot] = low_bits(v[parts] >> (i * bits), bits);
 }
 
-void ptx_run_thread(const Ptx *ptx, const uint64_t *parameters, unsigned block_x, unsigned block_y,
-                    unsigned thread) {
-  static uint64_t registers[MOST_REGISTERS];
-  registers[BLOCK_X] = block_x;
-  registers[BLOCK_Y] = block_y;
-  registers[THREAD_X] = thread;
-  for (const Instruction *next = ptx->instructions;;) {
-    const Instruction *in = next++;
+void thread_run(const PtxLaunch *launch, Thread *thread) {
+  const Ptx *ptx = launch->ptx;
+  uint64_t *registers = thread->registers;
+  for (const Instruction *next = thread->at; next;) {
+    const Instruction *in = thread->at = next++;
     if (in->guard && (registers[in->guard] & 1) == in->guard_is_negated)
       continue;
     uint64_t v[6] = {0}, *result = &registers[in->operands[0].slot];
@@ -153,7 +183,9 @@ void ptx_run_thread(const Ptx *ptx, const uint64_t *parameters, unsigned block_x
       v[i] = registers[in->operands[i].slot] + in->operands[i].constant;
     // clang-format off
     switch (in->operation) {
-    case OP_ret: return;
+    case OP_ret: thread->at = NULL; return;
+    case OP_bar: case OP_shfl: return;
+    case OP_atom: *result = update(ptx, thread, v[1], v[2]); break;
     case OP_bra: next = ptx->instructions + v[0]; break;
     case OP_cvta: *result = v[1]; break;
     case OP_selp: *result = v[3] & 1 ? v[1] : v[2]; break;
@@ -164,9 +196,9 @@ void ptx_run_thread(const Ptx *ptx, const uint64_t *parameters, unsigned block_x
     case OP_ld:
     case OP_st:
       if (in->is_parameter)
-        *result = (uint64_t)as_integer(parameters[v[1]], in->type);
+        *result = (uint64_t)as_integer(launch->parameters[v[1]], in->type);
       else
-        load_or_store(in, v, registers);
+        load_or_store(ptx, thread, v);
       break;
     default:
       *result = (in->type.kind == 'f' ? compute_real : compute_integer)(in, v);

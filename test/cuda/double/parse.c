@@ -27,12 +27,16 @@ static int find_register(Parser *p, char *name) {
 
 static Operand read_operand(Parser *p, char *word) {
   char *plus = strchr(word, '+');
+  uint64_t offset = plus ? strtoll(plus + 1, NULL, 10) : 0;
   if (plus)
     *plus = '\0';
   if (*word == '%')
-    return (Operand){find_register(p, word), plus ? strtoll(plus + 1, NULL, 10) : 0};
+    return (Operand){find_register(p, word), offset};
   if (strcmp(word, "_") == 0 || strcmp(word, "tmp") == 0)
-    return (Operand){MOST_REGISTERS - 1};
+    return (Operand){DISCARDED};
+  for (int i = 0; i < p->ptx->shared_count; i++)
+    if (strcmp(word, p->ptx->shared[i].name) == 0)
+      return (Operand){ZERO, p->ptx->shared[i].start + offset};
   if (*word == '$' || isalpha(*word))
     return (Operand){0, last_number(word)};
   bool is_float = word[0] == '0' && (word[1] == 'f' || word[1] == 'd');
@@ -60,10 +64,14 @@ static void read_modifier(Instruction *in, const char *word) {
         (Type){*word, (int)strtol(word + 1, NULL, 10)};
   else if (in->operation == OP_setp && comparison >= 0)
     in->comparison = comparison + 1;
-  else if (find_word(" hi wide param lo rn rzi global nc to uni v2 v4 ", word) < 0)
+  else if (in->operation == OP_atom && find_word(" add or exch ", word) >= 0)
+    in->combination = *word == 'a' ? OP_add : *word == 'o' ? OP_or : OP_mov;
+  else if (find_word(" hi wide param lo rn rzi global shared nc cs to uni v2 v4 sync idx ", word) <
+           0)
     double_fail("unknown modifier", word);
   in->is_high |= strcmp(word, "hi") == 0;
   in->is_wide |= strcmp(word, "wide") == 0;
+  in->is_shared |= strcmp(word, "shared") == 0;
   in->is_parameter |= strcmp(word, "param") == 0;
 }
 
@@ -89,6 +97,20 @@ static void read_instruction(Parser *p, char *line) {
     in->operands[in->count++] = read_operand(p, word);
 }
 
+// As ".shared .align 4 .b8 name[1024];".
+static void declare_shared(Ptx *ptx, const char *line) {
+  enum { GAP = 64 };
+  SharedArray *array = &ptx->shared[ptx->shared_count];
+  if (ptx->shared_count++ == MOST_SHARED_ARRAYS ||
+      sscanf(line, "%*s %*s %*s .b8 %127[^[]", array->name) != 1)
+    double_fail("unknown declaration", line);
+  array->start = (ptx->shared_bytes / GAP + 2) * GAP;
+  array->bytes = strtoull(strchr(line, '[') + 1, NULL, 10);
+  ptx->shared_bytes = array->start + array->bytes;
+  if (ptx->shared_bytes > MOST_SHARED_BYTES)
+    double_fail("too much shared memory", line);
+}
+
 static void read_line(Parser *p, char *line) {
   line += strspn(line, " \t");
   // A scope that declares one register, to take half of a value.
@@ -96,6 +118,8 @@ static void read_line(Parser *p, char *line) {
     line = strchr(line, ';') + 2;
   if (strncmp(line, ".param", strlen(".param")) == 0)
     p->ptx->parameter_count++;
+  else if (strncmp(line, ".shared", strlen(".shared")) == 0)
+    declare_shared(p->ptx, line);
   else if (*line == '$')
     p->labels[last_number(line) % MOST_LABELS] = p->ptx->count;
   else if (*line == '@' || isalpha(*line))
@@ -106,7 +130,7 @@ static void read_line(Parser *p, char *line) {
 
 Ptx *ptx_parse(const char *text) {
   Parser p = {calloc(1, sizeof(Ptx) + strlen(text) / 4 * sizeof(Instruction)),
-              {"", "%ctaid.x", "%ctaid.y", "%tid.x"},
+              {"", "%ctaid.x", "%ctaid.y", "%tid.x", "_"},
               FIRST_REGISTER};
   char *copy = strdup(text), *rest;
   if (!p.ptx || !copy)
@@ -117,9 +141,14 @@ Ptx *ptx_parse(const char *text) {
     if (in->operation == OP_bra)
       in->operands[0].constant = p.labels[in->operands[0].constant % MOST_LABELS];
   free(copy);
+  p.ptx->register_count = p.register_count;
+  p.ptx->users = 1;
   return p.ptx;
 }
 
-void ptx_destroy(Ptx *ptx) { free(ptx); }
+void ptx_destroy(Ptx *ptx) {
+  if (--ptx->users == 0)
+    free(ptx);
+}
+
 const char *ptx_name(const Ptx *ptx) { return ptx->name; }
-int ptx_parameter_count(const Ptx *ptx) { return ptx->parameter_count; }
