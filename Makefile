@@ -59,7 +59,8 @@ test-frameworks:
 gpu-bundle:
 	@$(INSTALL) build python
 	@$(BUILD_QUIETLY)
-	$(PYTHON) tools/bench/make_gpu_bundle.py "$(BUILD)/gpu-bundle" $(if $(CASES),--cases $(CASES))
+	$(TEST_PATH) $(PYTHON) test/differential/write_cases.py "$(BUILD)/random-cases"
+	$(PYTHON) tools/bench/make_gpu_bundle.py "$(BUILD)/gpu-bundle" --cases "$(BUILD)/random-cases" $(CASES)
 
 lint:
 	@$(INSTALL) build python lint

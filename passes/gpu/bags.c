@@ -237,6 +237,8 @@ DECLARE_EMITTER(sum_bag_columns) {
     Grid grid = {.rows = choose(b, compare(b, stage.i, EQUAL, WHOLE_BAGS), plan->bags, pieces),
                  .columns = s.columns};
     EMIT_GRID(l, "bag", grid) {
+      if (l->options->is_ptx)
+        ptx_allow_more_registers(b, grid.kernel.function);
       s.column = grid.column;
       sum_one(&s, &target, stage.i, grid.row);
     }

@@ -1,7 +1,8 @@
 // What the threads of a block do together, in a grid_of_blocks.
 #pragma once
 
-#include "passes/gpu/grid.h"
+#include "passes/gpu/images.h"
+#include "passes/target/target.h"
 
 // Every Vulkan device has this much shared memory.
 enum { SHARED_BYTES = 16 << 10, WORD_BITS = 32, WORDS_OF_A_BLOCK = THREADS_IN_A_BLOCK / WORD_BITS };

@@ -1,6 +1,7 @@
 #include "passes/gpu/groups.h"
 
 #include "passes/gpu/block.h"
+#include "passes/gpu/grid.h"
 #include "passes/gpu/sort.h"
 #include "passes/plan/locate.h"
 

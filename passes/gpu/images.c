@@ -33,6 +33,19 @@ static void mark_unaliased(MlirOperation kernel_module) {
   }
 }
 
+// LLVM assumes that an i64 is aligned to 4 bytes, and would move it in halves.
+static void align_long_integers(MlirOperation kernel_module) {
+  FOR_EACH_OP_UNDER(op, kernel_module) {
+    if (!ir_is(op, "llvm.load") && !ir_is(op, "llvm.store"))
+      continue;
+    Builder b = builder_before(op);
+    Value moved = ir_is(op, "llvm.load") ? ir_result(op) : ir_operand(op, 0);
+    if (mlirTypeEqual(type_of(moved), int_type(&b, 64)))
+      mlirOperationSetAttributeByName(op, ir_string("alignment"),
+                                      i64_attribute(&b, sizeof(int64_t)));
+  }
+}
+
 // The conversion takes shared memory only in this form.
 static void allocate_shared_memory(MlirOperation function) {
   MlirBlock body = ir_first_block(function);
@@ -176,8 +189,10 @@ bool image_compile(MlirOperation kernel_module, GpuKind kind, MlirStringRef *out
   bool ok = run_stock_passes(holder, SIMPLIFY) &&
             (kind == GPU_VULKAN ? convert_to_spirv(holder, kernel_module)
                                 : run_stock_passes(holder, kind == GPU_CUDA ? TO_NVVM : TO_ROCDL));
-  if (ok)
+  if (ok) {
     mark_unaliased(kernel_module);
+    align_long_integers(kernel_module);
+  }
   ok = ok && run_stock_passes(holder, SERIALISE);
   if (ok)
     *out_image = mlirGPUObjectAttrGetObject(

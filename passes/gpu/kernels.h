@@ -3,6 +3,7 @@
 
 #include "passes/gpu/block.h"
 #include "passes/gpu/choices.h"
+#include "passes/gpu/grid.h"
 #include "passes/gpu/packs.h"
 #include "passes/plan/locate.h"
 #include "passes/plan/strategy.h"

@@ -2,6 +2,12 @@
 
 #include <mlir-c/Dialect/LLVM.h>
 
+void ptx_allow_more_registers(Builder *b, MlirOperation function) {
+  enum { BLOCKS_ON_A_MULTIPROCESSOR = 2 };
+  mlirOperationSetAttributeByName(function, ir_string("nvvm.minctasm"),
+                                  i32_attribute(b, BLOCKS_ON_A_MULTIPROCESSOR));
+}
+
 // LLVM drops the hint of a nontemporal store on this target.
 void ptx_store_streaming(Builder *b, Value words, Value memref, Value position) {
   enum { GLOBAL_SPACE = 1, MOST_WORDS = 4 };

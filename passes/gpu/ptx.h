@@ -5,6 +5,8 @@
 
 enum { WARP = 32 };
 
+// Otherwise the assembler saves registers for the sake of more threads, by awaiting loads early.
+void ptx_allow_more_registers(Builder *b, MlirOperation function);
 // Stores one to four words, and marks their cache line as the first to be evicted.
 void ptx_store_streaming(Builder *b, Value words, Value memref, Value position);
 // The i32 that thread `source` of a team gives. A team is `team` consecutive threads of a warp, a

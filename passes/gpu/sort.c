@@ -3,6 +3,7 @@
 #include "passes/gpu/sort.h"
 
 #include "passes/gpu/block.h"
+#include "passes/gpu/grid.h"
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 _Static_assert((int)DIGITS == (int)THREADS_IN_A_BLOCK, "there is a thread for each digit");

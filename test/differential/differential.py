@@ -20,7 +20,7 @@ import host_runner
 import numpy as np
 import tiling
 from gather_api import BUILD, DIFFERENT, UNAVAILABLE, GatherError, Module
-from generator import generate
+from generator import generate, gpu_choices
 from helpers import WIDEST
 
 PASSES = {
@@ -31,13 +31,6 @@ PASSES = {
 }
 PATHS = [*PASSES, "tile", "cpu", "linalg", "host", "vulkan"]
 BATCH = 50
-GPU_CHOICES = [
-    "",
-    "vectors=1,stage=0,stream=1,scan=0,rows=2",
-    "vectors=1,stage=1,units=2,split=1,scan=0,rows=1",
-    "narrow=0,units=4,split=1,rows=4",
-    "scan=0,shuffle=0,units=1",
-]
 # lavapipe would spend far longer optimising each shader's machine code than running it.
 WORKER_ENVIRONMENT = {"GALLIVM_PERF": "nopt"} | dict(os.environ)
 
@@ -105,11 +98,6 @@ def check_tiled(program, expected, text):
         require_same(program, expected, found, nans_may_differ=program.adds)
     elif "indices" in expected.split(" = ")[0] and " is not in " in expected and not program.seed % 2:
         assert isinstance(found, str), f"it succeeds, but the reference gives {expected}"
-
-
-def gpu_choices(seed):
-    """The programs are small, so most strategies must be asked for."""
-    return GPU_CHOICES[seed % len(GPU_CHOICES)]
 
 
 def check_compiled(program, module, expected, backend):

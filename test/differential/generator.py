@@ -71,3 +71,15 @@ def generate(seed):
         share = p.pick([0, 0, 0.5, 1])
         p.views = [scattered(p, array) if p.chance(share) else array for array in p.inputs]
         return p
+
+
+def gpu_choices(seed):
+    """For GATHER_GPU_CHOICES. The programs are small, so most strategies must be asked for."""
+    every = [
+        "",
+        "vectors=1,stage=0,stream=1,scan=0,rows=2",
+        "vectors=1,stage=1,units=2,split=1,scan=0,rows=1",
+        "narrow=0,units=4,split=1,rows=4",
+        "scan=0,shuffle=0,units=1",
+    ]
+    return every[seed % len(every)]

@@ -1,8 +1,8 @@
 // Vulkan as it is on a card with memory of its own.
 // REQUIRES: vulkan
-// RUN: mkdir -p %t.d && %cc -shared -fPIC %S/Inputs/small_card.c -Wl,-soname,libvulkan.so.1 -o
-// %t.d/libvulkan.so.1 RUN: %cc %s %libgather %t.d/libvulkan.so.1 -o %t && env LD_LIBRARY_PATH=%t.d
-// LSAN_OPTIONS=detect_leaks=0 %t
+// RUN: mkdir -p %t.d && cd %t.d && %cc -shared -fPIC %S/Inputs/small_card.c -o libvulkan.so.1
+// RUN: %cc %s %libgather -L. -l:libvulkan.so.1 -o %t
+// RUN: env LD_LIBRARY_PATH=%t.d LSAN_OPTIONS=detect_leaks=0 %t
 #include "test/support/compiled.h"
 
 enum { ON_HOST, ON_CARD, COUNT = 3000 };

@@ -15,3 +15,11 @@ func.func @rows(%d: tensor<?x24xf32>, %i: tensor<?xi64>) -> tensor<?x24xf32> {
   %0 = gather.take %d[%i] out_of_range(zero) : (tensor<?x24xf32>, tensor<?xi64>) -> tensor<?x24xf32>
   return %0 : tensor<?x24xf32>
 }
+
+// AMD: gather_move_keys
+// AMD: s_barrier
+func.func @gradient(%g: tensor<4096x8xf32>, %d: tensor<99x8xf32>, %i: tensor<4096xi32>) -> tensor<99x8xf32> {
+  %0 = gather.take_grad %g, %d[%i] out_of_range(zero)
+      : (tensor<4096x8xf32>, tensor<99x8xf32>, tensor<4096xi32>) -> tensor<99x8xf32>
+  return %0 : tensor<99x8xf32>
+}

@@ -27,7 +27,9 @@ def numbers(shape, dtype):
 def build(op, inputs, results, strategy, choices="", is_dynamic=False):
     os.environ["GATHER_GPU_CHOICES"] = choices
     types = [type_of(array, is_dynamic) for array in inputs]
-    function = Module(single_op(op, types, *(type_of(array, is_dynamic) for array in results))).function(backend)
+    function = Module(single_op(op, types, *(type_of(array, is_dynamic) for array in results))).function(
+        backend
+    )
     assert any(strategy in line for line in function.explanation), (op, strategy, function.explanation)
     return function
 
@@ -59,10 +61,15 @@ def copies():
         ("u1", 3, "units=8,narrow=0"),
         ("c8", 1, "units=16,stream=1"),
     ]:
-        data, indices = random.integers(0, 99, (3, 41, columns)).astype(dtype), random.integers(0, 41, (7, 11))
+        data, indices = (
+            random.integers(0, 99, (3, 41, columns)).astype(dtype),
+            random.integers(0, 41, (7, 11)),
+        )
         for is_dynamic in (False, True):
             inputs = [data, indices]
-            take = expect("gather.take %0[%1] axis(1)", inputs, [data[:, indices]], "units", choices, is_dynamic)
+            take = expect(
+                "gather.take %0[%1] axis(1)", inputs, [data[:, indices]], "units", choices, is_dynamic
+            )
             expect_first_bad_index(take, inputs, 1, 41)
 
 
@@ -71,7 +78,10 @@ def single_elements():
         data = random.integers(0, 99, (3, 101)).astype(dtype)
         indices = random.integers(0, 101, (3, 8208)).astype(index_type)
         taken = np.take_along_axis(data, indices, 1)
-        for strategy, choices in [("packs of indices", "vectors=1,stage=0,stream=1"), ("shared memory", "vectors=1")]:
+        for strategy, choices in [
+            ("packs of indices", "vectors=1,stage=0,stream=1"),
+            ("shared memory", "vectors=1"),
+        ]:
             op, inputs = "gather.elements %0[%1] axis(1)", [data, indices]
             expect_first_bad_index(expect(op, inputs, [taken], strategy, choices), inputs, 1, 101)
     data, indices = numbers((5, 8), "f4"), random.integers(0, 5, (9, 8))
@@ -82,12 +92,20 @@ def single_elements():
 
 
 def fixed_bags():
-    for dtype, columns, length in [("f4", 32, 13), ("f2", 256, 16), ("i1", 16, 5), ("f8", 3, 9), ("c8", 4, 300)]:
+    for dtype, columns, length in [
+        ("f4", 32, 13),
+        ("f2", 256, 16),
+        ("i1", 16, 5),
+        ("f8", 3, 9),
+        ("c8", 4, 300),
+    ]:
         data, indices = numbers((50, columns), dtype), random.integers(0, 50, (5, length))
         weights = numbers(indices.shape, dtype) * (1 + 1j if dtype == "c8" else 1)
         total = (data[indices] * weights[..., None]).sum(1, dtype=dtype)
         inputs = [data, indices, weights]
-        bag = expect("gather.bag sum %0[%1] weights(%2)", inputs, [total], "in pieces" if length > 255 else "bag")
+        bag = expect(
+            "gather.bag sum %0[%1] weights(%2)", inputs, [total], "in pieces" if length > 255 else "bag"
+        )
         expect_first_bad_index(bag, inputs, 1, 50)
 
 
@@ -99,7 +117,9 @@ def ragged_bags():
     for reduction, is_dynamic in [("sum", False), ("max", True)]:
         totals = np.array([getattr(bag, reduction)(0, initial=0) for bag in bags])
         inputs = [data, indices, offsets]
-        bag = expect(f"gather.bag {reduction} %0[%1] offsets(%2)", inputs, [totals], "in pieces", "", is_dynamic)
+        bag = expect(
+            f"gather.bag {reduction} %0[%1] offsets(%2)", inputs, [totals], "in pieces", "", is_dynamic
+        )
         expect_first_bad_index(bag, inputs, 1, 5000)
 
 

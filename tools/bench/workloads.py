@@ -63,6 +63,10 @@ def standard() -> list[Workload]:
     return read(Path(__file__).with_name("workloads.json"))
 
 
+def for_gpus() -> list[Workload]:
+    return read(Path(__file__).with_name("gpu_workloads.json"))
+
+
 def aligned(shape: Any, dtype: Any) -> Array:
     """On huge pages, which NumPy asks for. Every contender gets such arrays."""
     huge_page = 2 << 20
