@@ -10,3 +10,9 @@ Call *call_current(void);
 // caller's tensors or the machine are at fault.
 GatherCode call_entry(const GatherEntry *entry, const GatherCall *given, bool *out_is_rejected,
                       GatherStatus *status);
+
+// For hooks: otherwise it leaves the compiled code, and the call fails.
+static inline void proceed_if(Call *call, bool ok) {
+  if (!ok)
+    longjmp(call->failure, 1);
+}

@@ -1,8 +1,9 @@
 // The hooks that only code for a GPU calls.
 #include "lib/runtime/allocations.h"
+#include "lib/runtime/call.h"
 #include "lib/runtime/device_cache.h"
 #include "lib/runtime/failures.h"
-#include "lib/runtime/hook_support.h"
+#include "lib/runtime/hooks.h"
 #include "lib/runtime/inputs.h"
 #include "lib/runtime/record.h"
 

@@ -1,9 +1,9 @@
 #include "lib/runtime/hooks.h"
 
 #include "lib/runtime/allocations.h"
+#include "lib/runtime/call.h"
 #include "lib/runtime/failures.h"
 #include "lib/runtime/group.h"
-#include "lib/runtime/hook_support.h"
 #include "lib/runtime/inputs.h"
 #include "lib/runtime/results.h"
 

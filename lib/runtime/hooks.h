@@ -13,6 +13,11 @@ typedef struct {
   int64_t offset, size, stride;
 } Memref;
 
+// Compiled code carries sizes itself, and never reads a memref's.
+static inline Memref memref_at(void *memory) {
+  return (Memref){.allocated = memory, .aligned = memory, .stride = 1};
+}
+
 #define CIFACE(name) _mlir_ciface_##name
 
 #define HOOKS(HOOK)                                                                                \

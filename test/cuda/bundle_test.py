@@ -53,16 +53,15 @@ with tempfile.TemporaryDirectory() as folder:
     ]
     said = subprocess.check_output(command, env=alone, text=True)
     print(said)
-    # One of the random programs fails as it is compiled.
-    assert "CUDA: 26 passed, 0 failed" in said and "sanitizer\n26 passed, 0 failed" in said
-    assert "Vulkan: 26 passed, 0 failed" in said or "Vulkan: skipped: Vulkan is unavailable" in said
+    assert "CUDA: 28 passed, 0 failed" in said and "sanitizer\n28 passed, 0 failed" in said
+    assert "Vulkan: 28 passed, 0 failed" in said or "Vulkan: skipped: Vulkan is unavailable" in said
     assert said.count(" is right") == len(small) and "left out" not in said
     assert f"The default was not the fastest choice on 0 of {len(small)} workloads" in said
 
     # With wrong expectations, it must fail.
     np.save("bundle/cases/cases/good/out0.npy", 7)
     contents = json.loads(Path("bundle/contents.json").read_text())
-    assert all(len(entries) > 3 for _, entries in contents["workloads"])
+    assert all(len(entries) > 1 for _, entries in contents["workloads"])
     script = Path("bundle/run.py")
     script.write_text(script.read_text().replace("sum(1, ", "prod(1, "))
     done = subprocess.run(

@@ -15,6 +15,8 @@ def write(program, folder):
     rounded = [value.element for value in program.results if program.adds and value.element.is_float]
     if program.has_open_rank or program.is_for_cpu_only or program.has_bad_shape:
         return False
+    if any("*" in value.type for value in program.arguments):
+        return False
     if any(np.dtype(element.dtype).kind not in "fc" for element in rounded):
         return False
     text = program.text.replace(f"@p{program.seed}(", "@main(")

@@ -122,7 +122,8 @@ def find_cases(folders: list[Path]) -> dict[str, Path]:
         str(folder.name / source.parent.relative_to(folder)): source.parent
         for folder in folders
         for source in sorted(folder.rglob("case.mlir"))
-        if (source.parent / "error").exists() or (source.parent / "out0.npy").exists()
+        if ((source.parent / "error").exists() or (source.parent / "out0.npy").exists())
+        and not (source.parent / "differentiate").exists()
     }
 
 

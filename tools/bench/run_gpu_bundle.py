@@ -3,6 +3,7 @@
 import argparse
 import ctypes as c
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -74,7 +75,7 @@ def prepare(w: Workload) -> tuple[list[Array], Array]:
 
 def prepared(every: list[Workload]) -> Iterator[tuple[list[Array], Array]]:
     """Several at a time, and never while anything is being timed."""
-    together = 6
+    together = (os.cpu_count() or 1) // 3 + 1
     with ThreadPoolExecutor(together) as pool:
         for first in range(0, len(every), together):
             yield from list(pool.map(prepare, every[first : first + together]))
