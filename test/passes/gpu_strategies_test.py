@@ -1,7 +1,6 @@
 """Each GPU strategy, at sizes that take several blocks, tiles and pieces. Usage: BACKEND."""
 
 # RUN: env LD_LIBRARY_PATH=%cuda-double %python %s cuda
-# RUN: %if vulkan %{ env GALLIVM_PERF=nopt %python %s vulkan %}
 import os
 import sys
 

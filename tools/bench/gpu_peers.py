@@ -45,6 +45,7 @@ def time_torch(job: Job, spell: Callable[[list[Any], Any], Iterable[Action]]) ->
         result: Any = spelling()
         if (result.reshape(expected.shape).float() - expected.float()).abs().max() <= slack:
             found.append(Times(job.gpu.device_time(spelling), job.gpu.wall_time(spelling)))
+    torch.cuda.empty_cache()
     if not found:
         raise ValueError("no spelling gives the right result")
     return fastest(found)

@@ -131,7 +131,7 @@ def measure_peers(job: Job, names: list[str]) -> dict[str, Times]:
     for name in names:
         try:
             found[name] = PEERS[name](job)
-        except Exception as error:  # noqa: BLE001 - no peer may cost us the run
+        except Exception as error:  # no peer may cost us the run
             print(f"  {name} is left out: {error!r:.300}")
     return found
 

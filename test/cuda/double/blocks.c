@@ -91,7 +91,7 @@ static bool meet(const Ptx *ptx, Thread *threads, unsigned count) {
   bool has_shuffled = false, agree = true;
   for (unsigned t = 0; t < count; t++) {
     if (threads[t].at && threads[t].at->operation == OP_shfl)
-      has_shuffled |= shuffle(threads + t / WARP * WARP, t % WARP);
+      has_shuffled |= shuffle(threads + (t - t % WARP), t % WARP);
     agree &= threads[t].at == threads[0].at;
   }
   if (has_shuffled || (agree && !threads[0].at))

@@ -39,6 +39,7 @@ static void requirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements 
 }
 
 static void memory_properties(VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties *out) {
+  (void)device;
   *out = (VkPhysicalDeviceMemoryProperties){
       .memoryTypeCount = 2,
       .memoryTypes = {[ON_HOST] = {VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
