@@ -114,7 +114,7 @@ static void add_rows(Sum *s, const Loose *loose) {
   bool is_whole = is_known(loose->count, &known) && known % rows == 0;
   Carried carried = carry_totals(s);
   EMIT_CARRYING_LOOP(b, first, number(b, 0), loose->count, number(b, rows), &carried) {
-    Located at[MOST_UNITS];
+    Located at[MOST_UNITS] = {0};
     Value stored[MOST_UNITS][MOST_IN_A_PACK], are_valid = truth(b, true);
     if (s->how->team > 1)
       locate_in_team(s, loose, first.i, at);

@@ -57,7 +57,7 @@ static Value part_of_words(Builder *b, const Packs *packs, const Value *words, i
 }
 
 void packs_load(Builder *b, const Packs *packs, Value position, Value *out_parts) {
-  Value words[MOST_WORDS], *next = words, first = multiply(b, position, units_in(packs));
+  Value words[MOST_WORDS] = {0}, *next = words, first = multiply(b, position, units_in(packs));
   bool is_plain = packs->unit_bytes == packs->part_bytes;
   for (int i = 0; i < units_in(packs); i++) {
     Value unit = load(b, packs->memref, add(b, first, i), 0);
@@ -82,7 +82,7 @@ static Value word_of_parts(Builder *b, const Packs *packs, const Value *parts, i
 }
 
 static Value unit_of_parts(Builder *b, const Packs *packs, const Value *parts, int which) {
-  Value words[WIDEST_BYTES / WORD_BYTES];
+  Value words[WIDEST_BYTES / WORD_BYTES] = {0};
   int count = packs->unit_bytes / WORD_BYTES;
   if (packs->unit_bytes == packs->part_bytes)
     return parts[which];

@@ -148,8 +148,9 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
 // Each row in flight holds registers, and one past a bag's end is loaded for nothing.
 static int rows_for(const Lowering *l, const Plan *plan, int64_t width) {
   enum { USUAL_ROWS = 8, MOST_NUMBERS = 64 };
-  int64_t rows = min64(USUAL_ROWS, MOST_NUMBERS * plan->gathered.element.part_bytes / width), count,
-          bags;
+  int64_t rows =
+              min64(USUAL_ROWS, (int64_t)MOST_NUMBERS * plan->gathered.element.part_bytes / width),
+          count, bags;
   if (l->options->choices.rows != BY_SIZE)
     return l->options->choices.rows;
   if (is_known(plan->count, &count) && is_known(plan->bags, &bags))
