@@ -53,15 +53,26 @@ static void run_once(Call *call) {
   }
 }
 
+static bool may_use_stream(Call *call) {
+  int created = 0, count = call->given->result_count;
+  while (created < count && call->results[created].is_supplied)
+    created++;
+  if ((call->is_queued && created == count) || !call->device->is_capturing ||
+      !call->device->is_capturing(call->given->stream))
+    return true;
+  return call->is_queued
+             ? REFUSE(&call->status, "the stream is being captured, so result %d must be supplied",
+                      created)
+             : REFUSE(&call->status, "the stream is being captured, so the call cannot wait; use "
+                                     "gather_entry_enqueue");
+}
+
 static void run_on_gpu(Call *call) {
   const Device *device = call->device;
   void *stream = call->given->stream;
   if (!arguments_choose_gpu(call) || !device->enter(&call->device_id, &call->status))
     return;
-  if (!call->is_queued && device->is_capturing && device->is_capturing(stream))
-    status_set(&call->status, GATHER_FAILED,
-               "the stream is being captured, so the call cannot wait; use gather_entry_enqueue");
-  else
+  if (may_use_stream(call))
     run_once(call);
   if (call->must_run_again) {
     call->is_careful = true;

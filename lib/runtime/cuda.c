@@ -24,14 +24,23 @@ static bool is_capturing(void *stream) {
   return cuda.cuStreamIsCapturing(stream, &capture) == 0 && capture != DRIVER_NOT_CAPTURING;
 }
 
-static bool allocate(size_t bytes, void *stream, void **out_memory, GatherStatus *status) {
+static bool allocate_from(bool is_lasting, size_t bytes, void *stream, void **out_memory,
+                          GatherStatus *status) {
   CUmemoryPool pool;
   CUdeviceptr memory;
-  if (!cuda_find_pool(&pool, status) ||
+  if (!cuda_find_pool(is_lasting, &pool, status) ||
       !CUDA_CALL(cuMemAllocFromPoolAsync, &memory, bytes ? bytes : 1, pool, stream))
     return false;
   memcpy((void *)out_memory, &memory, sizeof memory);
   return true;
+}
+
+static bool allocate(size_t bytes, void *stream, void **out_memory, GatherStatus *status) {
+  return allocate_from(false, bytes, stream, out_memory, status);
+}
+
+static bool allocate_lasting(size_t bytes, void *stream, void **out_memory, GatherStatus *status) {
+  return allocate_from(true, bytes, stream, out_memory, status);
 }
 
 static void release(void *memory, void *stream) { cuda.cuMemFreeAsync((uintptr_t)memory, stream); }
@@ -123,6 +132,7 @@ const Device CUDA_DEVICE = {.type = kDLCUDA,
                             .leave = cuda_leave,
                             .wait = wait_for,
                             .allocate = allocate,
+                            .allocate_lasting = allocate_lasting,
                             .release = release,
                             .clear = clear,
                             .upload = upload,

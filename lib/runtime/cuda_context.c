@@ -14,7 +14,7 @@ static int device_count;
 static struct {
   CUdevice handle;
   CUcontext primary;
-  CUmemoryPool pool;
+  CUmemoryPool pools[2]; // for scratch, and for what lasts
 } devices[MOST_DEVICES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -26,6 +26,8 @@ bool cuda_succeeded(CUresult result, const char *call, GatherStatus *status) {
   if (result == 0)
     return true;
   cuda.cuGetErrorString(result, &text);
+  if (result == DRIVER_INVALID_HANDLE)
+    text = "the stream is not a live one of this GPU's context";
   return REFUSE(status, "%s%s: %s (CUDA error %u)",
                 result == DRIVER_OUT_OF_MEMORY ? "the GPU is out of memory in " : "", call,
                 text ? text : "unknown", (unsigned)result);
@@ -109,7 +111,8 @@ void cuda_leave(void) {
 }
 
 // A pool of our own can keep scratch memory between calls without changing the caller's settings.
-bool cuda_find_pool(CUmemoryPool *out_pool, GatherStatus *status) {
+// Its threshold counts what is in use too, so what lasts has another.
+bool cuda_find_pool(bool is_lasting, CUmemoryPool *out_pool, GatherStatus *status) {
   unsigned long long kept_bytes = 1ULL << 30;
   int id;
   if (!find_current_device(&id, status))
@@ -117,12 +120,14 @@ bool cuda_find_pool(CUmemoryPool *out_pool, GatherStatus *status) {
   struct PoolProperties properties = {.allocation_type = DRIVER_PINNED_ALLOCATION,
                                       .location_type = DRIVER_DEVICE_LOCATION,
                                       .location_id = id};
-  CUmemoryPool *pool = &devices[id].pool;
+  CUmemoryPool *pools = devices[id].pools;
   pthread_mutex_lock(&lock);
-  bool ok =
-      *pool || (CUDA_CALL(cuMemPoolCreate, pool, &properties) &&
-                CUDA_CALL(cuMemPoolSetAttribute, *pool, DRIVER_RELEASE_THRESHOLD, &kept_bytes));
-  *out_pool = *pool;
+  // Both at once, since none can be made while a stream is being captured.
+  bool ok = (pools[0] ||
+             (CUDA_CALL(cuMemPoolCreate, &pools[0], &properties) &&
+              CUDA_CALL(cuMemPoolSetAttribute, pools[0], DRIVER_RELEASE_THRESHOLD, &kept_bytes))) &&
+            (pools[1] || CUDA_CALL(cuMemPoolCreate, &pools[1], &properties));
+  *out_pool = pools[is_lasting];
   pthread_mutex_unlock(&lock);
   return ok;
 }

@@ -20,4 +20,4 @@ bool cuda_succeeded(CUresult result, const char *call, GatherStatus *status);
 bool cuda_enter(int *id, GatherStatus *status);
 void cuda_leave(void);
 // The current device's.
-bool cuda_find_pool(CUmemoryPool *out_pool, GatherStatus *status);
+bool cuda_find_pool(bool is_lasting, CUmemoryPool *out_pool, GatherStatus *status);

@@ -42,6 +42,8 @@ typedef struct Device {
   void (*leave)(void);
   bool (*wait)(void *stream, GatherStatus *status);
   bool (*allocate)(size_t bytes, void *stream, void **out_memory, GatherStatus *status);
+  // The same for memory that outlives a call.
+  bool (*allocate_lasting)(size_t bytes, void *stream, void **out_memory, GatherStatus *status);
   void (*release)(void *memory, void *stream);
   bool (*clear)(void *memory, size_t bytes, void *stream, GatherStatus *status);
   // The host's side may be reused at once. For that, one that is not short may wait.

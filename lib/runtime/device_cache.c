@@ -149,7 +149,7 @@ static bool load_constant(const Device *device, const void *what, void *stream, 
   if (has_streams && device->is_capturing(stream))
     return REFUSE(status, "a function's constants go to the device in its first call, which "
                           "cannot be captured; call it once before");
-  if (!device->allocate(constant->size, stream, out_memory, status))
+  if (!device->allocate_lasting(constant->size, stream, out_memory, status))
     return false;
   // Any stream may read it from now on.
   if (device->queue_upload(*out_memory, 0, constant->bytes, constant->size, stream, status) &&

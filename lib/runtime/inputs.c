@@ -15,19 +15,37 @@ static bool read_on_host(Call *call, const DLTensor *input, size_t bytes, void *
                        call->given->stream, &call->status);
 }
 
+// A pinned tensor as kernels see it.
+static const DLTensor *map_if_pinned(const Call *call, const DLTensor *tensor, DLTensor *mapped) {
+  if (tensor->device.device_type != kDLCUDAHost || !call->device->map_pinned || !tensor->data)
+    return tensor;
+  *mapped = *tensor;
+  mapped->data = call->device->map_pinned(dltensor_start(tensor));
+  mapped->byte_offset = 0;
+  mapped->device.device_type = call->device->type;
+  return mapped->data ? mapped : tensor;
+}
+
 static bool fill_on_gpu(Call *call, const DLTensor *input, size_t bytes, void *memory) {
   const Device *device = call->device;
   void *stream = call->given->stream, *compact = dltensor_start(input);
-  bool is_on_gpu = device_of_tensor(input, device, NULL) == device;
-  Rearrangement move = {.tensor = input, .compact = memory};
+  bool is_plain = is_plain_on_host(call, input),
+       is_pinned = input->device.device_type == kDLCUDAHost;
+  DLTensor mapped;
+  Rearrangement move = {.tensor = is_plain ? input : map_if_pinned(call, input, &mapped),
+                        .compact = memory};
+  bool is_on_gpu = device_of_tensor(move.tensor, device, NULL) == device;
   if (is_on_gpu && device->can_rearrange(&move))
     return device->rearrange(&move, stream, &call->status);
-  bool is_plain = is_plain_on_host(call, input);
   // A graph reads pinned memory again each time that it is replayed.
-  if (is_plain && (!call->is_queued || input->device.device_type == kDLCUDAHost))
+  if (is_plain && (!call->is_queued || is_pinned))
     return device->queue_upload(memory, 0, compact, bytes, stream, &call->status);
-  if ((is_on_gpu || bytes > SHORT_UPLOAD) &&
-      !call_may_wait(call, "the input is in host memory that is not compact and pinned"))
+  const char *reason = is_on_gpu ? "the input has too many dimensions that do not join"
+                                 : "the input is in host memory that is not pinned, as kDLCUDAHost";
+  if ((is_on_gpu || is_pinned || bytes > SHORT_UPLOAD) && !call_may_wait(call, reason))
+    return false;
+  // Work that is still queued may write pinned memory.
+  if (is_pinned && device->map_pinned && !call_settle(call))
     return false;
   if (!is_plain && !read_on_host(call, input, bytes, &compact))
     return false;
@@ -114,18 +132,8 @@ static bool find_in_place(const Call *call, const DLTensor *table, int64_t *out_
   return table->byte_offset % bytes == 0 && *out_first >= -lowest;
 }
 
-// A pinned table as kernels see it, since a gather reads less of it than a copy would.
-static const DLTensor *map_if_pinned(const Call *call, const DLTensor *table, DLTensor *mapped) {
-  if (table->device.device_type != kDLCUDAHost || !call->device->map_pinned || !table->data)
-    return table;
-  *mapped = *table;
-  mapped->data = call->device->map_pinned(dltensor_start(table));
-  mapped->byte_offset = 0;
-  mapped->device.device_type = call->device->type;
-  return mapped->data ? mapped : table;
-}
-
 inline bool call_table(Call *call, int which, int64_t *out_layout, void **out_memory) {
+  // A gather reads less of a pinned table than a copy would.
   DLTensor mapped;
   const DLTensor *table = map_if_pinned(call, &call->given->inputs[which], &mapped);
   bool is_plain = dltensor_is_plain(table) && call_reaches(call, table);

@@ -32,7 +32,7 @@ static GatherRecord *create(const Device *device, int device_id, void *stream,
   }
   *record =
       (GatherRecord){.device = device, .device_id = device_id, .lock = PTHREAD_MUTEX_INITIALIZER};
-  if (device->allocate(sizeof(Recorded), stream, &record->memory, status) &&
+  if (device->allocate_lasting(sizeof(Recorded), stream, &record->memory, status) &&
       device->clear(record->memory, sizeof(Recorded), stream, status))
     return record;
   destroy(record, stream);

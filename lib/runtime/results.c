@@ -55,9 +55,13 @@ static bool send_to_host(Call *call, int which) {
   bool is_direct = result->is_supplied && result->is_plain && result->target == &HOST_DEVICE;
   bool is_pinned = is_direct && given->device.device_type == kDLCUDAHost;
   if (!is_pinned && result->bytes &&
-      !call_may_wait(call, result->target == &HOST_DEVICE
-                               ? "a result goes to host memory that is not compact and pinned"
-                               : "a result is both packed and strided"))
+      !call_may_wait(
+          call,
+          result->target == &HOST_DEVICE
+              ? (result->is_supplied
+                     ? "a result goes to host memory that is not compact and pinned, as kDLCUDAHost"
+                     : "a result is to be created on the host; set its device to kDLCUDA")
+              : "a result is both packed and strided"))
     return false;
   if (is_direct)
     result->on_host = dltensor_start(given);

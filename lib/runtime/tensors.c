@@ -19,7 +19,7 @@ static GatherCode create(const Device *device, int id, DLTensor tensor, DLTensor
     return status_forward(status, &own);
   tensor.device = (DLDevice){.device_type = device->type, .device_id = id};
   bool ok = dltensor_own_shape(&tensor, tensor.ndim, tensor.shape, &own) &&
-            device->allocate(stored_bytes(&tensor), NULL, &tensor.data, &own);
+            device->allocate_lasting(stored_bytes(&tensor), NULL, &tensor.data, &own);
   // Packed elements are written bit by bit, and may leave some of the last byte's unset.
   if (ok && dtype_is_packed(tensor.dtype))
     ok = device->clear(tensor.data, stored_bytes(&tensor), NULL, &own);

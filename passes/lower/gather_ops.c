@@ -28,6 +28,9 @@ static void guard_begin(Lowering *l, const Plan *plan, Guard *guard) {
       (Guard){.has_passed = branch_begin(b, check_all_passed(l), NULL), .outer_search = l->search};
   l->search = (BadValueSearch){.emit = bad_values_search_plan, .context = plan};
   Value is_needed = plan_has_work(b, plan);
+  // Indices with no bag are an error in the offsets, which a GPU does not stop for.
+  if (op_has(&plan->op, ROLE_OFFSETS))
+    is_needed = bit_and(b, is_needed, compare(b, plan->bags, GREATER, 0));
   guard->can_run = bit_and(
       b, is_needed, tables_runs_without_slices(plan) ? truth(b, true) : plan_has_slices(b, plan));
   guard->is_bad = bit_and(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO));

@@ -29,7 +29,8 @@ static bool check_op(MlirOperation op, Backend backend, Error *error) {
          FAIL_AS(
              error, ERROR_UNSUPPORTED,
              "cannot be compiled for a GPU unless it has one result, indexing maps that compute "
-             "nothing, and only arithmetic in its body; use the cpu back end");
+             "nothing, only arithmetic in its body, and at most %d operands; use the cpu back end",
+             MAX_STRUCTURED_OPERANDS);
 }
 
 // Gives the first op that is refused, or null. Scalar code outside a linalg op runs on the host.

@@ -116,6 +116,35 @@ static void a_graph_is_replayed(void) {
   gather_function_destroy(step);
 }
 
+// The second call reads, backwards, what the first has yet to write.
+static void pinned_tensors_follow_the_stream(void) {
+  GatherFunction *take = compiled_take(GATHER_BACKEND_CUDA, "i64");
+  int64_t *pinned, two = 2, back = -1;
+  EXPECT(!cuMemHostAlloc((void **)&pinned, 6 * sizeof *pinned, 0));
+  DLTensor table = copy_to_gpu(0, VECTOR(2, 0, 1)), views[3];
+  for (int64_t i = 0; i < 3; i++)
+    views[i] = (DLTensor){pinned + 2 * i, {kDLCUDAHost, 0}, 1, I64, &two};
+  DLTensor backwards = views[1], created = {.device = {kDLCUDA, 0}};
+  backwards.strides = &back;
+  backwards.byte_offset = sizeof *pinned;
+  CUgraph graph;
+  CUgraphExec executable;
+  EXPECT(!cuStreamBeginCapture_v2(stream, 0) &&
+         !enqueue(take, 2, (DLTensor[]){table, views[0]}, views + 1));
+  EXPECT(!enqueue(take, 2, (DLTensor[]){table, backwards}, views + 2));
+  enqueue(take, 2, (DLTensor[]){table, table}, &created);
+  EXPECT(is_refusal(&status, GATHER_FAILED, "being captured, so result 0 must be supplied"));
+  EXPECT(!cuStreamEndCapture(stream, &graph) &&
+         !cuGraphInstantiateWithFlags(&executable, graph, 0));
+  pinned[0] = 0;
+  pinned[1] = 2;
+  EXPECT(!cuGraphLaunch(executable, stream) && !gather_record_take(record, stream, &status));
+  EXPECT(pinned[2] == 2 && pinned[3] == 1 && pinned[4] == 0 && pinned[5] == 1);
+  EXPECT(!cuGraphExecDestroy(executable) && !cuGraphDestroy(graph));
+  gather_tensor_destroy(&table);
+  gather_function_destroy(take);
+}
+
 static void what_would_wait_is_refused(void) {
   static int64_t zeros[100];
   GatherFunction *take = compiled_take(GATHER_BACKEND_CUDA, "i64"),
@@ -130,6 +159,8 @@ static void what_would_wait_is_refused(void) {
   EXPECT(is_refusal(&status, GATHER_FAILED, "because a result goes to host memory"));
   enqueue(take, 2, (DLTensor[]){TENSOR(zeros, I64, 100), all[1]}, all + 2);
   EXPECT(is_refusal(&status, GATHER_FAILED, "because the input is in host memory"));
+  enqueue(take, 2, all, &(DLTensor){0});
+  EXPECT(is_refusal(&status, GATHER_FAILED, "set its device to kDLCUDA"));
   enqueue(on_cpu, 2, all, all + 2);
   EXPECT(is_refusal(&status, GATHER_FAILED, "it was not compiled for CUDA"));
   gather_entry_enqueue(gather_function_entry(take), &(GatherCall){2, all, 1, all + 2}, NULL,
@@ -151,8 +182,9 @@ int main(void) {
   a_take_is_one_launch();
   later_ops_survive_a_failure();
   a_graph_is_replayed();
+  pinned_tensors_follow_the_stream();
   what_would_wait_is_refused();
   gather_record_destroy(record);
-  // One record is kept for calls that wait.
-  EXPECT(double_counts.live_allocations == 1 && double_counts.loaded_libraries == 0);
+  // One record is kept for calls that wait, and the kernel that rearranged a view.
+  EXPECT(double_counts.live_allocations == 1 && double_counts.loaded_libraries == 1);
 }

@@ -120,6 +120,13 @@ def ragged_bags():
             f"gather.bag {reduction} %0[%1] offsets(%2)", inputs, [totals], "in pieces", "", is_dynamic
         )
         expect_first_bad_index(bag, inputs, 1, 5000)
+    for bad in ([0], [0, 1 << 40, -7, len(indices)]):
+        try:
+            bag(data, indices, np.array(bad))
+        except GatherError as error:
+            assert "but offsets must start at 0" in str(error), error
+        else:
+            raise AssertionError(bad)
 
 
 def gradients():

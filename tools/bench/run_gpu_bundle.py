@@ -5,6 +5,7 @@ import ctypes as c
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -40,16 +41,24 @@ def check_cases(options: argparse.Namespace) -> list[str]:
         print("compute-sanitizer: skipped")
 
     def run(name: str) -> bool:
-        try:
-            done = subprocess.run(
-                commands[name], capture_output=True, text=True, timeout=options.seconds / 4, check=False
-            )
-        except subprocess.TimeoutExpired:
-            print(f"{name}: not finished in time")
-            return name == "compute-sanitizer"
-        is_skipped = name == "Vulkan" and done.returncode == UNAVAILABLE
-        print(f"{name}: {'skipped: ' * is_skipped}{(done.stdout + done.stderr)[-2000:].strip()}", flush=True)
-        return is_skipped or done.returncode == 0
+        with subprocess.Popen(
+            commands[name],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        ) as check:
+            try:
+                said = check.communicate(timeout=options.seconds / 4)[0]
+            except subprocess.TimeoutExpired:
+                os.killpg(check.pid, signal.SIGKILL)
+                said = check.communicate()[0]
+                print(f"{name}: not finished in time. So far: {said[-2000:]}", flush=True)
+                # Beside its banner, the sanitizer prints only what it finds.
+                return name == "compute-sanitizer" and said.count("=========") <= 1
+        is_skipped = name == "Vulkan" and check.returncode == UNAVAILABLE
+        print(f"{name}: {'skipped: ' * is_skipped}{said[-2000:].strip()}", flush=True)
+        return is_skipped or check.returncode == 0
 
     with ThreadPoolExecutor() as pool:
         return [name for name, ok in zip(commands, pool.map(run, commands), strict=True) if not ok]
@@ -136,14 +145,22 @@ def measure_peers(job: Job, names: list[str]) -> dict[str, Times]:
     return found
 
 
-def measure_all(gpu: Gpu, options: argparse.Namespace, deadline: float) -> list[Outcome]:
+def measure_all(gpu: Gpu, options: argparse.Namespace, deadline: float) -> tuple[list[Outcome], list[str]]:
+    """Also names the workloads that failed."""
     listed = json.loads((HERE / "contents.json").read_text())["workloads"]
     every, outcomes, start = [Workload(**fields) for fields, _ in listed], [], time.monotonic()
+    failed = []
     for i, (inputs, expected) in enumerate(prepared(every)):
         w = every[i]
         job = Job(gpu, w, inputs, expected, options.peer_device)
-        outcome = measure_ours(job, listed[i][1])
+        try:
+            outcome = measure_ours(job, listed[i][1])
+        except (GatherError, RuntimeError) as error:
+            print(w.name, "FAILED:", error, flush=True)
+            failed.append(w.name)
+            continue
         outcomes.append(outcome)
+        failed += [w.name] * bool(outcome.wrong)
         print(w.name, "WRONG: " + "; ".join(outcome.wrong) if outcome.wrong else "is right", flush=True)
         names = [name for name in options.peers if name != "deterministic" or w.op == "take_grad"]
         # A fifth of the time is for the peers' first use.
@@ -156,7 +173,7 @@ def measure_all(gpu: Gpu, options: argparse.Namespace, deadline: float) -> list[
         if time.monotonic() > deadline:
             print("Skipped for lack of time:", *(later.name for later in every[i + 1 :]))
             break
-    return outcomes
+    return outcomes, failed
 
 
 def print_report(outcomes: list[Outcome]) -> None:
@@ -204,8 +221,8 @@ def main() -> int:
     print("Device:", gpu.name, flush=True)
     failed = [] if options.no_cases else check_cases(options)
     if not options.cases_only:
-        outcomes = measure_all(gpu, options, deadline)
-        failed += [outcome.w.name for outcome in outcomes if outcome.wrong]
+        outcomes, failed_workloads = measure_all(gpu, options, deadline)
+        failed += failed_workloads
         if options.json:
             options.json.write_text(
                 json.dumps({o.w.name: o.choices | {"copy": o.copy} | o.peers for o in outcomes})

@@ -129,7 +129,8 @@ GATHER_API GatherCode gather_tensor_create(GatherBackend backend, DLDataType dty
 GATHER_API GatherCode gather_tensor_create_on(DLDevice device, DLDataType dtype, int rank,
                                               const int64_t *shape, DLTensor *out_tensor,
                                               GatherStatus *status);
-// Between tensors of one type and shape, of which at least one is on the host.
+// Between tensors of one type and shape, of which at least one is on the host. It uses CUDA's
+// default stream, as gather_tensor_destroy does, and does not wait for any other.
 GATHER_API GatherCode gather_tensor_copy(const DLTensor *to, const DLTensor *from,
                                          GatherStatus *status);
 // Frees a tensor that this library created, and zeroes the struct. A zeroed one is left alone.

@@ -155,6 +155,9 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CU
 
 // A copy of pageable memory may wait for the stream, and a graph could not repeat it.
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
+  CUdeviceptr pinned;
+  if (cuMemHostGetDevicePointer_v2(&pinned, (void *)from, 0) == 0)
+    return cuMemcpyDtoDAsync_v2(to, pinned, bytes, stream);
   CUresult result = stream_finish(stream);
   if (result)
     return result;
@@ -165,6 +168,9 @@ CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CU
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  CUdeviceptr pinned;
+  if (cuMemHostGetDevicePointer_v2(&pinned, to, 0) == 0)
+    return cuMemcpyDtoDAsync_v2(pinned, from, bytes, stream);
   CUresult result = stream_refuse_capture(stream);
   double_counts.downloads++;
   double_counts.downloaded_bytes += bytes;

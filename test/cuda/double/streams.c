@@ -76,7 +76,7 @@ static CUresult resolve(CUstream *stream) {
     return result;
   if (!*stream)
     *stream = &default_streams[device];
-  return (*stream)->device == device ? 0 : INVALID_HANDLE;
+  return (*stream)->device == device ? 0 : DRIVER_INVALID_HANDLE;
 }
 
 CUresult stream_add(CUstream stream, Work work) {
