@@ -83,7 +83,7 @@ gather_objects(gather_compiler_objects lib/compiler)
 # The C API comes only as archives, whose CMake targets would bring in a second, static MLIR.
 set(mlir_libraries "")
 set(c_api_parts RegisterEverything Target Arith Bufferization Complex ControlFlow Func GPU LLVM
-                Linalg MemRef Quant SCF Shape Tensor Vector Transforms IR)
+                Linalg Math MemRef Quant SCF Shape Tensor Vector Transforms IR)
 foreach(part IN LISTS c_api_parts)
   get_target_property(archive MLIRCAPI${part} LOCATION)
   list(APPEND mlir_libraries ${archive})

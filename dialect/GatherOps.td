@@ -53,6 +53,8 @@ def Axis : Clause<(ins DefaultValuedAttr<I64Attr, "0">:$axis), "`axis` `(` $axis
 def BatchDims : Clause<(ins DefaultValuedAttr<I64Attr, "0">:$batch_dims),
                        "`batch_dims` `(` $batch_dims `)`">;
 def Size : Clause<(ins DefaultValuedAttr<I64Attr, "1">:$size), "`size` `(` $size `)`">;
+def Padding : Clause<(ins OptionalAttr<I64Attr>:$padding), "`padding` `(` $padding `)`">;
+def Accumulate : Clause<(ins UnitAttr:$accumulate), "`accumulate` $accumulate">;
 // Optional only because an oilist demands it; the verifier requires the operand.
 def AxisOperand : Clause<(ins Optional<AnyTensor>:$axis), "`axis` `(` $axis `)`">;
 def Offsets : Clause<(ins Optional<AnyTensor>:$offsets), "`offsets` `(` $offsets `)`">;
@@ -76,6 +78,7 @@ class Gather_Op<string mnemonic, string brief, dag leading, string leadingFormat
       attr-dict `:` functional-type(operands, results)}];
   let hasVerifier = 1;
   let hasFolder = 1;
+  let useCustomPropertiesEncoding = 1;
   let extraClassDeclaration = [{
     ::mlir::Speculation::Speculatability getSpeculatability();
     static bool isCompatibleReturnTypes(::mlir::TypeRange, ::mlir::TypeRange);
@@ -88,7 +91,7 @@ class ForwardOp<string mnemonic, string brief, list<Clause> clauses>
 class GradientOp<string mnemonic, string brief, list<Clause> clauses>
     : Gather_Op<mnemonic, brief, (ins AnyTensor:$grad), "$grad `,`", clauses>;
 
-def Gather_TakeOp : ForwardOp<"take", "Slices along an axis", [Axis, BatchDims]>;
+def Gather_TakeOp : ForwardOp<"take", "Slices along an axis", [Axis, BatchDims, Padding]>;
 def Gather_DynamicTakeOp
     : ForwardOp<"dynamic_take", "Slices along a run-time axis", [AxisOperand, BatchDims]>;
 def Gather_ElementsOp : ForwardOp<"elements", "One element for each index", [Axis]>;
@@ -97,19 +100,21 @@ def Gather_WindowsOp
     : ForwardOp<"windows", "Consecutive slices from each index on", [Axis, BatchDims, Size]>;
 def Gather_BagOp
     : Gather_Op<"bag", "Rows, reduced in bags", (ins Gather_Reduction:$reduction), "$reduction",
-                [Offsets, Weights], [AttrSizedOperandSegments]>;
+                [Offsets, Weights, Padding], [AttrSizedOperandSegments]>;
 
-def Gather_TakeGradOp : GradientOp<"take_grad", "The gradient of take", [Axis, BatchDims]>;
-def Gather_DynamicTakeGradOp
-    : GradientOp<"dynamic_take_grad", "The gradient of dynamic_take", [AxisOperand, BatchDims]>;
-def Gather_ElementsGradOp : GradientOp<"elements_grad", "The gradient of elements", [Axis]>;
-def Gather_NdGradOp : GradientOp<"nd_grad", "The gradient of nd", [BatchDims]>;
+class DenseGradientOp<string forward, list<Clause> clauses>
+    : GradientOp<forward # "_grad", "The gradient of " # forward, clauses # [Padding, Accumulate]>;
+
+def Gather_TakeGradOp : DenseGradientOp<"take", [Axis, BatchDims]>;
+def Gather_DynamicTakeGradOp : DenseGradientOp<"dynamic_take", [AxisOperand, BatchDims]>;
+def Gather_ElementsGradOp : DenseGradientOp<"elements", [Axis]>;
+def Gather_NdGradOp : DenseGradientOp<"nd", [BatchDims]>;
 def Gather_BagSpreadOp
     : Gather_Op<"bag_spread", "The gradient of each row that a bag took",
                 (ins Gather_Reduction:$reduction, AnyTensor:$grad), "$reduction $grad `,`",
                 [Offsets, Weights], [AttrSizedOperandSegments]>;
 def Gather_SparseGradOp
-    : GradientOp<"sparse_grad", "The gradient of take on axis 0, without its zeros", []> {
+    : GradientOp<"sparse_grad", "The gradient of take on axis 0, without its zeros", [Padding]> {
   let results = (outs AnyTensor:$rows, AnyTensor:$values);
   let extraClassDefinition = "GATHER_FORWARD_TO_C($cppClass) GATHER_FOLD_SEVERAL($cppClass)";
 }
@@ -123,7 +128,7 @@ def Gather_IntoOp : Op<Gather_Dialect, "into", [AttrSizedOperandSegments]> {
       Read<Optional<AnyMemRef>>:$axis_from, Read<Optional<AnyMemRef>>:$offsets,
       Read<Optional<AnyMemRef>>:$weights, Arg<Variadic<AnyMemRef>, "", [MemWrite]>:$outs,
       DefaultValuedAttr<I64Attr, "0">:$axis, DefaultValuedAttr<I64Attr, "0">:$batch_dims,
-      OptionalAttr<I64Attr>:$size,
+      OptionalAttr<I64Attr>:$size, OptionalAttr<I64Attr>:$padding, UnitAttr:$accumulate,
       DefaultValuedAttr<Gather_Reduction, "::mlir::gather::Reduction::Sum">:$reduction,
       UnitAttr:$wrap_negative,
       DefaultValuedAttr<Gather_OutOfRange, "::mlir::gather::OutOfRange::Error">:$out_of_range);
@@ -132,8 +137,24 @@ def Gather_IntoOp : Op<Gather_Dialect, "into", [AttrSizedOperandSegments]> {
     $kind $data `[` $indices `]` oilist(`grad` `(` $grad `)` | `reduction` `(` $reduction `)`
       | `axis` `(` $axis `)` | `axis_from` `(` $axis_from `)` | `batch_dims` `(` $batch_dims `)`
       | `size` `(` $size `)` | `offsets` `(` $offsets `)` | `weights` `(` $weights `)`
+      | `padding` `(` $padding `)` | `accumulate` $accumulate
       | `wrap_negative` $wrap_negative | `out_of_range` `(` $out_of_range `)`)
     `outs` `(` $outs `)` attr-dict `:` functional-type(operands, results)}];
+  let hasVerifier = 1;
+  let useCustomPropertiesEncoding = 1;
+}
+
+def Gather_DequantizeOp
+    : Op<Gather_Dialect, "dequantize", [AttrSizedOperandSegments, NoMemoryEffect]> {
+  let summary = "Floats from codes, with a scale for each block of a row";
+  let arguments = (ins AnyTensor:$codes, Optional<AnyTensor>:$scales,
+      Optional<AnyTensor>:$zero_points, Optional<AnyTensor>:$biases,
+      DefaultValuedAttr<I64Attr, "8">:$bits);
+  let results = (outs AnyTensor:$result);
+  let assemblyFormat = [{
+    $codes oilist(`scales` `(` $scales `)` | `zero_points` `(` $zero_points `)`
+      | `biases` `(` $biases `)` | `bits` `(` $bits `)`)
+    attr-dict `:` functional-type(operands, results)}];
   let hasVerifier = 1;
 }
 

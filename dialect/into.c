@@ -38,7 +38,12 @@ static bool decode(MlirOperation operation, GatherOp *op, Error *error) {
   op->reduction = (Reduction)integer_or_zero(operation, "reduction");
   bool has_size = ir_attribute(operation, "size").ptr;
   op->window = has_size ? integer_or_zero(operation, "size") : 1;
-  if ((has_size && !op_has_window(op)) || (op->axis && !op_takes_axis_attribute(op)) ||
+  op->has_padding = shim_integer_read(ir_attribute(operation, "padding"), &op->padding);
+  op->accumulates = ir_attribute(operation, "accumulate").ptr != NULL;
+  if (group_size(operation, ROLE_COUNT) > 0)
+    op_note_result_type(op, element_of_value(into_destination(operation, 0)).type);
+  if ((op->has_padding && !op_takes_padding(op)) || (op->accumulates && !op_may_accumulate(op)) ||
+      (has_size && !op_has_window(op)) || (op->axis && !op_takes_axis_attribute(op)) ||
       (op->batch_dims && !op_takes_batch_dims(op)) || (op->reduction && !op_has_bags(op)))
     return FAIL(error, "rule M1: '%s' does not take all of these clauses", name.chars);
   return true;

@@ -1,5 +1,6 @@
 #include "dialect/op.h"
 
+#include "dialect/element.h"
 #include "dialect/shim.h"
 
 // An op, or the parts of one.
@@ -33,12 +34,22 @@ bool op_of_name(MlirStringRef name, GatherOp *out_op, bool *out_has_role) {
   return true;
 }
 
+void op_note_result_type(GatherOp *op, MlirType element) {
+  if (op->kind->action != ACTION_BAG || !mlirTypeIsAF32(element))
+    return;
+  Element data = element_of_value(op->operands[ROLE_DATA]);
+  op->is_wide = element_is_narrow_float(&data) && data.parts == 1;
+}
+
 static bool decode(MlirStringRef name, const Source *source, GatherOp *op) {
   bool present[ROLE_COUNT];
   if (!op_of_name(name, op, present))
     return false;
   op->wrap_negative = attribute(source, "wrap_negative").ptr != NULL;
   op->out_of_range = (OutOfRange)integer_or_zero(source, "out_of_range");
+  op->has_padding =
+      op_takes_padding(op) && shim_integer_read(attribute(source, "padding"), &op->padding);
+  op->accumulates = op_may_accumulate(op) && attribute(source, "accumulate").ptr;
   if (op_has_bags(op)) {
     MlirAttribute segments = attribute(source, "operandSegmentSizes");
     if (!segments.ptr)
@@ -58,7 +69,14 @@ static bool decode(MlirStringRef name, const Source *source, GatherOp *op) {
     op->batch_dims = integer_or_zero(source, "batch_dims");
   if (op_has_window(op) && attribute(source, "size").ptr)
     op->window = integer_or_zero(source, "size");
-  return op_has(op, ROLE_INDICES) && op_has(op, ROLE_AXIS) == present[ROLE_AXIS];
+  if (!op_has(op, ROLE_INDICES) || op_has(op, ROLE_AXIS) != present[ROLE_AXIS])
+    return false;
+  // An op that does not exist yet has only its weights to tell.
+  MlirValue teller =
+      source->operation.ptr ? ir_result(source->operation) : op->operands[ROLE_WEIGHTS];
+  if (teller.ptr)
+    op_note_result_type(op, ir_element_type(mlirValueGetType(teller)));
+  return true;
 }
 
 bool op_decode(MlirOperation operation, GatherOp *out_op) {

@@ -12,6 +12,10 @@ typedef struct {
   const OpKind *kind;
   int64_t axis, batch_dims; // as written, so perhaps negative
   int64_t window;           // its size, in an op that has one
+  int64_t padding;
+  bool has_padding;
+  bool accumulates;
+  bool is_wide; // a bag of narrow floats whose result is f32
   bool wrap_negative;
   OutOfRange out_of_range;
   Reduction reduction;
@@ -27,6 +31,8 @@ bool op_decode_parts(MlirStringRef name, intptr_t operand_count, const MlirValue
 // The op of that name with its default clauses, and which operands it has beside the optional ones.
 bool op_of_name(MlirStringRef name, GatherOp *out_op, bool *out_has_role);
 
+// Sets `is_wide` from the element type that a bag's result is to have.
+void op_note_result_type(GatherOp *op, MlirType element);
 // Makes an op with an axis operand the one with that attribute.
 void op_fix_axis(GatherOp *op, int64_t axis);
 const char *role_name(Role role);
@@ -41,6 +47,14 @@ static inline bool op_takes_batch_dims(const GatherOp *op) {
   return op->kind->parts & HAS_BATCH_DIMS;
 }
 static inline bool op_has_window(const GatherOp *op) { return op->kind->parts & HAS_WINDOW; }
+static inline bool op_takes_padding(const GatherOp *op) { return op->kind->parts & HAS_PADDING; }
+// A copy's padding matters only to its gradient.
+static inline bool op_skips_padding(const GatherOp *op) {
+  return op->has_padding && !op_copies(op);
+}
+static inline bool op_may_accumulate(const GatherOp *op) {
+  return op->kind->action == ACTION_GRADIENT;
+}
 // How many places at the end of the axis no index may name, since its window would not fit.
 static inline int64_t op_overhang(const GatherOp *op) {
   return op_has_window(op) ? op->window - 1 : 0;
@@ -49,7 +63,8 @@ static inline bool op_has_tuples(const GatherOp *op) { return op->kind->addressi
 static inline int op_result_count(const GatherOp *op) {
   return op->kind->action == ACTION_SPARSE_GRADIENT ? 2 : 1;
 }
-// The operand whose elements reach the result. A gradient reads only data's shape.
+// The operand whose elements reach the result. A gradient reads only data's shape, unless
+// it accumulates.
 static inline Role op_source_role(const GatherOp *op) {
   return op_has(op, ROLE_GRAD) ? ROLE_GRAD : ROLE_DATA;
 }
@@ -57,5 +72,5 @@ static inline bool op_has_bags(const GatherOp *op) { return op->kind->parts & HA
 static inline bool op_reads_elements(const GatherOp *op, Role role) {
   if (role == ROLE_INDICES)
     return op->kind->action != ACTION_SPREAD;
-  return op_has(op, role) && (role != ROLE_DATA || !op_has(op, ROLE_GRAD));
+  return op_has(op, role) && (role != ROLE_DATA || !op_has(op, ROLE_GRAD) || op->accumulates);
 }

@@ -142,9 +142,11 @@ static const Addressing WINDOWS = {.name = "windows", .shape_rule = windows_rule
 static const Addressing ELEMENTS = {.name = "elements", .shape_rule = elements_rule};
 static const Addressing ND = {.name = "nd", .has_tuples = true, .shape_rule = nd_rule};
 
+enum { OF_GRADIENTS = HAS_GRAD | HAS_PADDING };
+
 // clang-format off
 static const OpKind KINDS[] = {
-  {"gather.take",              &TAKE,     ACTION_COPY,            HAS_AXIS | HAS_BATCH_DIMS,
+  {"gather.take",              &TAKE,     ACTION_COPY,            HAS_AXIS | HAS_BATCH_DIMS | HAS_PADDING,
    .adjoint = "gather.take_grad", .sparse_adjoint = "gather.sparse_grad"},
   {"gather.dynamic_take",      &TAKE,     ACTION_COPY,            HAS_AXIS_OPERAND | HAS_BATCH_DIMS,
    .adjoint = "gather.dynamic_take_grad", .with_constant_axis = "gather.take"},
@@ -153,18 +155,18 @@ static const OpKind KINDS[] = {
   {"gather.nd",                &ND,       ACTION_COPY,            HAS_BATCH_DIMS,
    .adjoint = "gather.nd_grad", .without_tuples = "gather.take"},
   {"gather.windows",           &WINDOWS,  ACTION_COPY,            HAS_AXIS | HAS_BATCH_DIMS | HAS_WINDOW},
-  {"gather.bag",               &TAKE,     ACTION_BAG,             HAS_BAGS,
+  {"gather.bag",               &TAKE,     ACTION_BAG,             HAS_BAGS | HAS_PADDING,
    .adjoint = "gather.take_grad", .sparse_adjoint = "gather.sparse_grad"}, // of its bag_spread
-  {"gather.take_grad",         &TAKE,     ACTION_GRADIENT,        HAS_GRAD | HAS_AXIS | HAS_BATCH_DIMS,
+  {"gather.take_grad",         &TAKE,     ACTION_GRADIENT,        OF_GRADIENTS | HAS_AXIS | HAS_BATCH_DIMS,
    .adjoint = "gather.take"},
-  {"gather.dynamic_take_grad", &TAKE,     ACTION_GRADIENT,        HAS_GRAD | HAS_AXIS_OPERAND | HAS_BATCH_DIMS,
+  {"gather.dynamic_take_grad", &TAKE,     ACTION_GRADIENT,        OF_GRADIENTS | HAS_AXIS_OPERAND | HAS_BATCH_DIMS,
    .adjoint = "gather.dynamic_take", .with_constant_axis = "gather.take_grad"},
-  {"gather.elements_grad",     &ELEMENTS, ACTION_GRADIENT,        HAS_GRAD | HAS_AXIS,
+  {"gather.elements_grad",     &ELEMENTS, ACTION_GRADIENT,        OF_GRADIENTS | HAS_AXIS,
    .adjoint = "gather.elements"},
-  {"gather.nd_grad",           &ND,       ACTION_GRADIENT,        HAS_GRAD | HAS_BATCH_DIMS,
+  {"gather.nd_grad",           &ND,       ACTION_GRADIENT,        OF_GRADIENTS | HAS_BATCH_DIMS,
    .adjoint = "gather.nd", .without_tuples = "gather.take_grad"},
   {"gather.bag_spread",        &TAKE,     ACTION_SPREAD,          HAS_GRAD | HAS_BAGS},
-  {"gather.sparse_grad",       &TAKE,     ACTION_SPARSE_GRADIENT, HAS_GRAD},
+  {"gather.sparse_grad",       &TAKE,     ACTION_SPARSE_GRADIENT, OF_GRADIENTS},
 };
 // clang-format on
 

@@ -30,6 +30,7 @@ enum {
   HAS_BATCH_DIMS = 1 << 3,
   HAS_BAGS = 1 << 4, // a reduction, and perhaps offsets and weights
   HAS_WINDOW = 1 << 5,
+  HAS_PADDING = 1 << 6,
 };
 
 typedef struct {

@@ -87,8 +87,8 @@ static bool match_result(Trial *t, int which, Shape inferred) {
 static bool match_sparse_results(Trial *t) {
   const Shape *gathered = &t->tensors[OF_GATHERED], *indices = &t->tensors[ROLE_INDICES];
   int64_t most_rows = t->tensors[ROLE_DATA].dims[0].high;
-  bool reads_a_row =
-      shape_product(gathered, 0, gathered->rank).low > 0 && t->op->out_of_range != RANGE_ZERO;
+  bool reads_a_row = shape_product(gathered, 0, gathered->rank).low > 0 &&
+                     t->op->out_of_range != RANGE_ZERO && !t->op->has_padding;
   Interval n = {0, min64(shape_product(indices, 0, indices->rank).high, most_rows)};
   if (shape_product(gathered, 0, gathered->rank).high == 0)
     n.high = 0;

@@ -46,6 +46,7 @@ void shim_replace_types(MlirOperation root, MlirType (*replace)(MlirType));
 // C that the generated op classes call.
 
 bool verify_op(MlirOperation op);
+bool verify_dequantize_op(MlirOperation operation);
 bool verify_into_op(MlirOperation op);
 // Whether one tensor could have both types.
 bool verify_types_are_compatible(MlirType x, MlirType y);

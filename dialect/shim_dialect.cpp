@@ -30,8 +30,87 @@ static LogicalResult inferInC(MLIRContext *context, std::optional<Location> loca
   return success(count > 0);
 }
 
+namespace {
+
+// Raise this whenever an op's attributes change, and say in `sinceVersion` which are new.
+constexpr uint64_t currentVersion = 2;
+
+struct Version : DialectVersion {
+  explicit Version(uint64_t number) : number(number) {}
+  uint64_t number;
+};
+
+} // namespace
+
+static uint64_t sinceVersion(StringRef attribute) {
+  return attribute == "padding" || attribute == "accumulate" ? 2 : 1;
+}
+
+// An op's properties are stored as TableGen stores them, but for those that a file's version
+// lacks. From this version of MLIR's own format on, the operand counts come last, and packed.
+constexpr uint64_t packsSegmentsFrom = 6;
+constexpr StringLiteral segments = "operandSegmentSizes";
+
+template <typename Op> static SmallVector<StringRef> storedNames() {
+  SmallVector<StringRef> names(Op::getAttributeNames());
+  llvm::sort(names);
+  return names;
+}
+
+template <typename Op> static bool isAlwaysStored(StringRef name) {
+  return name == segments || name == "kind" || (name == "reduction" && !std::is_same_v<Op, IntoOp>);
+}
+
+template <typename Op>
+static LogicalResult readStored(DialectBytecodeReader &reader, OperationState &state) {
+  auto &properties = state.getOrAddProperties<typename Op::Properties>();
+  FailureOr<const DialectVersion *> stored = reader.getDialectVersion<GatherDialect>();
+  uint64_t version =
+      succeeded(stored) ? static_cast<const Version *>(stored.value_or(nullptr))->number : 1;
+  bool packs = reader.getBytecodeVersion() >= packsSegmentsFrom;
+  NamedAttrList all;
+  for (StringRef name : storedNames<Op>()) {
+    Attribute value;
+    if (sinceVersion(name) > version || (name == segments && packs))
+      continue;
+    if (failed(isAlwaysStored<Op>(name) ? reader.readAttribute(value)
+                                        : reader.readOptionalAttribute(value)))
+      return failure();
+    if (value)
+      all.append(name, value);
+  }
+  if (failed(Op::setPropertiesFromAttr(properties, all.getDictionary(reader.getContext()),
+                                       [&] { return reader.emitError(); })))
+    return failure();
+  if constexpr (Op::template hasTrait<OpTrait::AttrSizedOperandSegments>())
+    if (packs)
+      return reader.readSparseArray(MutableArrayRef(properties.operandSegmentSizes));
+  return success();
+}
+
+template <typename Op> static void writeStored(Op op, DialectBytecodeWriter &writer) {
+  bool packs = static_cast<uint64_t>(writer.getBytecodeVersion()) >= packsSegmentsFrom;
+  for (StringRef name : storedNames<Op>()) {
+    Attribute value = op->getInherentAttr(name).value_or(nullptr);
+    if (!isAlwaysStored<Op>(name))
+      writer.writeOptionalAttribute(value);
+    else if (name != segments || !packs)
+      writer.writeAttribute(value);
+  }
+  if constexpr (Op::template hasTrait<OpTrait::AttrSizedOperandSegments>())
+    if (packs)
+      writer.writeSparseArray(ArrayRef(op.getProperties().operandSegmentSizes));
+}
+
+#define GATHER_STORE(Op)                                                                           \
+  LogicalResult Op::readProperties(DialectBytecodeReader &reader, OperationState &state) {         \
+    return readStored<Op>(reader, state);                                                          \
+  }                                                                                                \
+  void Op::writeProperties(DialectBytecodeWriter &writer) { writeStored(*this, writer); }
+
 // The verifier has already compared the result types with the rule, so refining has nothing to do.
 #define GATHER_FORWARD_TO_C(Op)                                                                    \
+  GATHER_STORE(Op)                                                                                 \
   LogicalResult Op::verify() { return success(verify_op(wrap(getOperation()))); }                  \
   Speculation::Speculatability Op::getSpeculatability() {                                          \
     return verify_op_cannot_fail(wrap(getOperation())) ? Speculation::Speculatable                 \
@@ -69,6 +148,8 @@ static LogicalResult inferInC(MLIRContext *context, std::optional<Location> loca
     return GatherDialect::foldOp(*this, known.getOperands(), results);                             \
   }
 
+GATHER_STORE(IntoOp)
+LogicalResult DequantizeOp::verify() { return success(verify_dequantize_op(wrap(getOperation()))); }
 LogicalResult IntoOp::verify() { return success(verify_into_op(wrap(getOperation()))); }
 
 #include "GatherDialect.cpp.inc"
@@ -80,9 +161,6 @@ LogicalResult IntoOp::verify() { return success(verify_into_op(wrap(getOperation
 
 namespace {
 
-// Raise this whenever an op's attributes change, and migrate older ones in upgradeFromVersion.
-constexpr uint64_t currentVersion = 1;
-
 struct Versioning : BytecodeDialectInterface {
   explicit Versioning(Dialect *dialect) : BytecodeDialectInterface(dialect) {}
   void writeVersion(DialectBytecodeWriter &writer) const final {
@@ -93,7 +171,7 @@ struct Versioning : BytecodeDialectInterface {
     if (failed(reader.readVarInt(version)))
       return nullptr;
     if (version <= currentVersion)
-      return std::make_unique<DialectVersion>();
+      return std::make_unique<Version>(version);
     reader.emitError() << "the file has gather dialect version " << version
                        << ", but this build reads up to version " << currentVersion;
     return nullptr;

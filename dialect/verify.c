@@ -40,13 +40,17 @@ static bool check_summed_type(const GatherOp *op, const Element *element, Error 
                 ir_type_text(element->type).chars);
   if (op->reduction == REDUCE_MAX && op->kind->action == ACTION_SPREAD)
     return FAIL(error, "rule B8: only sum and mean can be spread, not max");
+  MlirType start = element_of_value(op->operands[ROLE_DATA]).type;
+  if (op->accumulates && !mlirTypeEqual(start, element->type))
+    return FAIL(error, "rule D2: to accumulate, data must have grad's element type %s, but has %s",
+                ir_type_text(element->type).chars, ir_type_text(start).chars);
   if (!op_has(op, ROLE_WEIGHTS))
     return true;
   if (op->reduction != REDUCE_SUM)
     return FAIL(error, "rule B6: weights go with sum only, not with %s",
                 op->reduction == REDUCE_MEAN ? "mean" : "max");
   MlirType weight = element_of_value(op->operands[ROLE_WEIGHTS]).type;
-  if (!mlirTypeEqual(weight, element->type))
+  if (!mlirTypeEqual(weight, element->type) && !(op->is_wide && mlirTypeIsAF32(weight)))
     return FAIL(error, "rule B7: weights must have data's element type %s, but have %s",
                 ir_type_text(element->type).chars, ir_type_text(weight).chars);
   return true;
@@ -85,6 +89,8 @@ bool verify_elements(const GatherOp *op, const OpShapes *shapes, MlirType *out_e
   if (mlirTypeIsAUniformQuantizedSubChannelType(source.type))
     return FAIL(error, "rule Q4: sub-channel quantised types are not supported");
   out_elements[0] = out_elements[1] = source.type;
+  if (op->is_wide)
+    out_elements[0] = mlirF32TypeGet(mlirTypeGetContext(source.type));
   if (op->kind->action == ACTION_SPARSE_GRADIENT)
     out_elements[0] = mlirIntegerTypeGet(mlirTypeGetContext(source.type), 64);
   return element_quantised_dimension(&source) < 0 ||

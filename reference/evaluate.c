@@ -70,18 +70,22 @@ static Number reduce_column(const Evaluation *e, const Slices *slices, int64_t b
                             int64_t column) {
   const Element *element = &e->elements[0];
   int64_t start = bag_start(e, bag), end = bag_start(e, bag + 1);
+  int64_t length = 0;
   Number total = {0};
   for (int64_t i = start; i < end; i++) {
+    if (index_is_skipped(e->op, &e->operands[ROLE_INDICES], i))
+      continue;
+    length++;
     int64_t source = slices_source(slices, i);
     Number value =
         source == NOWHERE ? (Number){0} : number_at(&e->operands[ROLE_DATA], source + column);
     if (e->op->reduction == REDUCE_MAX)
-      total = i == start ? value : number_max(element, total, value);
+      total = length == 1 ? value : number_max(element, total, value);
     else
       total = number_add(element, total, weighted(e, value, i));
   }
-  if (e->op->reduction == REDUCE_MEAN && end > start)
-    return number_divide(element, total, end - start);
+  if (e->op->reduction == REDUCE_MEAN && length > 0)
+    return number_divide(element, total, length);
   return total;
 }
 
@@ -112,7 +116,7 @@ static bool spread(const Evaluation *e, const Slices *slices, Tensor *result, Er
   return true;
 }
 
-// Zeros, plus each slice of grad added at its source; rounded once at the end.
+// Zeros or data, plus each slice of grad added at its source; rounded once at the end.
 static bool add_slices(const Evaluation *e, const Slices *slices, const Shape *shape,
                        Tensor *result, Error *error) {
   const Tensor *grad = &e->operands[ROLE_GRAD];
@@ -120,6 +124,9 @@ static bool add_slices(const Evaluation *e, const Slices *slices, const Shape *s
   Tensor sums;
   if (!create_shaped(number_sum_element(&element), shape, &sums, error))
     return false;
+  int64_t count = tensor_count(&sums);
+  for (int64_t i = 0; e->op->accumulates && i < count; i++)
+    number_set(&sums, i, number_at(&e->operands[ROLE_DATA], i));
   for (int64_t slice = 0; slice < slices->count; slice++) {
     int64_t source = slices_source(slices, slice);
     for (int64_t i = 0; source != NOWHERE && i < slices->row; i++)
@@ -132,7 +139,6 @@ static bool add_slices(const Evaluation *e, const Slices *slices, const Shape *s
     return true;
   }
   bool ok = create_shaped(element, shape, result, error);
-  int64_t count = tensor_count(&sums);
   for (int64_t i = 0; ok && i < count; i++)
     number_set(result, i, number_at(&sums, i));
   tensor_destroy(&sums);

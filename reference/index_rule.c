@@ -13,16 +13,21 @@ Text index_position_text(const Tensor *tensor, int64_t position) {
   return text;
 }
 
+bool index_is_skipped(const GatherOp *op, const Tensor *indices, int64_t position) {
+  return op_skips_padding(op) && number_index_at(indices, position) == op->padding;
+}
+
 bool index_rule_apply(const GatherOp *op, const Tensor *indices, int64_t position, int64_t s,
                       int64_t *out_place, Error *error) {
   Number written = number_at(indices, position);
   int64_t index = number_to_index(&indices->element, written);
   if (op->wrap_negative && index < 0)
     index += s;
-  if (0 <= index && index < s)
-    *out_place = index;
-  else if (op->out_of_range == RANGE_ZERO)
+  bool is_inside = 0 <= index && index < s;
+  if (index_is_skipped(op, indices, position) || (!is_inside && op->out_of_range == RANGE_ZERO))
     *out_place = NOWHERE;
+  else if (is_inside)
+    *out_place = index;
   else if (op->out_of_range == RANGE_CLAMP && s > 0)
     *out_place = index < 0 ? 0 : s - 1;
   else

@@ -13,3 +13,5 @@ bool index_rule_apply(const GatherOp *op, const Tensor *indices, int64_t positio
 
 // A row-major position as "[1,0]", or nothing for rank 0.
 Text index_position_text(const Tensor *tensor, int64_t position);
+// Such an index has the place NOWHERE.
+bool index_is_skipped(const GatherOp *op, const Tensor *indices, int64_t position);

@@ -65,8 +65,8 @@ static bool evaluate_call(Step *step) {
 
 static Evaluator find_evaluator(MlirOperation op) {
   static Evaluator (*const FINDERS[])(MlirOperation) = {
-      arith_ops_find, tensor_ops_find,  linalg_ops_find,  filling_ops_find,
-      index_ops_find, control_ops_find, parallel_ops_find};
+      arith_ops_find, tensor_ops_find,  linalg_ops_find,   filling_ops_find,
+      index_ops_find, control_ops_find, parallel_ops_find, dequantize_find};
   GatherOp gather;
   Evaluator found = op_decode(op, &gather)   ? evaluate_gather
                     : ir_is_constant(op)     ? evaluate_constant

@@ -30,6 +30,7 @@ Evaluator filling_ops_find(MlirOperation op);
 Evaluator index_ops_find(MlirOperation op);
 Evaluator control_ops_find(MlirOperation op);
 Evaluator parallel_ops_find(MlirOperation op);
+Evaluator dequantize_find(MlirOperation op);
 
 typedef struct {
   const char *name;

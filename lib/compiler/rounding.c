@@ -144,10 +144,12 @@ void rounding_observe(void *context, Evaluation *e) {
   if (op_copies(e->op) || source->element.kind != ELEMENT_FLOAT)
     return;
   Element sum = number_sum_element(&source->element);
-  double terms = (double)most_terms(e);
+  double terms = (double)most_terms(e) + e->op->accumulates;
   rounding->steps += terms * roundoff(&sum) + roundoff(&source->element);
   rounding->smallest += terms * (sum.bits == 64 ? DBL_MIN : FLT_MIN);
   use_magnitudes(source, &rounding->magnitudes[0]);
+  if (e->op->accumulates)
+    use_magnitudes(&e->operands[ROLE_DATA], &rounding->magnitudes[1]);
   if (op_has(e->op, ROLE_WEIGHTS))
     use_magnitudes(&e->operands[ROLE_WEIGHTS], &rounding->magnitudes[1]);
 }

@@ -98,9 +98,22 @@ bool arguments_check_results(Call *call) {
   return true;
 }
 
+static bool is_same_view(const DLTensor *x, const DLTensor *y) {
+  if (dltensor_start(x) != dltensor_start(y) || !dltensor_alike(x, y))
+    return false;
+  int64_t compact = 1;
+  for (int d = x->ndim; d-- > 0; compact *= x->shape[d])
+    if (x->shape[d] > 1 &&
+        (x->strides ? x->strides[d] : compact) != (y->strides ? y->strides[d] : compact))
+      return false;
+  return true;
+}
+
 inline bool arguments_check_overlap(Call *call, int input, bool is_plain) {
+  const DLTensor *tensor = &call->given->inputs[input];
   for (int i = 0; i < call->given->result_count; i++)
-    if (overlaps_result(call, i, &call->given->inputs[input], is_plain))
+    if (overlaps_result(call, i, tensor, is_plain) &&
+        !(call->results[i].updated == tensor && is_same_view(tensor, &call->given->results[i])))
       return REFUSE(&call->status,
                     "the tensor supplied for result %d overlaps input %d, whose elements are read",
                     i, input);

@@ -32,6 +32,7 @@ static void run_once(Call *call) {
   for (int i = 0; i < count; i++) {
     call->results[i].is_callers = false;
     call->results[i].rank = 0;
+    call->results[i].updated = NULL;
     call->results[i].created = (DLTensor){0};
   }
   Call *outer = current;
@@ -51,6 +52,17 @@ static void run_once(Call *call) {
     else if (!call->results[i].is_supplied)
       call->given->results[i] = call->results[i].created;
   }
+}
+
+static void run_until_sure(Call *call) {
+  run_once(call);
+  if (!call->must_run_again)
+    return;
+  call->is_careful = true;
+  call->is_rejected = call->is_searching = call->holds_next = false;
+  call->notes.count = call->launch.buffer_count = call->launch.number_count = 0;
+  status_ok(&call->status);
+  run_once(call);
 }
 
 static bool may_use_stream(Call *call) {
@@ -73,14 +85,7 @@ static void run_on_gpu(Call *call) {
   if (!arguments_choose_gpu(call) || !device->enter(&call->device_id, &call->status))
     return;
   if (may_use_stream(call))
-    run_once(call);
-  if (call->must_run_again) {
-    call->is_careful = true;
-    call->is_rejected = call->is_searching = false;
-    call->notes.count = call->launch.buffer_count = call->launch.number_count = 0;
-    status_ok(&call->status);
-    run_once(call);
-  }
+    run_until_sure(call);
   // After a failure, the record's clearing is still queued.
   if (call->record && !call->is_queued)
     record_return(call->record,
@@ -104,7 +109,7 @@ static GatherCode perform(const GatherEntry *entry, const GatherCall *given, Man
   Call call;
   memset(&call, 0, offsetof(Call, status));
   status_ok(&call.status);
-  call.notes.count = call.launch.buffer_count = call.launch.number_count = 0;
+  call.notes.count = call.batch.count = call.launch.buffer_count = call.launch.number_count = 0;
   call.entry = entry;
   call.given = given;
   call.record = manner.record;
@@ -120,7 +125,7 @@ static GatherCode perform(const GatherEntry *entry, const GatherCall *given, Man
   if (!call.results)
     return status_set(status, GATHER_FAILED, "out of memory");
   if (arguments_check_results(&call))
-    (call.device == &HOST_DEVICE ? run_once : run_on_gpu)(&call);
+    (call.device == &HOST_DEVICE ? run_until_sure : run_on_gpu)(&call);
   free(call.allocations);
   if (call.results != few)
     free(call.results);

@@ -1,6 +1,7 @@
 // What one call of an entry holds.
 #pragma once
 
+#include "lib/runtime/batch.h"
 #include "lib/runtime/device.h"
 #include "lib/runtime/dltensor.h"
 #include "lib/runtime/notes.h"
@@ -22,6 +23,7 @@ typedef struct {
   size_t supplied_bytes;
   void *memory; // on the call's device
   bool is_callers;
+  const DLTensor *updated; // the input that it may be, or null
   int rank;
   int64_t shape[GATHER_MAX_RANK];
   size_t bytes;
@@ -48,9 +50,11 @@ typedef struct {
   bool record_is_lost;  // it could not be read, so it may not be clear
   // See failures.h.
   bool has_peeked, is_careful, must_run_again, is_searching;
+  bool holds_next;
   // These are large, so a call starts by setting only their codes and counts.
   GatherStatus status;
-  Notes notes;     // for the next failure
-  Launch launch;   // the next
+  Notes notes;   // for the next failure
+  Launch launch; // the next
+  Batch batch;
   jmp_buf failure; // compiled code has no error paths: it leaves through this
 } Call;

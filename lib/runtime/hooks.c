@@ -1,6 +1,7 @@
 #include "lib/runtime/hooks.h"
 
 #include "lib/runtime/allocations.h"
+#include "lib/runtime/arguments.h"
 #include "lib/runtime/call.h"
 #include "lib/runtime/failures.h"
 #include "lib/runtime/group.h"
@@ -19,6 +20,21 @@ void gather_runtime_check_stamp(const Stamp *stamp, const char *description) {
   proceed_if(call, stamp_check(stamp, description, call->entry, &call->status));
 }
 
+// Which op met a bad index, and where, only a run that holds nothing back can tell.
+static void run_held(Call *call) {
+  if (!call || call->batch.count == 0)
+    return;
+  call->must_run_again = batch_run(&call->batch, call->given->threads, call->given->pool);
+  proceed_if(call, !call->must_run_again);
+}
+
+void gather_runtime_hold_next(void) { call_current()->holds_next = !call_current()->is_careful; }
+
+void gather_runtime_run_batch(void) {
+  call_current()->holds_next = false;
+  run_held(call_current());
+}
+
 void gather_runtime_note(int64_t value) {
   Call *call = call_current();
   Notes *notes = call ? &call->notes : &host.notes;
@@ -30,6 +46,7 @@ void gather_runtime_fail(const char *format) {
   Call *call = call_current();
   GatherStatus *status = call ? &call->status : &host.failure;
   Notes *notes = call ? &call->notes : &host.notes;
+  run_held(call);
   int count = notes->count;
   notes->count = 0;
   if (status->code != GATHER_OK)
@@ -84,6 +101,17 @@ void CIFACE(gather_runtime_result)(Memref *out, int64_t which, int64_t bytes) {
   *out = memref_at(memory);
 }
 
+void gather_runtime_may_update(int64_t result, int64_t input) {
+  Call *call = call_current();
+  call->results[result].updated = &call->given->inputs[input];
+}
+
+void gather_runtime_check_results(void) {
+  Call *call = call_current();
+  for (int i = 0; i < call->given->result_count; i++)
+    proceed_if(call, arguments_check_result_shape(call, i));
+}
+
 void *gather_runtime_allocate(int64_t bytes) {
   Call *call = call_current();
   void *memory = NULL;
@@ -91,7 +119,10 @@ void *gather_runtime_allocate(int64_t bytes) {
   return memory;
 }
 
-void gather_runtime_release(void *memory) { call_release(call_current(), memory); }
+void gather_runtime_release(void *memory) {
+  run_held(call_current());
+  call_release(call_current(), memory);
+}
 
 int64_t gather_runtime_mark(void) { return call_current()->next_serial; }
 
@@ -127,7 +158,15 @@ int32_t gather_runtime_parallel(Task task, const void *captures, int64_t count, 
                .rescans = rescans != 0};
   if (!call)
     return pool_run(&work, host.threads, NULL);
-  return !call->skips_kernels && pool_run(&work, call->given->threads, call->given->pool);
+  if (call->skips_kernels)
+    return 0;
+  if (!call->holds_next)
+    return pool_run(&work, call->given->threads, call->given->pool);
+  call->holds_next = false;
+  call->batch.works[call->batch.count++] = work;
+  if (call->batch.count == MOST_BATCHED)
+    run_held(call);
+  return 0;
 }
 
 int64_t gather_runtime_log2_up(int64_t number) {
@@ -142,7 +181,8 @@ uint64_t gather_runtime_reciprocal(int64_t divisor) {
 }
 
 int64_t gather_runtime_group(int64_t *keys, int64_t count, int64_t *order, int64_t *starts) {
-  int64_t groups = group_by_key(keys, count, order, starts);
+  Call *call = call_current();
+  int64_t groups = call && call->skips_kernels ? 0 : group_by_key(keys, count, order, starts);
   if (groups >= 0)
     return groups;
   gather_runtime_fail("out of memory for sorting the indices");

@@ -36,6 +36,10 @@ static inline Memref memref_at(void *memory) {
   HOOK(int64_t, gather_runtime_input_size, (int64_t which, int64_t dimension))                     \
   HOOK(void, gather_runtime_result_size, (int64_t which, int64_t size))                            \
   HOOK(void, CIFACE(gather_runtime_result), (Memref * out, int64_t which, int64_t bytes))          \
+  /* Before any input is asked for: a result may be the very tensor of an input, and update it. */ \
+  HOOK(void, gather_runtime_may_update, (int64_t result, int64_t input))                           \
+  /* Before such updates, and after all the sizes: fails now if a supplied result would later. */  \
+  HOOK(void, gather_runtime_check_results, (void))                                                 \
   /* Memory that the call frees if the code does not. */                                           \
   HOOK(void *, gather_runtime_allocate, (int64_t bytes))                                           \
   HOOK(void, CIFACE(gather_runtime_device_allocate), (Memref * out, int64_t bytes))                \
@@ -50,6 +54,10 @@ static inline Memref memref_at(void *memory) {
   HOOK(void, gather_runtime_download, (void *to, void *memory, int64_t offset, int64_t bytes))     \
   HOOK(int32_t, gather_runtime_parallel,                                                           \
        (Task task, const void *captures, int64_t count, int64_t grain, int64_t rescans))           \
+  /* The next such work may wait, and gives 0. If one does meet a bad index, the call runs again.  \
+   */                                                                                              \
+  HOOK(void, gather_runtime_hold_next, (void))                                                     \
+  HOOK(void, gather_runtime_run_batch, (void))                                                     \
   /* A constant's elements, which stay on the device. The hash tells them from others'. */         \
   HOOK(void, CIFACE(gather_runtime_constant),                                                      \
        (Memref * out, const void *bytes, int64_t size, int64_t hash))                              \

@@ -9,19 +9,25 @@ typedef struct {
   Value data, target, parts, pitch, distance;
 } Bags;
 
-static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
+// The first `overlap` columns have been summed already.
+static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column, Value overlap) {
   Builder *b = l->b;
   const Plan *plan = bags->plan;
   int part_bytes = plan->gathered.element.part_bytes;
   Value start = locate_bag(b, plan, bag), end = locate_bag(b, plan, add(b, bag, 1));
   Line line = locate_line(b, plan, number(b, 0));
-  Value total = terms_start(b, plan, bags->lanes);
-  EMIT_CARRYING_LOOP(b, i, start, end, number(b, 1), CARRY(&total)) {
+  Value row = plan->bag_rows.ptr ? as_index(b, load(b, plan->bag_rows, bag, 0)) : bag;
+  Value to = add(b, multiply(b, row, bags->parts), column), kept = number(b, 0);
+  Value before = load(b, bags->target, to, bags->lanes);
+  Value total = plan->op.accumulates ? terms_widen(b, plan, truth(b, true), before)
+                                     : terms_start(b, plan, bags->lanes);
+  EMIT_CARRYING_LOOP(b, i, start, end, number(b, 1),
+                     terms_are_counted(plan) ? CARRY(&total, &kept) : CARRY(&total)) {
     Value ahead = locate_roughly(b, plan, &line, add(b, i.i, bags->distance));
     prefetch_row(b, bags->data, add(b, multiply(b, ahead, bags->pitch), column),
                  number(b, bags->width * part_bytes), part_bytes);
     Located at = locate_slice(b, plan, &line, i.i);
-    locate_report(l, plan, at.is_valid);
+    locate_report(l, plan, at.is_allowed);
     Value position = add(b, multiply(b, at.slice, bags->pitch), column);
     Value term = terms_widen(b, plan, at.is_valid, load(b, bags->data, position, bags->lanes));
     Value partner = term, is_imaginary = {0};
@@ -30,30 +36,40 @@ static void sum_span(Lowering *l, const Bags *bags, Value bag, Value column) {
       is_imaginary =
           compare(b, bit_and(b, lane_numbers(b, lanes_like(term, int_type(b, 32))), 1), UNEQUAL, 0);
     }
-    total = terms_combine(b, plan, total, terms_weigh(b, plan, term, partner, is_imaginary, i.i));
+    term = terms_weigh(b, plan, term, partner, is_imaginary, i.i);
+    total = choose(b, at.is_kept, terms_combine(b, plan, total, term), total);
+    if (terms_are_counted(plan))
+      kept = terms_count_one(b, kept, at.is_kept);
   }
-  store(b, terms_finish(b, plan, total, subtract(b, end, start)), bags->target,
-        add(b, multiply(b, bag, bags->parts), column));
+  total = terms_finish(b, plan, total, terms_are_counted(plan) ? kept : subtract(b, end, start));
+  if (plan->op.accumulates && bags->lanes) {
+    Value lanes = lane_numbers(b, lanes_like(total, int_type(b, 32)));
+    total = choose(b, compare(b, lanes, LESS, resize(b, overlap, int_type(b, 32), true)), before,
+                   total);
+  }
+  store(b, total, bags->target, to);
 }
 
 // The last span of a row reaches back over the one before it, and so needs no mask.
 DECLARE_EMITTER(sum_bags) {
   Builder *b = l->b;
-  Bags bags = {.plan = plan,
-               .width = self->width,
-               .lanes = self->width == 1 ? 0 : self->width,
-               .data = buffer_view(b, &plan->operands[ROLE_DATA]),
-               .target = buffer_view(b, result),
-               .parts = plan_row_parts(b, plan),
-               .pitch = multiply(b, plan->pitch, result->element.parts),
-               .distance =
-                   prefetch_distance(b, number(b, self->width * result->element.part_bytes))};
+  Bags bags = {
+      .plan = plan,
+      .width = self->width,
+      .lanes = self->width == 1 ? 0 : self->width,
+      .data = buffer_view(b, &plan->operands[ROLE_DATA]),
+      .target = buffer_view(b, result),
+      .parts = plan_row_parts(b, plan),
+      .pitch = multiply(b, plan->pitch, result->element.parts),
+      .distance = prefetch_distance(b, number(b, self->width * plan->gathered.element.part_bytes))};
   Value rows = add(b, divide(b, plan->count, plan->bags), 1);
   Task task = {.items = plan->bags,
                .item_bytes = multiply(b, rows, add(b, plan_row_bytes(b, plan), 8))};
   EMIT_TASK(l, "bag", task)
     EMIT_LOOP(b, bag, task.begin, task.end, 1)
-      EMIT_LOOP(b, span, number(b, 0), bags.parts, self->width)
-        sum_span(l, &bags, bag.i, minimum(b, span.i, add(b, bags.parts, -self->width)));
+      EMIT_LOOP(b, span, number(b, 0), bags.parts, self->width) {
+        Value column = minimum(b, span.i, add(b, bags.parts, -self->width));
+        sum_span(l, &bags, bag.i, column, subtract(b, span.i, column));
+      }
   return task.met_bad_index;
 }

@@ -3,6 +3,7 @@
 #include "passes/cpu/kernels.h"
 #include "passes/cpu/streams.h"
 #include "passes/emit/numbers.h"
+#include "passes/plan/terms.h"
 #include "passes/target/buffers.h"
 
 enum { BLOCK = 1024 };
@@ -22,8 +23,8 @@ typedef struct {
 static void add_lanes(const Gradient *g, Value to, Value from, int64_t lanes) {
   Builder *b = g->l->b;
   lanes = lanes == 1 ? 0 : lanes;
-  Value sum = number_plus(b, load(b, g->sums, to, lanes),
-                          number_widen(b, g->element, load(b, g->grad, from, lanes)));
+  Value term = number_widen(b, g->element, load(b, g->grad, from, lanes));
+  Value sum = number_plus(b, load(b, g->sums, to, lanes), terms_scale(b, g->plan, term));
   store(b, element_is_narrow_float(g->element) ? sum : number_narrow(b, g->element, sum), g->sums,
         to);
 }
@@ -60,7 +61,7 @@ static void add_block(const Gradient *g, const Line *line, Value start, Value fr
   Value count = zero;
   EMIT_CARRYING_LOOP(b, j, from, to, number(b, 1), CARRY(&count)) {
     Located at = locate_slice(b, g->plan, line, j.i);
-    locate_report(g->l, g->plan, at.is_valid);
+    locate_report(g->l, g->plan, at.is_allowed);
     store(b, at.if_valid, g->slices, count);
     store(b, add(b, start, j.i), g->positions, count);
     Value is_owned =
@@ -90,7 +91,7 @@ static void add_line(const Gradient *g, Value line_number) {
     if (direct.is_true) {
       EMIT_LOOP(b, j, number(b, 0), plan->count, 1) {
         Located at = locate_slice(b, plan, &line, j.i);
-        locate_report(g->l, plan, at.is_valid);
+        locate_report(g->l, plan, at.is_allowed);
         EMIT_IF(b, at.is_valid)
           add_row(g, at.if_valid, add(b, start, j.i));
       }
@@ -102,9 +103,8 @@ static void add_line(const Gradient *g, Value line_number) {
   }
 }
 
-static void add_to_range(Gradient *g, const Buffer *result) {
+static void clear_range(const Gradient *g, const Buffer *result) {
   Builder *b = g->l->b;
-  const Plan *plan = g->plan;
   Value row_bytes = multiply(b, g->parts, g->sum_bytes), start = multiply(b, g->begin, row_bytes);
   Value bytes = multiply(b, subtract(b, g->end, g->begin), row_bytes);
   Value streams =
@@ -115,6 +115,17 @@ static void add_to_range(Gradient *g, const Buffer *result) {
     else
       HOOK(g->l, "clear", VOID, add(b, address_of(b, g->sums), start), bytes);
   }
+}
+
+static void widen_range(const Gradient *g, Value target) {
+  Builder *b = g->l->b;
+  EMIT_LOOP(b, i, multiply(b, g->begin, g->parts), multiply(b, g->end, g->parts), 1)
+    store(b, number_widen(b, g->element, load(b, target, i.i, 0)), g->sums, i.i);
+}
+
+static void add_to_range(const Gradient *g) {
+  Builder *b = g->l->b;
+  const Plan *plan = g->plan;
   bool is_regular = plan->digit_count == 0 && !is_exactly(plan->lines, 1);
   EMIT_LOOP(b, line, is_regular ? divide(b, g->begin, plan->span) : number(b, 0),
             is_regular ? divide_up(b, g->end, plan->span) : plan->lines, 1)
@@ -144,16 +155,21 @@ DECLARE_EMITTER(add_to_owned_rows) {
   g.distance = prefetch_distance(b, multiply(b, g.parts, 2 * (int64_t)g.sum_bytes));
   g.is_cached = stays_in_cache(b, plan);
   Value slices = divide(b, all, g.parts);
-  Value moved = add(b, slices, plan_slices(b, plan));
-  Task task = {.items = slices,
-               .item_bytes = multiply(b, divide_up(b, moved, slices), plan_row_bytes(b, plan)),
-               .rescans = true};
+  // The task's items are all the rows, but an update moves only a few of them.
+  Value moved =
+      add(b, plan->op.accumulates && !is_narrow ? number(b, 0) : slices, plan_slices(b, plan));
+  Task task = {
+      .items = slices, .all_bytes = multiply(b, moved, plan_row_bytes(b, plan)), .rescans = true};
   EMIT_TASK(l, "gradient", task) {
     g.begin = task.begin;
     g.end = task.end;
     g.slices = task_array(l, index_type(b), BLOCK);
     g.positions = task_array(l, index_type(b), BLOCK);
-    add_to_range(&g, result);
+    if (!plan->op.accumulates)
+      clear_range(&g, result);
+    else if (is_narrow)
+      widen_range(&g, target);
+    add_to_range(&g);
     if (is_narrow)
       round_range(&g, target);
   }

@@ -20,6 +20,8 @@ DECLARE_EMITTER(copy_pieces);
 DECLARE_EMITTER(stream_pieces);
 // Columns in spans of `width` lanes.
 DECLARE_EMITTER(sum_bags);
+// The same, and takes too, where the context is a CodedTable.
+DECLARE_EMITTER(read_coded_rows);
 DECLARE_EMITTER(add_to_owned_rows);
 
 enum { GATHER_LANES = 16, REGISTER_TABLE_BYTES = 256 };

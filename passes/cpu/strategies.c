@@ -2,6 +2,9 @@
 #include "passes/cpu/strategies.h"
 #include "passes/cpu/kernels.h"
 #include "passes/cpu/nests.h"
+#include "passes/plan/coded_table.h"
+#include "passes/plan/create.h"
+#include "passes/plan/keys.h"
 #include "passes/target/buffers.h"
 
 enum {
@@ -127,10 +130,78 @@ static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
   return strategy_run(l, plan, result, all, (int)(next - all));
 }
 
+enum { FEWEST_CODED_VALUES = 8 };
+
+static Value read_coded(Lowering *l, const Plan *plan, const CodedTable *table,
+                        const Buffer *result) {
+  enum { MOST_VECTORS = 8 };
+  Builder *b = l->b;
+  int64_t known, most = MOST_VECTORS * lanes_in_a_vector(l, &plan->gathered.element);
+  Strategy all[8], *next = all;
+  Strategy spans = {.applies = truth(b, true),
+                    .emit = read_coded_rows,
+                    .context = table,
+                    .what = "rows decoded in registers",
+                    .why = "such spans divide a block"};
+  if (is_known(table->block, &known)) {
+    for (spans.width = most; spans.width > FEWEST_CODED_VALUES && known % spans.width;)
+      spans.width -= FEWEST_CODED_VALUES;
+    return strategy_run(l, plan, result, &spans, 1);
+  }
+  for (spans.width = most; spans.width >= FEWEST_CODED_VALUES; spans.width /= 2) {
+    spans.applies = compare(b, bit_and(b, table->block, spans.width - 1), EQUAL, 0);
+    if (spans.width != 2 * (int64_t)FEWEST_CODED_VALUES)
+      *next++ = spans;
+  }
+  return strategy_run(l, plan, result, all, (int)(next - all));
+}
+
+static Groups group(Lowering *l, const Buffer *keys, Value count, Value limit) {
+  Builder *b = l->b;
+  (void)limit;
+  Value entries = add(b, count, 1);
+  Groups groups = {.order = buffer_create(l, keys->element, 1, &count),
+                   .starts = buffer_create(l, keys->element, 1, &entries)};
+  groups.count = HOOK(l, "group", index_type(b), address_of(b, keys->bytes), count,
+                      address_of(b, groups.order.bytes), address_of(b, groups.starts.bytes));
+  return groups;
+}
+
+static DECLARE_EMITTER(sum_groups) {
+  Builder *b = l->b;
+  (void)self;
+  Value count = plan_slices(b, plan);
+  Buffer keys = buffer_create(l, element_of_type(int_type(b, 64)), 1, &count);
+  Value met_bad_index = keys_write(l, plan, &keys);
+  if (!plan->op.accumulates)
+    buffer_clear(l, result);
+  Groups groups = group(l, &keys, count, (Value){0});
+  groups.rows = buffer_view(b, &keys);
+  Plan sum;
+  plan_create_sum(b, plan, &groups, &sum);
+  EMIT_IF(b, compare(b, groups.count, GREATER, 0))
+    bag(l, &sum, result);
+  return met_bad_index;
+}
+
+// Sums of narrow floats need scratch: for all of the result, or for a sort of the slices.
+static Value sorts_first(Lowering *l, const Plan *plan, const Buffer *result) {
+  enum { BYTES_TO_SORT_ONE = 56 };
+  Builder *b = l->b;
+  if (!element_is_narrow_float(&result->element) || !l->names_symbols)
+    return truth(b, false);
+  Value sums = multiply(b, buffer_count(b, result), sizeof(float));
+  return compare(b, plan_slices(b, plan), LESS, divide(b, sums, BYTES_TO_SORT_ONE));
+}
+
 static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   const char *what = "each thread adds to rows of its own";
   Strategy all[] = {
+      {.applies = sorts_first(l, plan, result),
+       .emit = sum_groups,
+       .what = "a sort, then a bag for each row that is read",
+       .why = "that takes less scratch than sums of all the rows in f32"},
       {.applies = compare(b, plan_row_parts(b, plan), EQUAL, 1),
        .emit = add_to_owned_rows,
        .width = 1,
@@ -145,17 +216,6 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   return strategy_run(l, plan, result, all, COUNT_OF(all));
 }
 
-static Groups group(Lowering *l, const Buffer *keys, Value count, Value limit) {
-  Builder *b = l->b;
-  (void)limit;
-  Value entries = add(b, count, 1);
-  Groups groups = {.order = buffer_create(l, keys->element, 1, &count),
-                   .starts = buffer_create(l, keys->element, 1, &entries)};
-  groups.count = HOOK(l, "group", index_type(b), address_of(b, keys->bytes), count,
-                      address_of(b, groups.order.bytes), address_of(b, groups.starts.bytes));
-  return groups;
-}
-
 const Target CPU_TARGET = {.group = group,
                            .create_flag = task_create_flag,
                            .grid_begin = task_grid_begin,
@@ -163,4 +223,6 @@ const Target CPU_TARGET = {.group = group,
                            .run_nest = nests_run_in_tiles,
                            .copy = copy,
                            .bag = bag,
-                           .gradient = gradient};
+                           .gradient = gradient,
+                           .read_coded = read_coded,
+                           .fewest_coded_values = FEWEST_CODED_VALUES};

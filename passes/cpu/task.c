@@ -19,8 +19,7 @@ static void enter(Lowering *l, const char *name, Kernel *kernel) {
     mlirBlockAddArgument(b->block, index_type(b), b->location);
 }
 
-static Value leave_and_call(Lowering *l, Kernel *kernel, Value items, Value item_bytes,
-                            bool rescans) {
+static Value leave_and_call(Lowering *l, Kernel *kernel, Value items, Value grain, bool rescans) {
   Builder *b = l->b;
   MlirType i32 = int_type(b, 32);
   bool may_fail = kernel->flag.ptr != NULL;
@@ -33,7 +32,6 @@ static Value leave_and_call(Lowering *l, Kernel *kernel, Value items, Value item
                    mlirBlockAddArgument(ir_first_block(kernel->function),
                                         type_of(captures.outer[i]), b->location));
   kernel_set_type(kernel, i32);
-  Value grain = divide_up(b, number(b, GRAIN_BYTES), maximum(b, item_bytes, 1));
   Value flag =
       BUILD(b, "func.call", .operands = {number(b, 0), items, grain}, .more = captures.outer,
             .more_count = captures.count, .type = i32,
@@ -53,8 +51,12 @@ void task_begin(Lowering *l, const char *name, Task *task) {
 }
 
 void task_end(Lowering *l, Task *task) {
-  task->met_bad_index =
-      leave_and_call(l, &task->kernel, task->items, task->item_bytes, task->rescans);
+  Builder *b = &task->kernel.outside;
+  Value grain =
+      task->all_bytes.ptr
+          ? divide_up(b, task->items, maximum(b, divide(b, task->all_bytes, GRAIN_BYTES), 1))
+          : divide_up(b, number(b, GRAIN_BYTES), maximum(b, task->item_bytes, 1));
+  task->met_bad_index = leave_and_call(l, &task->kernel, task->items, grain, task->rescans);
 }
 
 static Builder at_kernel_start(const Lowering *l) {
@@ -135,5 +137,5 @@ void task_grid_end(Lowering *l, Grid *grid) {
   loop_end(b, &grid->lines);
   Value items = multiply(&grid->kernel.outside, grid->rows, grid->columns);
   grid->met_bad_index =
-      leave_and_call(l, &grid->kernel, items, number(b, TYPICAL_POINT_BYTES), false);
+      leave_and_call(l, &grid->kernel, items, number(b, GRAIN_BYTES / TYPICAL_POINT_BYTES), false);
 }

@@ -7,6 +7,7 @@
 typedef struct {
   Value items;
   Value item_bytes; // roughly how much memory an item moves
+  Value all_bytes;  // or else all of them
   bool rescans;
   // Set inside.
   Kernel kernel;

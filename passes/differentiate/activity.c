@@ -4,36 +4,34 @@
 
 bool activity_is_real(Value value) { return mlirTypeIsAFloat(ir_element_type(type_of(value))); }
 
-// Complex numbers, like memory and weights, are followed so that a path through them is refused.
+// Complex numbers, like memory, are followed so that a path through them is refused.
 // It would otherwise be missing from the gradient.
 static bool may_vary(Value value) {
   return activity_is_real(value) || mlirTypeIsAComplex(ir_element_type(type_of(value)));
 }
 
-// Whether the operand's elements flow into the op's results as data.
-static bool carries_gradient(MlirOperation op, intptr_t operand) {
-  if (ir_in_dialect(op, "gather"))
-    return operand == 0;
+typedef enum { AS_DATA, AS_DATA_OR_WEIGHTS, IN_ANY_WAY } Ways;
+
+// Whether the operand's elements flow into the op's results in one of those ways.
+static bool carries_gradient(MlirOperation op, intptr_t operand, Ways ways) {
+  GatherOp gather;
+  if (op_decode(op, &gather))
+    return operand == 0 || (operand == ROLE_DATA && gather.accumulates) ||
+           (ways != AS_DATA && op_has(&gather, ROLE_WEIGHTS) &&
+            operand == mlirOperationGetNumOperands(op) - 1);
+  if (ir_is(op, "gather.dequantize"))
+    return ways == IN_ANY_WAY && may_vary(ir_operand(op, operand));
   bool is_destination = (ir_is(op, "linalg.transpose") || ir_is(op, "linalg.add")) &&
                         operand == mlirOperationGetNumOperands(op) - 1;
   return !is_destination && may_vary(ir_operand(op, operand));
 }
 
-static bool has_varying_weights(const Tape *tape, MlirOperation op) {
-  GatherOp gather;
-  return op_decode(op, &gather) && op_has(&gather, ROLE_WEIGHTS) &&
-         tape_varies(tape, gather.operands[ROLE_WEIGHTS]);
-}
-
 // Ops with regions may use values from outside them.
 static bool uses_varying(const Tape *tape, MlirOperation root) {
-  for (MlirOperation op = root; op.ptr; op = ir_next_under(root, op)) {
-    if (has_varying_weights(tape, op))
-      return true;
+  for (MlirOperation op = root; op.ptr; op = ir_next_under(root, op))
     for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
-      if (carries_gradient(op, i) && tape_varies(tape, ir_operand(op, i)))
+      if (carries_gradient(op, i, IN_ANY_WAY) && tape_varies(tape, ir_operand(op, i)))
         return true;
-  }
   return false;
 }
 
@@ -63,7 +61,8 @@ static bool track_from_arguments(Tape *tape, MlirBlock body, const bool *is_chos
 static void mark_operands_needed(Tape *tape, MlirOperation root) {
   for (MlirOperation op = root; op.ptr; op = ir_next_under(root, op))
     for (intptr_t i = 0; i < mlirOperationGetNumOperands(op); i++)
-      if (carries_gradient(op, i) && tape_varies(tape, ir_operand(op, i)))
+      if (carries_gradient(op, i, tape->wants_weights ? AS_DATA_OR_WEIGHTS : AS_DATA) &&
+          tape_varies(tape, ir_operand(op, i)))
         tape_adjoint(tape, ir_operand(op, i))->is_needed = true;
 }
 

@@ -1,6 +1,7 @@
 #include "passes/differentiate/adjoints.h"
 
 #include "dialect/types.h"
+#include "passes/differentiate/bags.h"
 #include "passes/differentiate/slices.h"
 #include "passes/ops/bodies.h"
 #include "passes/ops/marks.h"
@@ -43,22 +44,19 @@ static bool add_op(Tape *tape, Value target, const GatherOp *op) {
   return made.ptr;
 }
 
-// A bag's gradient is spread over its indices, and from there is a take's.
-static bool spread(Tape *tape, GatherOp *op) {
-  if (op->reduction == REDUCE_MAX)
-    return FAIL(&tape->error, "has no gradient for max, only for sum and mean");
-  if (op_has(op, ROLE_WEIGHTS) && tape_varies(tape, op->operands[ROLE_WEIGHTS]))
-    return FAIL(&tape->error,
-                "has weights that depend on a data argument, and weights have no gradient");
-  GatherOp each_row = *op;
-  each_row.kind = op_kind("gather.bag_spread");
-  MlirOperation made = build_gather_inferred(&tape->b, &each_row, &tape->error);
-  if (!made.ptr)
-    return false;
-  op->operands[ROLE_GRAD] = ir_result(made);
-  op->operands[ROLE_OFFSETS].ptr = op->operands[ROLE_WEIGHTS].ptr = NULL;
-  op->reduction = REDUCE_SUM;
-  return true;
+static bool pass_gradient(Tape *tape, GatherOp op, Value gradient) {
+  Value target = op.operands[ROLE_GRAD];
+  if (op.accumulates)
+    tape_add(tape, op.operands[ROLE_DATA], gradient);
+  if (!tape_varies(tape, target))
+    return true;
+  if (op.has_padding)
+    return FAIL(&tape->error, "has no gradient of its own with padding");
+  op.kind = op_kind(op.kind->adjoint);
+  op.accumulates = false;
+  op.operands[ROLE_GRAD].ptr = NULL;
+  op.operands[ROLE_DATA] = gradient;
+  return add_op(tape, target, &op);
 }
 
 static bool pass_gather(Tape *tape, GatherOp op, Value gradient) {
@@ -66,15 +64,18 @@ static bool pass_gather(Tape *tape, GatherOp op, Value gradient) {
     return FAIL(&tape->error, "has no gradient");
   if (has_form(tape, "none"))
     return FAIL(&tape->error, "has no gradient here: its producer's skips or scales some rows");
-  if (op_has(&op, ROLE_GRAD)) {
-    Value target = op.operands[ROLE_GRAD];
-    op.kind = op_kind(op.kind->adjoint);
-    op.operands[ROLE_GRAD].ptr = NULL;
-    op.operands[ROLE_DATA] = gradient;
-    return add_op(tape, target, &op);
-  }
-  op.operands[ROLE_GRAD] = gradient;
-  if (op_has_bags(&op) && !spread(tape, &op))
+  if (op_has(&op, ROLE_GRAD))
+    return pass_gradient(tape, op, gradient);
+  if (!bags_pass_to_weights(tape, &op, gradient))
+    return false;
+  if (!tape_varies(tape, op.operands[ROLE_DATA]))
+    return true;
+  // A bag's gradient is spread over its indices, and from there is a take's.
+  op.operands[ROLE_GRAD] = op_has_bags(&op) ? bags_spread(tape, &op, gradient) : gradient;
+  op.operands[ROLE_OFFSETS].ptr = op.operands[ROLE_WEIGHTS].ptr = NULL;
+  op.reduction = REDUCE_SUM;
+  op.is_wide = false;
+  if (!op_has(&op, ROLE_GRAD))
     return false;
   if (wants_sparse(tape, &op))
     return add_sparse(tape, op);
@@ -85,6 +86,42 @@ static bool pass_gather(Tape *tape, GatherOp op, Value gradient) {
 static bool pass_unchanged(Tape *tape, Value gradient) {
   for (intptr_t i = 0; i < mlirOperationGetNumOperands(tape->op); i++)
     tape_add(tape, ir_operand(tape->op, i), gradient);
+  return true;
+}
+
+static Value operand_like(Tape *tape, int which, Value gradient) {
+  Value operand = ir_operand(tape->op, which);
+  return mlirTypeIsATensor(type_of(operand)) ? build_cast(&tape->b, operand, type_of(gradient))
+                                             : operand;
+}
+
+static Value negated(Builder *b, Value x) {
+  return BUILD(b, "arith.negf", .operands = {x}, .type = type_of(x));
+}
+
+static bool pass_product(Tape *tape, Value gradient) {
+  for (int i = 0; i < 2; i++)
+    if (tape_varies(tape, ir_operand(tape->op, i)))
+      tape_add(tape, ir_operand(tape->op, i),
+               apply(&tape->b, "arith.mulf", gradient, operand_like(tape, 1 - i, gradient)));
+  return true;
+}
+
+static bool pass_quotient(Tape *tape, Value gradient) {
+  Builder *b = &tape->b;
+  Value divisor = operand_like(tape, 1, gradient),
+        scaled = apply(b, "arith.divf", gradient, divisor);
+  Value quotient = apply(b, "arith.divf", operand_like(tape, 0, gradient), divisor);
+  tape_add(tape, first_operand(tape), scaled);
+  tape_add(tape, ir_operand(tape->op, 1), negated(b, apply(b, "arith.mulf", scaled, quotient)));
+  return true;
+}
+
+// The last operand is the one that is subtracted, or negated.
+static bool pass_difference(Tape *tape, Value gradient) {
+  intptr_t last = mlirOperationGetNumOperands(tape->op) - 1;
+  for (intptr_t i = 0; i <= last; i++)
+    tape_add(tape, ir_operand(tape->op, i), i == last ? negated(&tape->b, gradient) : gradient);
   return true;
 }
 
@@ -156,6 +193,12 @@ bool adjoints_pass_on(Tape *tape, Value gradient) {
   } RULES[] = {
       {"tensor.cast", pass_unchanged, .takes_any_rank = true},
       {"arith.addf", pass_unchanged, .takes_any_rank = true},
+      {"arith.extf", pass_unchanged, .takes_any_rank = true},
+      {"arith.truncf", pass_unchanged, .takes_any_rank = true},
+      {"arith.subf", pass_difference, .takes_any_rank = true},
+      {"arith.negf", pass_difference, .takes_any_rank = true},
+      {"arith.mulf", pass_product, .takes_any_rank = true},
+      {"arith.divf", pass_quotient, .takes_any_rank = true},
       {"linalg.add", pass_linalg_add},
       {"tensor.reshape", pass_reshape},
       {"tensor.expand_shape", pass_reshape},
@@ -170,9 +213,12 @@ bool adjoints_pass_on(Tape *tape, Value gradient) {
   GatherOp op;
   if (op_decode(tape->op, &op))
     return pass_gather(tape, op, gradient);
+  if (ir_is(tape->op, "gather.dequantize"))
+    return FAIL(&tape->error,
+                "has scales or biases that depend on a data argument, and those have no gradient");
   for (int i = 0; i < COUNT_OF(RULES); i++)
     if (ir_is(tape->op, RULES[i].name))
       return (RULES[i].takes_any_rank || check_ranks(tape)) && RULES[i].pass_on(tape, gradient);
-  return FAIL(&tape->error,
-              "cannot be differentiated: only gather ops, additions and the shape-moving ops can");
+  return FAIL(&tape->error, "cannot be differentiated: only gather ops, arith's plain arithmetic "
+                            "and casts, and the shape-moving ops can");
 }

@@ -37,7 +37,7 @@ static int collect_gradient(Tape *tape, Value argument, Value *out_results) {
     out_results[1] = adjoint->values;
     return 2;
   }
-  if (tape->wants_sparse)
+  if (tape->wants_sparse && !adjoint->is_of_weights)
     return FAIL(&tape->error,
                 "has no sparse gradient for argument %d: it needs a ranked argument that only "
                 "takes and bags read",
@@ -105,6 +105,7 @@ static bool name_copy(Tape *tape, MlirOperation copy, MlirAttribute name, MlirOp
 static bool differentiate_function(Calls *calls, MlirOperation function,
                                    const DifferentiateOptions *options) {
   Tape tape = {.wants_sparse = options->is_sparse,
+               .wants_weights = options->has_weights,
                .b = builder_before(function),
                .adjoints = TABLE_OF(Adjoint)};
   MlirAttribute name = gradient_name(function);

@@ -7,6 +7,7 @@
 typedef struct {
   const char *function; // empty for every public function that has such an argument
   bool is_sparse;       // each gradient is two results: rows and values
+  bool has_weights;     // what reaches a bag as its weights counts as data
 } DifferentiateOptions;
 
 // Errors are emitted as diagnostics.

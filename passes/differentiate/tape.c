@@ -8,10 +8,26 @@ Adjoint *tape_adjoint(const Tape *tape, Value value) {
 
 bool tape_varies(const Tape *tape, Value value) { return tape_adjoint(tape, value) != NULL; }
 
+Value tape_convert(Builder *b, Value value, MlirType element) {
+  MlirType own = ir_element_type(type_of(value));
+  if (mlirTypeEqual(own, element))
+    return value;
+  if (mlirFloatTypeGetWidth(own) == mlirFloatTypeGetWidth(element))
+    return tape_convert(b, tape_convert(b, value, mlirF32TypeGet(b->context)), element);
+  const char *name =
+      mlirFloatTypeGetWidth(own) < mlirFloatTypeGetWidth(element) ? "arith.extf" : "arith.truncf";
+  if (!mlirTypeIsATensor(type_of(value)))
+    return convert(b, name, value, element);
+  Shape shape = type_shape(type_of(value));
+  return BUILD(b, name, .operands = {build_without_bounds(b, value)},
+               .type = type_of_shape(&shape, element));
+}
+
 void tape_add(Tape *tape, Value value, Value gradient) {
   Adjoint *adjoint = tape_adjoint(tape, value);
   if (!adjoint)
     return;
+  gradient = tape_convert(&tape->b, gradient, ir_element_type(type_of(value)));
   if (mlirTypeIsATensor(type_of(value)))
     gradient = build_cast(&tape->b, gradient, type_without_bounds(type_of(value)));
   adjoint->dense =
@@ -74,6 +90,7 @@ void tape_add_sparse(Tape *tape, Value value, Value rows, Value values) {
   Adjoint *adjoint = tape_adjoint(tape, value);
   if (!adjoint)
     return;
+  values = tape_convert(&tape->b, values, ir_element_type(type_of(value)));
   if (!mlirValueIsABlockArgument(value) || (adjoint->rows.ptr && rank_of(values) == UNRANKED)) {
     tape_add(tape, value, tape_densify(tape, value, rows, values));
     return;

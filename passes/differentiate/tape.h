@@ -5,13 +5,15 @@
 
 // Only a value that varies, being computed from a float argument, has one of these.
 typedef struct {
-  bool is_needed; // it reaches a result as data
+  bool is_needed;     // it reaches a result as data
+  bool is_of_weights; // so it is dense, whatever is wanted
   Value dense;
   Value rows, values; // a sparse part, beside or instead of the dense one
 } Adjoint;
 
 typedef struct {
   bool wants_sparse; // an argument's gradient is rows and values
+  bool wants_weights;
   Builder b;
   Table adjoints; // by value
   MlirOperation op;
@@ -21,7 +23,9 @@ typedef struct {
 // Null for a value that does not vary.
 Adjoint *tape_adjoint(const Tape *tape, Value value);
 bool tape_varies(const Tape *tape, Value value);
-// Adds to the value's gradient, if it varies.
+// A float, or a tensor of them, with another element type.
+Value tape_convert(Builder *b, Value value, MlirType element);
+// Adds to the value's gradient, if it varies, in the value's element type.
 void tape_add(Tape *tape, Value value, Value gradient);
 // The same for a gradient that has the value's elements in another shape.
 void tape_add_reshaped(Tape *tape, Value value, Value gradient);

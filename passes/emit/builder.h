@@ -17,6 +17,7 @@ typedef struct {
   // If not null, each constant is made once, at the start of `constant_block`.
   Table *constants;
   MlirBlock constant_block;
+  bool widens_halves; // the processor has an instruction from f16 to f32
 } Builder;
 
 Builder builder_before(MlirOperation op);

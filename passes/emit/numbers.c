@@ -79,6 +79,9 @@ static Value narrow_float(Builder *b, FloatFormat f, Value sum) {
 }
 
 Value number_widen(Builder *b, const Element *element, Value stored) {
+  if (b->widens_halves && mlirTypeIsAF16(element->part_type))
+    return convert(b, "arith.extf", bits_as(b, stored, element->part_type),
+                   mlirF32TypeGet(b->context));
   if (element->kind == ELEMENT_FLOAT)
     return element_is_narrow_float(element) ? widen_float(b, element->format, stored) : stored;
   int spare = 8 * element->part_bytes - element->bits;

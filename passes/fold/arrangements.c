@@ -51,10 +51,14 @@ static bool find_closure(MlirOperation root, Closure *closure) {
 // A user may write the mark on any op, and this one must cost no more than its result's size.
 static bool is_an_arrangement(MlirOperation op) {
   Structured structured;
-  if (!mlirOperationGetDiscardableAttributeByName(op, ir_string(FOLDS_WITH_A_GATHER)).ptr ||
+  bool dequantizes = ir_is(op, "gather.dequantize");
+  if ((!dequantizes &&
+       !mlirOperationGetDiscardableAttributeByName(op, ir_string(FOLDS_WITH_A_GATHER)).ptr) ||
       mlirOperationGetNumResults(op) != 1 || !mlirTypeIsARankedTensor(type_of(ir_result(op))) ||
       mlirRankedTensorTypeGetEncoding(type_of(ir_result(op))).ptr)
     return false;
+  if (dequantizes)
+    return true;
   return ir_in_dialect(op, "tensor")
              ? !ir_first_block(op).ptr && !ir_is(op, "tensor.empty")
              : structured_decode(op, &structured) && structured_is_elementwise(&structured);

@@ -146,6 +146,7 @@ bool fold_uniform_source(Fold *f) {
   if (ir_is(ir_producer(source), "tensor.splat"))
     scalar = ir_operand(ir_producer(source), 0);
   if ((!is_constant && !scalar.ptr) || !f->shapes_are_proven || op_has(op, ROLE_WEIGHTS) ||
+      op->accumulates || op->is_wide || (op->has_padding && !is_constant) ||
       op->kind->action == ACTION_SPARSE_GRADIENT || !fold_no_index_can_fail(f))
     return false;
   bool gives_zeros =

@@ -13,8 +13,10 @@ static bool replace_with(Fold *f, const GatherOp *op) {
   return made.ptr;
 }
 
+// Another form would lose the padding, which the take's gradient needs.
 static bool is_plain_take(const Fold *f) {
-  return op_is(&f->op, "gather.take") && f->shapes_are_proven && f->rule.axes.batch_dims == 0;
+  return op_is(&f->op, "gather.take") && !f->op.has_padding && f->shapes_are_proven &&
+         f->rule.axes.batch_dims == 0;
 }
 
 bool fold_normalise_axes(Fold *f) {
@@ -88,7 +90,7 @@ bool fold_identity(Fold *f) {
   Evaluation e = {0};
   Slices slices;
   Shape data = f->shapes.operands[ROLE_DATA];
-  if (!op_copies(&f->op) || is_plain_take(f) || !f->has_constant_indices ||
+  if (!op_copies(&f->op) || f->op.has_padding || is_plain_take(f) || !f->has_constant_indices ||
       f->indices.layout == LAYOUT_SPLAT || !fold_prepare_evaluation(f, &e) ||
       !shape_meet(&data, &e.results[0]))
     return false;

@@ -34,7 +34,7 @@ static bool is_within_limits(const OpShapes *shapes) {
 static bool match(MlirOperation reduce, Pair *pair) {
   *pair = (Pair){.take = ir_producer(ir_operand(reduce, 0)), .reduce = reduce};
   if (!ir_is(pair->take, "gather.take") || !op_decode(pair->take, &pair->op) ||
-      !ir_has_one_use(ir_result(pair->take)) || !sums_like_a_bag(reduce))
+      pair->op.has_padding || !ir_has_one_use(ir_result(pair->take)) || !sums_like_a_bag(reduce))
     return false;
   OpShapes shapes;
   ShapeRule rule;

@@ -1,5 +1,6 @@
 #include "passes/fuse/take_first.h"
 
+#include "dialect/dequantize.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/fuse/taken_maps.h"
@@ -87,12 +88,37 @@ static Value take_before_cast(const Taking *t) {
              : (Value){0};
 }
 
+// Static shapes have been checked already. Zero codes, scales and biases give zeros.
+static Value take_before_dequantize(const Taking *t) {
+  Value table = ir_result(t->producer), taken[QUANTISED_PARTS], sizes[MAX_RANK];
+  intptr_t count = mlirOperationGetNumOperands(t->producer);
+  int last = rank_of(table) - 1;
+  for (intptr_t i = 0; i < count; i++)
+    if (!mlirShapedTypeHasStaticShape(type_of(ir_operand(t->producer, i))))
+      return (Value){0};
+  Shape shape = value_shape(table);
+  if (t->axis == last || !shape_is_static(&shape) || shape.dims[last].low == 0)
+    return (Value){0};
+  for (intptr_t i = 0; i < count; i++)
+    if (!(taken[i] = taking_apply(t, ir_operand(t->producer, i), t->axis, t->op.out_of_range)).ptr)
+      return taken[i];
+  int rank = build_sizes(t->b, taken[0], sizes);
+  sizes[rank - 1] = number(t->b, shape.dims[last].low);
+  return BUILD(
+      t->b, "gather.dequantize", .more = taken, .more_count = count,
+      .type = type_of_sizes(rank, sizes, ir_element_type(type_of(table))),
+      .attributes = {{"bits", ir_attribute(t->producer, "bits")},
+                     {"operandSegmentSizes", ir_attribute(t->producer, "operandSegmentSizes")}});
+}
+
 // Null, with nothing built, if it cannot be done.
 static Value take_before_producer(const Taking *t) {
   if (ir_is(t->producer, "tensor.collapse_shape") || ir_is(t->producer, "tensor.expand_shape"))
     return take_before_reshape(t);
   if (ir_is(t->producer, "tensor.extract_slice"))
     return take_before_slice(t);
+  if (ir_is(t->producer, "gather.dequantize"))
+    return take_before_dequantize(t);
   if (ir_is(t->producer, "tensor.cast"))
     return take_before_cast(t);
   return taken_maps_knows(t->producer) ? taken_maps_build(t) : (Value){0};
@@ -122,7 +148,7 @@ static bool read_taking(MlirOperation operation, Taking *t) {
   OpShapes shapes, inferred;
   ShapeRule rule;
   if ((!ir_is(operation, "gather.take") && !ir_is(operation, "gather.bag")) ||
-      !op_decode(operation, &t->op))
+      !op_decode(operation, &t->op) || t->op.has_padding)
     return false;
   Value table = t->op.operands[ROLE_DATA];
   t->producer = ir_producer(table);

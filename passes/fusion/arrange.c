@@ -47,6 +47,8 @@ static bool reshape_joins(const Source *source, int d) {
 static bool joins(const Source *source, int d) {
   if (source->kind == SOURCE_RESHAPE)
     return reshape_joins(source, d);
+  if (source->kind == SOURCE_CODES && d + 2 == source->shape.rank)
+    return false;
   if (source->kind == SOURCE_MAP && source->map.body.reads_coordinates)
     return false;
   for (int i = 0; i < COUNT_OF(source->operands); i++)

@@ -3,6 +3,7 @@
 
 #include "dialect/shim.h"
 #include "passes/emit/tensors.h"
+#include "passes/ops/scaling.h"
 #include "passes/ops/sizes.h"
 #include "passes/ops/structured.h"
 
@@ -28,7 +29,7 @@ static bool fits_a_register(Value value) {
 }
 
 bool nests_can_read(const GatherOp *op) {
-  return op_reads_elements(op, ROLE_DATA) && !op_has(op, ROLE_AXIS) &&
+  return !op_has(op, ROLE_GRAD) && !op_has(op, ROLE_AXIS) &&
          fits_a_register(op->operands[ROLE_DATA]);
 }
 
@@ -40,7 +41,8 @@ static bool is_view(MlirOperation op) {
 
 static bool is_map(MlirOperation op) {
   Structured structured;
-  return structured_decode(op, &structured) && structured_is_elementwise(&structured);
+  return ir_is(op, "gather.dequantize") ||
+         (structured_decode(op, &structured) && structured_is_elementwise(&structured));
 }
 
 static bool is_plain_copy(MlirOperation op) {
@@ -74,7 +76,7 @@ static bool reads_only_the_shape(MlirOpOperand use) {
   GatherOp gather;
   Structured structured;
   if (op_decode(user, &gather))
-    return op_has(&gather, ROLE_GRAD) && operand == ROLE_DATA;
+    return op_has(&gather, ROLE_GRAD) && operand == ROLE_DATA && !gather.accumulates;
   if (structured_decode(user, &structured) && structured_is_nest(&structured))
     return !structured_reads(&structured, operand);
   return ir_is(user, "tensor.dim") || ir_is(user, "tensor.rank") || ir_is(user, "shape.shape_of");
@@ -188,7 +190,7 @@ static bool is_worth_fusing(MlirOperation op, const Reader *place) {
   if (is_view(op))
     return !changes_the_last_dimension(op);
   // A gather must meet each of its indices.
-  if (ir_in_dialect(op, "gather"))
+  if (is_plain_copy(op))
     return !place->skips && (!place->repeats || takes_stored_rows(op));
   return !place->repeats || only_moves_rows(op);
 }
@@ -225,6 +227,31 @@ static void defer(Choosing *c, MlirOperation op, bool is_in_table, int64_t order
       (Deferral){.is_active = true, .is_in_table = is_in_table, .order = order};
 }
 
+static bool adds_slices(MlirOperation operation) {
+  GatherOp op;
+  return op_decode(operation, &op) &&
+         (op.kind->action == ACTION_GRADIENT || op.kind->action == ACTION_SPARSE_GRADIENT);
+}
+
+// The gradient's own kernel multiplies.
+static bool scales_a_gradient(MlirOperation op) {
+  Scaling scaling;
+  MlirOpOperand use =
+      scaling_decode(op, &scaling) ? only_reading_use(ir_result(op)) : (MlirOpOperand){0};
+  return use.ptr && mlirOpOperandGetOperandNumber(use) == ROLE_GRAD &&
+         adds_slices(mlirOpOperandGetOwner(use));
+}
+
+static bool is_the_factor_of_a_gradient(MlirOperation op) {
+  Scaling scaling;
+  if (!ir_is(op, "tensor.splat"))
+    return false;
+  MlirOpOperand use = only_reading_use(ir_result(op));
+  return use.ptr && scales_a_gradient(mlirOpOperandGetOwner(use)) &&
+         scaling_decode(mlirOpOperandGetOwner(use), &scaling) &&
+         mlirValueEqual(scaling.splat, ir_result(op));
+}
+
 // Gives the order of the op whose kernel computes this one.
 static int64_t settle(Choosing *c, MlirOperation op, int64_t first_failure) {
   int64_t order = c->next_order--;
@@ -233,7 +260,9 @@ static int64_t settle(Choosing *c, MlirOperation op, int64_t first_failure) {
                                 fits_a_register(ir_result(op)));
   Structured structured;
   Reader place;
-  if (may_wait && !is_gather && is_only_read_as_table(c->l, ir_result(op))) {
+  if (scales_a_gradient(op) || is_the_factor_of_a_gradient(op)) {
+    defer(c, op, false, order);
+  } else if (may_wait && !is_gather && is_only_read_as_table(c->l, ir_result(op))) {
     defer(c, op, true, order);
   } else if (may_wait && find_place(c, op, first_failure, &place)) {
     defer(c, op, false, order);
@@ -241,7 +270,8 @@ static int64_t settle(Choosing *c, MlirOperation op, int64_t first_failure) {
     if (!is_gather)
       *(Reader *)lowering_record(c->l, &c->readers, op.ptr) = place;
     return place.root->order;
-  } else if (structured_decode(op, &structured) && structured_is_nest(&structured)) {
+  } else if (is_map(op) ||
+             (structured_decode(op, &structured) && structured_is_nest(&structured))) {
     Reader *root = lowering_record(c->l, &c->readers, op.ptr);
     *root = (Reader){.order = order, .root = root, .weight = choose_weight_of(op)};
   }

@@ -3,6 +3,7 @@
 #include "passes/emit/numbers.h"
 #include "passes/fusion/arrange.h"
 #include "passes/fusion/read.h"
+#include "passes/plan/lengths.h"
 #include "passes/plan/locate.h"
 #include "passes/plan/terms.h"
 #include "passes/target/buffers.h"
@@ -71,17 +72,22 @@ static Total add_term(Lowering *l, const Nest *nest, const Point *point, Total t
   int parts = nest->result->element.parts;
   for (int i = 0; i < parts; i++)
     term.parts[i] = terms_widen(b, plan, truth(b, true), term.parts[i]);
-  for (int i = 0; i < parts; i++)
-    total.parts[i] = terms_combine(b, plan, total.parts[i],
-                                   terms_weigh(b, plan, term.parts[i], term.parts[parts - 1 - i],
-                                               truth(b, i == 1), slice.at[0]));
+  Value is_kept = locate_is_kept(b, &plan->op, locate_read_index(b, plan, slice.at[0]));
+  for (int i = 0; i < parts; i++) {
+    Value weighed = terms_weigh(b, plan, term.parts[i], term.parts[parts - 1 - i], truth(b, i == 1),
+                                slice.at[0]);
+    total.parts[i] =
+        choose(b, is_kept, terms_combine(b, plan, total.parts[i], weighed), total.parts[i]);
+  }
   return total;
 }
 
 static Scalar finish_bag(Lowering *l, const Nest *nest, const Point *point, Total total) {
-  Value count = subtract(l->b, point->end_turn, point->first_turn);
+  const Plan *plan = plan_of(nest);
+  Value count = plan->lengths.ptr ? as_index(l->b, load(l->b, plan->lengths, point->at[0], 0))
+                                  : subtract(l->b, point->end_turn, point->first_turn);
   for (int i = 0; i < nest->result->element.parts; i++)
-    total.parts[i] = terms_finish(l->b, plan_of(nest), total.parts[i], count);
+    total.parts[i] = terms_finish(l->b, plan, total.parts[i], count);
   return keep_total(l, nest, point, total);
 }
 
@@ -146,7 +152,9 @@ Value nests_run_tree(Lowering *l, Tree *tree, const Buffer *result, bool skips_c
 // The bags must be rows of the nest, so a result of rank 1 gets a second dimension.
 Value nests_run_bag(Lowering *l, Tree *tree, const Buffer *result, bool skips_compact) {
   Builder *b = l->b;
-  const Plan *plan = tree->root->gather.plan;
+  Plan *plan = tree->root->gather.plan;
+  if (terms_are_counted(plan))
+    plan->lengths = lengths_of_bags(l, plan);
   Buffer rows = *result;
   if (rows.rank == 1)
     rows.sizes[rows.rank++] = number(b, 1);

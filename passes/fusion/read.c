@@ -3,6 +3,7 @@
 #include "passes/emit/hoist.h"
 #include "passes/emit/numbers.h"
 #include "passes/fusion/arrange.h"
+#include "passes/ops/codes.h"
 #include "passes/plan/locate.h"
 #include "passes/target/buffers.h"
 #include "passes/target/walk.h"
@@ -33,6 +34,11 @@ static void follow(Builder *b, const Source *source, int which, const Value *at,
     if (adds_firsts)
       out_at[d] = add(b, out_at[d], c->first);
   }
+  int last = source->shape.rank - 1;
+  if (source->kind == SOURCE_CODES && !is_exactly(operand->shape.sizes[last], 1))
+    out_at[last] = divide(b, at[last],
+                          which == CODES ? number(b, dequantize_codes_in_a_byte(&source->codes.op))
+                                         : source->codes.block);
 }
 
 static Value position_in(Builder *b, const Source *memory, const Value *at) {
@@ -54,14 +60,16 @@ static Scalar read_gathered(Lowering *l, Source *source, const Value *at) {
   Builder *b = l->b;
   const Plan *plan = source->gather.plan;
   Value data_at[MAX_RANK], first = first_index_position(b, source, at), is_valid = truth(b, true);
+  Value is_allowed = is_valid;
   follow(b, source, 0, at, true, data_at);
   for (int t = 0; t < plan->axes.tuple; t++) {
     Located place =
         locate_place(b, &plan->op, locate_read_index(b, plan, add(b, first, t)), plan->sizes[t]);
     data_at[plan->axes.axis + t] = add(b, data_at[plan->axes.axis + t], place.slice);
     is_valid = bit_and(b, is_valid, place.is_valid);
+    is_allowed = op_skips_padding(&plan->op) ? place.is_allowed : is_valid;
   }
-  locate_report(l, plan, is_valid);
+  locate_report(l, plan, is_allowed);
   Scalar element = {.element = source->shape.element};
   element.parts[0] = element.parts[1] = constant(b, storage_type(b, &element.element), 0);
   EMIT_CARRYING_IF(b, may_read_data(b, plan), CARRY_PARTS(element.element.parts, element.parts)) {
@@ -92,6 +100,20 @@ Scalar source_combine(Lowering *l, Source *source, const Value *at, const Scalar
   return body_emit(l, &source->map.body, operands, loops);
 }
 
+static Scalar read_codes(Lowering *l, Source *source, const Value *at) {
+  Builder *b = l->b;
+  const Dequantize *op = &source->codes.op;
+  Value stored[QUANTISED_PARTS] = {0};
+  for (int part = 0; part < QUANTISED_PARTS; part++)
+    if (source->operands[part])
+      stored[part] = source_read_operand(l, source, part, at).parts[0];
+  Value place = bit_and(b, at[source->shape.rank - 1], dequantize_codes_in_a_byte(op) - 1);
+  Fusing fusing = l->target->has_own_memory && !l->options->is_ptx ? FUSED_BY_HAND : FUSED_BY_LLVM;
+  Value value = codes_to_value(b, op, codes_unpack(b, op, stored[CODES], place), stored, fusing);
+  return (Scalar){.element = source->shape.element,
+                  .parts = {codes_round(b, &source->shape.element, value)}};
+}
+
 Scalar source_read(Lowering *l, Source *source, const Value *at) {
   switch (source->kind) {
   case SOURCE_MEMORY:
@@ -103,6 +125,8 @@ Scalar source_read(Lowering *l, Source *source, const Value *at) {
     return source_combine(l, source, at, NULL);
   case SOURCE_GATHER:
     return read_gathered(l, source, at);
+  case SOURCE_CODES:
+    return read_codes(l, source, at);
   default:
     return source_read_operand(l, source, 0, at);
   }

@@ -5,6 +5,7 @@
 #include "passes/fusion/read.h"
 #include "passes/plan/bad_values.h"
 #include "passes/target/buffers.h"
+#include "passes/target/checks.h"
 #include "passes/target/values.h"
 #include "passes/target/walk.h"
 #include "passes/upstream/loops.h"
@@ -130,6 +131,16 @@ bool structured_ops_store(Lowering *l, Value table, Buffer *buffer) {
     *buffer = buffer_create(l, buffer->element, buffer->rank, buffer->sizes);
     fill(l, &tree, buffer);
   }
+  tree_destroy(&tree);
+  return ok;
+}
+
+bool structured_ops_dequantize(Lowering *l, const Buffer *result) {
+  Tree tree;
+  bool ok = tree_of_codes(l, &tree);
+  if (ok)
+    EMIT_IF(l->b, check_all_passed(l))
+      fill(l, &tree, result);
   tree_destroy(&tree);
   return ok;
 }

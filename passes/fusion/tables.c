@@ -5,7 +5,9 @@
 #include "passes/fusion/choose.h"
 #include "passes/fusion/nests.h"
 #include "passes/fusion/read.h"
+#include "passes/plan/coded_table.h"
 #include "passes/plan/layout.h"
+#include "passes/target/buffers.h"
 #include "passes/target/values.h"
 
 bool tables_runs_without_slices(const Plan *plan) {
@@ -25,7 +27,14 @@ bool tables_find(Lowering *l, Plan *plan, Tree *out_tree) {
                                    : values_get(l, plan->op.operands[ROLE_DATA], data);
 }
 
+// Before an op's last kernel.
+static void join_batch(Lowering *l) {
+  if (l->batch.count > 0 && table_find(&l->batch, ir_result(l->op).ptr))
+    lowering_call(l, HOOK_PREFIX "hold_next", VOID, 0, NULL);
+}
+
 static Value run_tuned(Lowering *l, const Plan *plan, const Buffer *result) {
+  join_batch(l);
   return (op_has_bags(&plan->op) ? l->target->bag : l->target->copy)(l, plan, result);
 }
 
@@ -73,10 +82,8 @@ static void explain(const Lowering *l, const Plan *plan, Value is_tuned, Value s
   shim_emit_remark(l->b->location, text.chars);
 }
 
-Value tables_run(Lowering *l, const Plan *plan, Tree *tree, const Buffer *result) {
+static Value run_on_any_table(Lowering *l, const Plan *plan, Tree *tree, const Buffer *result) {
   Builder *b = l->b;
-  if (!tree->root)
-    return run_tuned(l, plan, result);
   Plan in_place = *plan;
   Value is_tuned = plan_in_place(l, tree, &in_place), met_bad_index = truth(b, false);
   bool may_be_tuned = !is_exactly(is_tuned, 0);
@@ -90,6 +97,48 @@ Value tables_run(Lowering *l, const Plan *plan, Tree *tree, const Buffer *result
     else
       met_bad_index =
           may_be_tuned ? run_tuned(l, &in_place, result) : run_on_stored_table(l, plan, result);
+  }
+  return met_bad_index;
+}
+
+// Gives where the target's own kernel for quantised rows can run.
+static Value place_codes(Lowering *l, const Plan *plan, Tree *tree, CodedTable *out_table) {
+  Builder *b = l->b;
+  const Source *data = tree->root->operands[0];
+  if (data->kind != SOURCE_CODES || !l->target->read_coded || data->shape.rank != 2 ||
+      plan->axes.axis != 0 || plan->axes.tuple != 1 || plan->digit_count > 0 ||
+      op_has_window(&plan->op))
+    return truth(b, false);
+  *out_table = (CodedTable){.op = data->codes.op, .block = data->codes.block};
+  tree_arrange(b, tree, false);
+  for (int part = 0; part < QUANTISED_PARTS; part++) {
+    Placement placement;
+    if (!data->operands[part])
+      continue;
+    if (!source_place(b, data->operands[part], &placement))
+      return truth(b, false);
+    Buffer stored = data->operands[part]->shape;
+    stored.bytes = placement.bytes;
+    out_table->views[part] = buffer_view(b, &stored);
+    out_table->accesses[part] = placement.access;
+  }
+  Value fits =
+      bit_and(b, compare(b, out_table->accesses[CODES].strides[1], EQUAL, 1),
+              compare(b, modulo(b, out_table->block, l->target->fewest_coded_values), EQUAL, 0));
+  return bit_and(b, fits, plan_has_slices(b, plan));
+}
+
+Value tables_run(Lowering *l, const Plan *plan, Tree *tree, const Buffer *result) {
+  Builder *b = l->b;
+  if (!tree->root)
+    return run_tuned(l, plan, result);
+  CodedTable coded;
+  Value met_bad_index = truth(b, false);
+  EMIT_FORK(b, decodes, place_codes(l, plan, tree, &coded), CARRY(&met_bad_index)) {
+    if (decodes.is_true)
+      join_batch(l);
+    met_bad_index = decodes.is_true ? l->target->read_coded(l, plan, &coded, result)
+                                    : run_on_any_table(l, plan, tree, result);
   }
   return met_bad_index;
 }

@@ -153,6 +153,26 @@ static Source *add_structured(Lowering *l, Tree *tree, Structured op, const Valu
   return source;
 }
 
+static Source *add_codes(Lowering *l, Tree *tree, MlirOperation op, bool is_in_table) {
+  Builder *b = l->b;
+  Source made = {.kind = SOURCE_CODES};
+  if (!dequantize_decode(op, &made.codes.op) || !values_get_shape(l, ir_result(op), &made.shape))
+    return NULL;
+  int last = made.shape.rank - 1;
+  for (int part = 0; part < QUANTISED_PARTS; part++) {
+    Value given = made.codes.op.operands[part];
+    Source *operand = made.operands[part] = given.ptr ? grow(l, tree, given, is_in_table) : NULL;
+    if (given.ptr && !operand)
+      return NULL;
+    for (int d = 0; operand && d <= last; d++)
+      operand->coordinates[d] = along(b, d < last ? d : NO_PLACE);
+    if (operand && part == SCALES)
+      made.codes.block = maximum(
+          b, divide(b, made.shape.sizes[last], maximum(b, operand->shape.sizes[last], 1)), 1);
+  }
+  return add_source(l, tree, &made);
+}
+
 // A transposed row costs a cache line for each element, so storing pays sooner.
 Value tree_stores_table(Lowering *l, const Plan *plan) {
   enum { TIMES_OVER = 4 };
@@ -253,6 +273,8 @@ static Source *grow(Lowering *l, Tree *tree, Value value, bool is_in_table) {
   if (!deferral || (known && known->bytes.ptr))
     return add_stored(l, tree, value, is_in_table);
   tree->weight += deferral->is_in_table ? 0 : deferral->weight;
+  if (ir_is(op, "gather.dequantize"))
+    return add_codes(l, tree, op, is_in_table);
   if (ir_in_dialect(op, "gather"))
     return add_deferred_gather(l, tree, op, deferral->order);
   if (ir_is(op, "tensor.splat"))
@@ -264,6 +286,11 @@ static Source *grow(Lowering *l, Tree *tree, Value value, bool is_in_table) {
 bool tree_of_structured(Lowering *l, const Structured *op, const Value *extents, Tree *out_tree) {
   *out_tree = (Tree){.weight = choose_weight_of(op->op), .is_compact = truth(l->b, true)};
   return add_structured(l, out_tree, *op, extents, false);
+}
+
+bool tree_of_codes(Lowering *l, Tree *out_tree) {
+  *out_tree = (Tree){.weight = choose_weight_of(l->op), .is_compact = truth(l->b, true)};
+  return add_codes(l, out_tree, l->op, false);
 }
 
 bool tree_of_value(Lowering *l, Value value, Tree *out_tree) {

@@ -2,6 +2,7 @@
 // its coordinates.
 #pragma once
 
+#include "dialect/dequantize.h"
 #include "passes/fusion/cuts.h"
 #include "passes/plan/plan.h"
 #include "passes/upstream/body.h"
@@ -13,6 +14,7 @@ typedef enum {
   SOURCE_RESHAPE,
   SOURCE_MAP,    // a structured op's body
   SOURCE_GATHER, // its operands are data and the indices
+  SOURCE_CODES,  // a gather.dequantize, whose operands are by QuantisedPart
 } SourceKind;
 
 // A coordinate of an operand is `first + step * the reader's coordinate`.
@@ -49,6 +51,10 @@ typedef struct Source {
       int64_t order;
       Value rows_ahead; // of a prefetch
     } gather;
+    struct {
+      Dequantize op;
+      Value block; // how many values have one scale; at least 1
+    } codes;
   };
 } Source;
 
@@ -63,6 +69,8 @@ typedef struct {
 
 // For a structured op whose sizes have been checked. `extents` are by loop.
 bool tree_of_structured(Lowering *l, const Structured *op, const Value *extents, Tree *out_tree);
+// For the gather.dequantize `l->op`, whose sizes have been checked.
+bool tree_of_codes(Lowering *l, Tree *out_tree);
 // For the result of a deferred op.
 bool tree_of_value(Lowering *l, Value value, Tree *out_tree);
 // For the slices that a copy or a bag takes. A bag's are counted through all of its indices.

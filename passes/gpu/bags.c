@@ -3,6 +3,7 @@
 // Where bags are split, the indices are cut into pieces of 64, and those into pieces of 64 pieces.
 // A launch for each size sums the pieces that lie within one bag, and a last launch adds each bag's
 // loose rows and then its pieces. That order depends only on the offsets.
+#include "passes/gpu/failures.h"
 #include "passes/gpu/kernels.h"
 #include "passes/gpu/ptx.h"
 #include "passes/plan/terms.h"
@@ -79,12 +80,14 @@ static Located locate_item(Sum *s, const Loose *loose, Value k) {
   return locate_slice(b, s->plan, &line, loose_item(b, loose, k));
 }
 
-// Each thread of a team reads and checks one index, and passes its slice on, or -1.
+// Each thread of a team reads and checks one index, and passes on its slice, or else one of these.
+enum { OUT_OF_RANGE = -1, PADDING = -2 };
+
 static void locate_in_team(Sum *s, const Loose *loose, Value first, Located *out_rows) {
   Builder *b = s->l->b;
   Located own = locate_item(s, loose, add(b, first, bit_and(b, s->column, s->how->rows - 1)));
-  Value passed =
-      resize(b, choose(b, own.is_valid, own.if_valid, number(b, -1)), int_type(b, 32), true);
+  Value other = choose(b, own.is_kept, number(b, OUT_OF_RANGE), number(b, PADDING));
+  Value passed = resize(b, choose(b, own.is_valid, own.if_valid, other), int_type(b, 32), true);
   Value thread = grid_thread_in_block(b);
   for (int r = 0; r < s->how->rows; r++) {
     Value slice = ptx_shuffle(b, passed, r, s->how->team, thread);
@@ -92,6 +95,10 @@ static void locate_in_team(Sum *s, const Loose *loose, Value first, Located *out
     out_rows[r] =
         (Located){.slice = resize(b, is_sure ? slice : maximum(b, slice, 0), index_type(b), false),
                   .is_valid = is_sure ? own.is_valid : compare(b, slice, AT_LEAST, 0)};
+    bool skips = op_skips_padding(&s->plan->op);
+    out_rows[r].is_kept = skips ? compare(b, slice, UNEQUAL, PADDING) : truth(b, true);
+    out_rows[r].is_allowed =
+        skips ? compare(b, slice, UNEQUAL, OUT_OF_RANGE) : out_rows[r].is_valid;
   }
 }
 
@@ -125,9 +132,10 @@ static void add_rows(Sum *s, const Loose *loose) {
                  stored[r]);
     for (int r = 0; r < rows; r++) {
       Value k = add(b, first.i, r);
+      Value is_inside = is_whole || r == 0 ? truth(b, true) : compare(b, k, LESS, loose->count);
       add_row(s, stored[r], at[r].is_valid, loose_item(b, loose, k),
-              is_whole || r == 0 ? truth(b, true) : compare(b, k, LESS, loose->count));
-      are_valid = bit_and(b, are_valid, at[r].is_valid);
+              bit_and(b, is_inside, at[r].is_kept));
+      are_valid = bit_and(b, are_valid, at[r].is_allowed);
     }
     locate_report(s->l, s->plan, are_valid);
   }
@@ -152,12 +160,20 @@ static void add_pieces(Sum *s, Value stage, const Loose *loose) {
   }
 }
 
+// Added to data last, the sum must leave a -0 there as terms that are all -0 would.
+static Value start_of(Builder *b, const Plan *plan) {
+  Value start = terms_start(b, plan, 0);
+  return plan->op.accumulates && mlirTypeIsAFloat(type_of(start))
+             ? float_constant(b, type_of(start), -0.0)
+             : start;
+}
+
 // Sums the indices in [from, to), with the pieces of the stages before this one.
 static void sum_range(Sum *s, Value stage, Value from, Value count) {
   Builder *b = s->l->b;
   Value splits = s->how->splits, to = add(b, from, count);
   for (int i = 0; i < s->data.count; i++)
-    s->totals[i] = terms_start(b, s->plan, 0);
+    s->totals[i] = start_of(b, s->plan);
   if (is_exactly(splits, 0)) {
     add_rows(s, &(Loose){.from = from, .count = count, .before_gap = count, .gap = number(b, 0)});
     return;
@@ -178,6 +194,30 @@ static Value bag_length(Builder *b, const Plan *plan, Value bag, Value from) {
   return maximum(b, subtract(b, locate_bag(b, plan, add(b, bag, 1)), from), 0);
 }
 
+static void store_bag(Sum *s, const Packs *target, Value bag, Value count) {
+  Builder *b = s->l->b;
+  const Plan *plan = s->plan;
+  Value writes = plan->op.accumulates ? compare(b, count, GREATER, 0) : truth(b, true);
+  if (plan->op.accumulates && !is_exactly(plan->is_in_place, 0))
+    writes = bit_and(b, writes,
+                     logical_not(b, bit_and(b, plan->is_in_place, failures_are_pending(s->l))));
+  EMIT_IF(b, writes) {
+    Value row = plan->bag_rows.ptr ? load_index(b, plan->bag_rows, bag) : bag;
+    Value to = add(b, multiply(b, row, s->columns), s->column), parts[MOST_IN_A_PACK] = {0};
+    if (plan->lengths.ptr)
+      count = load_index(b, plan->lengths, bag);
+    if (plan->op.accumulates)
+      packs_load(b, target, to, parts);
+    for (int i = 0; i < target->count; i++) {
+      Value total = s->totals[i];
+      if (plan->op.accumulates)
+        total = number_plus(b, widen_to_sum(s->l, &plan->gathered.element, parts[i]), total);
+      parts[i] = terms_finish(b, plan, total, count);
+    }
+    packs_store(b, target, to, parts, truth(b, false));
+  }
+}
+
 // `which` numbers a piece or a bag.
 static void sum_one(Sum *s, const Packs *target, Value stage, Value which) {
   Builder *b = s->l->b;
@@ -196,12 +236,8 @@ static void sum_one(Sum *s, const Packs *target, Value stage, Value which) {
   }
   sum_range(s, stage, from, count);
   EMIT_FORK(b, fork, is_bag, NULL) {
-    Value parts[MOST_IN_A_PACK];
-    for (int i = 0; fork.is_true && i < target->count; i++)
-      parts[i] = terms_finish(b, plan, s->totals[i], count);
     if (fork.is_true)
-      packs_store(b, target, add(b, multiply(b, which, s->columns), s->column), parts,
-                  truth(b, false));
+      store_bag(s, target, which, count);
     else
       EMIT_IF(b, compare(b, count, GREATER, 0))
         packs_store(b, &s->pieces, piece_position(b, s, stage, which), s->totals, truth(b, false));
@@ -226,7 +262,8 @@ DECLARE_EMITTER(sum_bag_columns) {
            .data = view_to_sum(b, &plan->operands[ROLE_DATA], self->width),
            .spacing = spacing_of(b, plan, self->width),
            .columns = divide(b, plan_row_bytes(b, plan), self->width)};
-  Packs target = view_to_sum(b, result, self->width);
+  Packs target =
+      view_to_sum(b, result, self->width / plan->gathered.element.bytes * result->element.bytes);
   if (!is_exactly(s.how->splits, 0))
     s.pieces = allocate_pieces(l, plan, &s);
   Value first_stage = choose(b, s.how->splits, number(b, SHORT_PIECES), number(b, WHOLE_BAGS));

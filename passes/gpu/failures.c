@@ -20,6 +20,11 @@ Value failures_create_flag(Lowering *l) {
   return flag;
 }
 
+Value failures_are_pending(Lowering *l) {
+  Value claim = view_from_hook(l, HOOK_PREFIX "record", 32, 1);
+  return compare(l->b, load(l->b, claim, number(l->b, 0), 0), UNEQUAL, 0);
+}
+
 void failures_end_kernel(Lowering *l) {
   Builder *b = l->b;
   Kernel *kernel = l->kernel;

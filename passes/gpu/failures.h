@@ -9,6 +9,8 @@
 
 // Target's hook.
 Value failures_create_flag(Lowering *l);
+// In a kernel: whether an earlier one has met a bad index that the host has not yet heard of.
+Value failures_are_pending(Lowering *l);
 void failures_end_kernel(Lowering *l);
 // Gives whether the host must search.
 Value failures_after_launch(Lowering *l, const Kernel *kernel);

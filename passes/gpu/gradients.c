@@ -1,6 +1,7 @@
 // A small gradient in one launch. Each block finds the slices of %grad that go to its part of the
 // result, and each thread adds its own in their order.
 #include "passes/gpu/kernels.h"
+#include "passes/plan/terms.h"
 
 typedef struct {
   Value destinations; // of the marked slices
@@ -20,7 +21,7 @@ static Found find_slices(Lowering *l, const Plan *plan, Value thread, Value lowe
   block_barrier(b);
   EMIT_LOOP(b, slice, thread, slices, THREADS_IN_A_BLOCK) {
     Located at = locate_numbered_slice(b, plan, slice.i);
-    locate_report(l, plan, at.is_valid);
+    locate_report(l, plan, at.is_allowed);
     Value above = subtract(b, at.if_valid, lowest);
     Value is_ours = compare(b, above, BELOW, add(b, subtract(b, highest, lowest), 1));
     EMIT_IF(b, bit_and(b, at.is_valid, is_ours)) {
@@ -33,6 +34,7 @@ static Found find_slices(Lowering *l, const Plan *plan, Value thread, Value lowe
 }
 
 typedef struct {
+  const Plan *plan;
   const Element *element;
   Packs grad;
   Value columns, column, destination;
@@ -46,7 +48,8 @@ static void add_if_ours(Lowering *l, Sum *s, const Found *found, Value slice, Ca
     Value stored[MOST_IN_A_PACK];
     packs_load(b, &s->grad, add(b, multiply(b, slice, s->columns), s->column), stored);
     for (int i = 0; i < s->grad.count; i++)
-      s->totals[i] = number_plus(b, s->totals[i], widen_to_sum(l, s->element, stored[i]));
+      s->totals[i] = number_plus(b, s->totals[i],
+                                 terms_scale(b, s->plan, widen_to_sum(l, s->element, stored[i])));
   }
 }
 
@@ -73,7 +76,8 @@ static void add_found(Lowering *l, Sum *s, const Found *found) {
 
 DECLARE_EMITTER(sum_by_scanning) {
   Builder *b = l->b;
-  Sum s = {.element = &result->element,
+  Sum s = {.plan = plan,
+           .element = &result->element,
            .grad = view_to_sum(b, &plan->operands[ROLE_GRAD], self->width),
            .columns = divide(b, plan_row_bytes(b, plan), self->width)};
   Packs target = view_to_sum(b, result, self->width);

@@ -13,8 +13,17 @@ typedef struct {
 static Value destination_at(Lowering *l, const void *context, Value position) {
   const Slices *slices = context;
   Located at = locate_numbered_slice(l->b, slices->plan, position);
-  locate_report(l, slices->plan, at.is_valid);
+  locate_report(l, slices->plan, at.is_allowed);
   return choose(l->b, at.is_valid, at.if_valid, slices->nowhere);
+}
+
+// Group g starts with the first key above the one before position g. So it is empty unless a run
+// starts at that position.
+static Value key_of_group(Builder *b, Value keys, Value count, Value nowhere, Value group) {
+  Value before =
+      load_index(b, keys, minimum(b, maximum(b, add(b, group, -1), 0), add(b, count, -1)));
+  return choose(b, compare(b, group, EQUAL, 0), number(b, 0),
+                minimum(b, add(b, before, 1), nowhere));
 }
 
 Value groups_of_destinations(Lowering *l, const Plan *plan, const Buffer *result,
@@ -29,15 +38,21 @@ Value groups_of_destinations(Lowering *l, const Plan *plan, const Buffer *result
                .most = count};
   Sorted sorted;
   Value met_bad_index = sort_by_key(l, &keys, &sorted);
-  Grid grid = {.rows = number(b, 1), .columns = add(b, destinations, 1)};
-  *out_groups = (Groups){.count = destinations,
+  Value groups = plan->op.accumulates ? count : destinations;
+  Grid grid = {.rows = number(b, 1), .columns = add(b, groups, 1)};
+  *out_groups = (Groups){.count = groups,
                          .order = sorted.order,
                          .starts = buffer_create(l, sorted.order.element, 1, &grid.columns)};
   Value sorted_keys = buffer_view(b, &sorted.keys), starts = buffer_view(b, &out_groups->starts);
-  EMIT_GRID(l, "find_runs", grid)
-    store_index(
-        b, locate_sorted(b, sorted_keys, &sorted.keys.element, number(b, 0), count, grid.column),
-        starts, grid.column);
+  EMIT_GRID(l, "find_runs", grid) {
+    Value key = plan->op.accumulates
+                    ? key_of_group(b, sorted_keys, count, destinations, grid.column)
+                    : grid.column;
+    store_index(b, locate_sorted(b, sorted_keys, &sorted.keys.element, number(b, 0), count, key),
+                starts, grid.column);
+  }
+  if (plan->op.accumulates)
+    out_groups->rows = sorted_keys;
   return met_bad_index;
 }
 

@@ -3,7 +3,8 @@
 
 #include "passes/plan/plan.h"
 
-// A group for every slice of the result, even if it is empty. Gives whether it met a bad index.
+// A group for every slice of the result or, to accumulate, of %grad. Many are empty. Gives whether
+// it met a bad index.
 Value groups_of_destinations(Lowering *l, const Plan *plan, const Buffer *result,
                              Groups *out_groups);
 // Target's hook.

@@ -7,6 +7,8 @@
 #include "passes/gpu/kernels.h"
 #include "passes/gpu/ptx.h"
 #include "passes/plan/create.h"
+#include "passes/plan/lengths.h"
+#include "passes/plan/terms.h"
 
 enum { BUSY_THREADS = 1 << 18, STREAMED_BYTES = 32 << 20, SECTOR_BYTES = 32 };
 
@@ -26,8 +28,10 @@ static Value starts_aligned(Builder *b, const Buffer *first, const Buffer *secon
 // Whether the rows of both tensors start at multiples of `bytes`.
 static Value is_aligned(Builder *b, const Plan *plan, const Buffer *result, int64_t bytes) {
   Value divides = is_multiple(b, plan_row_bytes(b, plan), bytes);
-  if (is_exactly(divides, 0) || bytes <= min64(result->element.part_bytes, sizeof(int64_t)))
+  if (is_exactly(divides, 0) || bytes <= min64(plan->gathered.element.part_bytes, sizeof(int64_t)))
     return divides;
+  if (plan->op.is_wide)
+    divides = bit_and(b, divides, starts_aligned(b, result, result, WIDEST_BYTES));
   Spacing spacing = spacing_of(b, plan, 1);
   divides = bit_and(b, divides, is_multiple(b, bit_or(b, spacing.origin, spacing.pitch), bytes));
   return bit_and(b, divides,
@@ -188,12 +192,17 @@ static Value splits_bags(Lowering *l, const Plan *plan) {
 static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   Value splits = splits_bags(l, plan);
+  if (terms_are_counted(plan) && !plan->lengths.ptr) {
+    Plan counted = *plan;
+    counted.lengths = lengths_of_bags(l, plan);
+    return bag(l, &counted, result);
+  }
   Strategy all[MOST_WIDTHS];
   Summing ways[MOST_WIDTHS];
   Strategy sums = {
       .applies = truth(b, true),
       .emit = sum_bag_columns,
-      .width = result->element.bytes,
+      .width = plan->gathered.element.bytes,
       .what = is_exactly(splits, 0)
                   ? "a thread for each aligned unit of a bag's sum"
                   : "a thread for each aligned unit of a bag's sum, with long bags in pieces",
@@ -213,8 +222,7 @@ static DECLARE_EMITTER(sum_by_sorting) {
   Groups groups;
   Plan sum;
   Value met_bad_index = groups_of_destinations(l, plan, result, &groups);
-  plan_create_sum(l->b, &plan->operands[ROLE_GRAD], plan->row, &groups.order, &groups.starts,
-                  groups.count, &sum);
+  plan_create_sum(l->b, plan, &groups, &sum);
   bag(l, &sum, result);
   return met_bad_index;
 }
@@ -223,16 +231,18 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   enum { SMALL_RESULT_BYTES = 16 << 20 };
   Builder *b = l->b;
   Value slices = plan_slices(b, plan);
-  // Every block reads all the indices.
+  // Every block reads all the indices, and an update must not need a block for every row.
   Value repays = bit_or(b, compare(b, slices, AT_MOST, THREADS_IN_A_BLOCK),
                         compare(b, buffer_size_in_bytes(b, result), AT_MOST, SMALL_RESULT_BYTES));
   Strategy all[MOST_WIDTHS + 1];
-  Strategy scan = {.applies = bit_and(b, compare(b, slices, AT_MOST, MOST_SCANNED),
-                                      chosen(b, l->options->choices.scan, repays)),
-                   .emit = sum_by_scanning,
-                   .width = result->element.bytes,
-                   .what = "one launch, in which each block finds its own slices",
-                   .why = "there are few"};
+  Strategy scan = {
+      .applies = bit_and(
+          b, plan->op.accumulates ? truth(b, false) : compare(b, slices, AT_MOST, MOST_SCANNED),
+          chosen(b, l->options->choices.scan, repays)),
+      .emit = sum_by_scanning,
+      .width = result->element.bytes,
+      .what = "one launch, in which each block finds its own slices",
+      .why = "there are few"};
   int count = list_widths(b, plan, result, scan, false, all);
   all[count] = (Strategy){.applies = truth(b, true),
                           .emit = sum_by_sorting,

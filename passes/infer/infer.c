@@ -1,5 +1,6 @@
 #include "passes/infer/infer.h"
 
+#include "dialect/dequantize.h"
 #include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/ops/shape_checks.h"
@@ -165,10 +166,24 @@ static bool infer_call(Inference *inference, MlirOperation call) {
   return true;
 }
 
+static bool infer_dequantize(Inference *inference, Value result, const Dequantize *op) {
+  Shape operands[QUANTISED_PARTS] = {0}, shape = value_shape(result);
+  for (int part = 0; part < QUANTISED_PARTS; part++)
+    if (op->operands[part].ptr)
+      operands[part] = believed(inference, op->operands[part]);
+  if (!dequantize_infer(op, operands, &shape, &inference->error))
+    return false;
+  retype(result, refined(type_of(result), &shape));
+  return true;
+}
+
 static bool infer_op(Inference *inference, MlirOperation op) {
   GatherOp gather;
   if (op_decode(op, &gather))
     return infer_gather(inference, op, &gather);
+  Dequantize dequantize;
+  if (dequantize_decode(op, &dequantize))
+    return infer_dequantize(inference, ir_result(op), &dequantize);
   if (ir_is(op, "tensor.cast"))
     return infer_cast(inference, op);
   return !is_own_call(inference, op) || infer_call(inference, op);

@@ -1,9 +1,10 @@
-// A gather op on tensors becomes a gather.into on memrefs. The tensor ops that are built here are
-// bufferized in their turn, with the host's own options.
+// A gather op on tensors becomes a gather.into on memrefs, and gather.dequantize becomes linalg.
+// The tensor ops that are built here are bufferized in their turn, with the host's own options.
 #include "dialect/types.h"
 #include "passes/interfaces/destination.h"
 #include "passes/interfaces/reify.h"
 #include "passes/interfaces/shim.h"
+#include "passes/linalg/dequantize.h"
 #include "passes/ops/assertions.h"
 
 typedef struct {
@@ -163,7 +164,13 @@ bool bufferize_op(MlirOperation operation, MlirRewriterBase rewriter, const Buff
   b.rewriter = rewriter;
   Bufferizing z = {.b = &b, .operation = operation, .source = source};
   Error error = {0};
-  bool ok = op_decode(operation, &z.op) && check_operands(&z.op, &error);
+  if (!op_decode(operation, &z.op)) {
+    Value made = dequantize_as_linalg(&b, operation, &error);
+    if (made.ptr)
+      mlirRewriterBaseReplaceOpWithValues(rewriter, operation, 1, &made);
+    return made.ptr || ir_report(operation, &error);
+  }
+  bool ok = check_operands(&z.op, &error);
   for (int i = 0; ok && i < op_result_count(&z.op); i++)
     ok = find_sizes(&z, i, &error);
   if (!ok)

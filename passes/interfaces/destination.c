@@ -75,7 +75,8 @@ static bool may_write_at(const BufferAnalysis *analysis, MlirOperation operation
                          MlirOperation user) {
   enum { FARTHEST = 256 };
   GatherOp gather;
-  op_decode(operation, &gather);
+  if (!op_decode(operation, &gather))
+    return false;
   MlirOperation op = ir_next(operation);
   for (int passed = 0; op.ptr != place_of(user).ptr; op = ir_next(op), passed++)
     if (!op.ptr || passed == FARTHEST || may_change_operands(analysis, &gather, op))

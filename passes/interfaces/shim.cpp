@@ -222,7 +222,7 @@ struct FoldArrangement : RewritePattern {
   explicit FoldArrangement(MLIRContext *context)
       : RewritePattern(MatchAnyOpTypeTag(), 1, context) {}
   LogicalResult matchAndRewrite(Operation *op, PatternRewriter &rewriter) const override {
-    return op->getDiscardableAttr(FOLDS_WITH_A_GATHER)
+    return isa<DequantizeOp>(op) || op->getDiscardableAttr(FOLDS_WITH_A_GATHER)
                ? success(fold_canonicalize(wrap(op), wrap(static_cast<RewriterBase *>(&rewriter))))
                : failure();
   }
@@ -257,6 +257,7 @@ void GatherDialect::attachInterfaces() {
   interfaces_load_dialects(wrap(getContext()));
   extendTensorOps<TakeOp, DynamicTakeOp, ElementsOp, NdOp, WindowsOp, BagOp, TakeGradOp,
                   DynamicTakeGradOp, ElementsGradOp, NdGradOp, BagSpreadOp, SparseGradOp>(*this);
+  DequantizeOp::attachInterface<Bufferization<DequantizeOp>>(*getContext());
   extendForwardOps<TakeOp, DynamicTakeOp, ElementsOp, NdOp, WindowsOp, BagOp>(*this);
 }
 

@@ -129,7 +129,13 @@ static void check_indices(const Form *f) {
     for (int t = 1; t < f->rule.axes.tuple; t++)
       s = choose(b, compare(b, all.coordinates[rank_of(indices) - 1], EQUAL, t),
                  range_of(f, f->rule.axes.axis + t), s);
-    are_valid = all_end(b, &all, locate_place(b, &f->op, build_index(b, all.element), s).is_valid);
+    are_valid =
+        all_end(b, &all, locate_place(b, &f->op, build_index(b, all.element), s).is_allowed);
+  } else if (op_skips_padding(&f->op)) {
+    All all;
+    all_begin(b, indices, &all);
+    Value is_kept = locate_is_kept(b, &f->op, build_index(b, all.element));
+    are_valid = bit_or(b, are_valid, all_end(b, &all, logical_not(b, is_kept)));
   }
   Value count = product(b, sizes, 0, build_sizes(b, indices, sizes));
   Value is_needed = bit_and(b, f->has_work, compare(b, count, GREATER, 0));
@@ -171,6 +177,8 @@ Value form_locate(const Form *f, const Value *taken, Value index, Value *out_coo
     out_coordinates[d] = op_has_window(op) ? add(b, at.slice, taken[rule->window_place]) : at.slice;
     if (op->out_of_range == RANGE_ZERO)
       is_valid = bit_and(b, is_valid, at.is_valid);
+    else
+      is_valid = bit_and(b, is_valid, at.is_kept);
   }
   return is_valid;
 }

@@ -2,6 +2,7 @@
 #include "passes/emit/numbers.h"
 #include "passes/emit/scalars.h"
 #include "passes/linalg/form.h"
+#include "passes/ops/index_rule.h"
 
 // An element's parts, as sums keep them.
 typedef struct {
@@ -13,7 +14,7 @@ static Parts widened(const Form *f, Value native) {
   Parts sum = {f->original.parts};
   Scalar stored = scalar_of_native(f->b, native);
   for (int i = 0; i < sum.count; i++)
-    sum.at[i] = number_widen(f->b, &f->original, stored.parts[i]);
+    sum.at[i] = number_widen(f->b, &stored.element, stored.parts[i]);
   return sum;
 }
 
@@ -57,27 +58,43 @@ void sums_lower_bag(const Form *f, Value *out_results) {
   Builder *b = f->b;
   bool is_max = f->op.reduction == REDUCE_MAX;
   int q = rank_of(f->op.operands[ROLE_INDICES]);
-  Generic each = generic_begin(b, (Value){0}, NULL,
-                               form_output(f, 0, f->rank, f->sizes, f->original.type), false);
+  Generic each = generic_begin(
+      b, (Value){0}, NULL,
+      form_output(f, 0, f->rank, f->sizes,
+                  f->op.is_wide ? number_sum_type(b, &f->original) : f->original.type),
+      false);
   Value from, to, taken[MAX_RANK + 1] = {each.coordinates[0]}, source[MAX_RANK];
   find_bag(f, each.coordinates[0], &from, &to);
   for (int d = 1; d < f->rank; d++)
     taken[q + d - 1] = each.coordinates[d];
   Parts total = zeros(f);
+  Value length = number(b, 0), zero = total.at[0];
   if (is_max)
-    total.at[0] = choose(b, compare(b, from, EQUAL, to), total.at[0],
-                         number_lowest(b, &f->original, type_of(total.at[0])));
-  EMIT_CARRYING_LOOP(b, i, from, to, number(b, 1), CARRY_PARTS(total.count, total.at)) {
+    total.at[0] = number_lowest(b, &f->original, type_of(zero));
+  Carried carried = *CARRY_PARTS(total.count, total.at);
+  if (f->op.has_padding)
+    carried.variables[carried.count++] = &length;
+  EMIT_CARRYING_LOOP(b, i, from, to, number(b, 1), &carried) {
     taken[q - 1] = i.i;
     Parts term = zeros(f);
     EMIT_CARRYING_IF(b, form_locate(f, taken, (Value){0}, source), CARRY_PARTS(term.count, term.at))
       term = widened(f, build_extract(b, f->op.operands[ROLE_DATA], source));
     term = weighted(f, term, taken);
-    for (int part = 0; part < total.count; part++)
-      total.at[part] = is_max ? number_larger(b, &f->original, total.at[part], term.at[part])
-                              : number_plus(b, total.at[part], term.at[part]);
+    Value is_kept = locate_is_kept(
+        b, &f->op, build_index(b, build_extract(b, f->op.operands[ROLE_INDICES], taken)));
+    for (int part = 0; part < total.count; part++) {
+      Value with = is_max ? number_larger(b, &f->original, total.at[part], term.at[part])
+                          : number_plus(b, total.at[part], term.at[part]);
+      total.at[part] = choose(b, is_kept, with, total.at[part]);
+    }
+    if (f->op.has_padding)
+      length = choose(b, is_kept, add(b, length, 1), length);
   }
-  out_results[0] = generic_end(b, &each, narrowed(f, averaged(f, total, subtract(b, to, from))));
+  length = f->op.has_padding ? length : subtract(b, to, from);
+  if (is_max)
+    total.at[0] = choose(b, compare(b, length, EQUAL, 0), zero, total.at[0]);
+  total = averaged(f, total, length);
+  out_results[0] = generic_end(b, &each, f->op.is_wide ? total.at[0] : narrowed(f, total));
 }
 
 // The last bag that starts at or before an index.
@@ -125,6 +142,12 @@ static Value filled(Builder *b, Value array, Value scalar) {
   return generic_end(b, &each, scalar);
 }
 
+static Value filled_with_data(const Form *f, Value array, int part) {
+  Generic each = generic_begin(f->b, (Value){0}, NULL, array, false);
+  Parts start = widened(f, build_extract(f->b, f->op.operands[ROLE_DATA], each.coordinates));
+  return generic_end(f->b, &each, start.at[part]);
+}
+
 // A memref stays the same value, and upstream's deallocation follows it better if no loop carries
 // it.
 static Carried *if_tensors(const Form *f, Carried *arrays) {
@@ -137,9 +160,10 @@ static Value add_slices(const Form *f, int rank, const Value *sizes, Value renum
   Value output = form_output(f, op_result_count(&f->op) - 1, rank, sizes, f->original.type);
   Parts sums = zeros(f);
   bool is_direct = sums.count == 1 && mlirTypeEqual(type_of(sums.at[0]), f->original.type);
-  for (int i = 0; i < sums.count; i++)
-    sums.at[i] = filled(b, is_direct ? output : form_scratch(f, rank, sizes, type_of(sums.at[i])),
-                        sums.at[i]);
+  for (int i = 0; i < sums.count; i++) {
+    Value array = is_direct ? output : form_scratch(f, rank, sizes, type_of(sums.at[i]));
+    sums.at[i] = f->op.accumulates ? filled_with_data(f, array, i) : filled(b, array, sums.at[i]);
+  }
   Nest nest;
   Value target[MAX_RANK];
   Carried *carried = if_tensors(f, CARRY_PARTS(sums.count, sums.at));

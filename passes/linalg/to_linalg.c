@@ -5,6 +5,7 @@
 #include "dialect/types.h"
 #include "passes/emit/numbers.h"
 #include "passes/emit/scalars.h"
+#include "passes/linalg/dequantize.h"
 #include "passes/linalg/form.h"
 
 #include <mlir-c/Dialect/Quant.h>
@@ -175,11 +176,22 @@ static bool lower(MlirOperation operation, const GatherOp *op, Error *error) {
   return true;
 }
 
+static bool lower_dequantize(MlirOperation operation, Error *error) {
+  Builder b = builder_before(operation);
+  Value made = dequantize_as_linalg(&b, operation, error);
+  if (!made.ptr)
+    return false;
+  mlirValueReplaceAllUsesOfWith(ir_result(operation), made);
+  mlirOperationDestroy(operation);
+  return true;
+}
+
 bool to_linalg_one(MlirOperation operation) {
   GatherOp op;
   Error error = {0};
-  return (into_or_op_decode(operation, &op) && lower(operation, &op, &error)) ||
-         ir_report(operation, &error);
+  bool ok = into_or_op_decode(operation, &op) ? lower(operation, &op, &error)
+                                              : lower_dequantize(operation, &error);
+  return ok || ir_report(operation, &error);
 }
 
 static bool lower_under(MlirOperation root) {

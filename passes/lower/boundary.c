@@ -2,6 +2,7 @@
 
 #include "dialect/types.h"
 #include "passes/fusion/choose.h"
+#include "passes/lower/updates.h"
 #include "passes/target/buffers.h"
 #include "passes/target/values.h"
 #include "passes/target/walk.h"
@@ -107,6 +108,7 @@ bool boundary_write_results(Lowering *l) {
       return false;
     write_result(l, i, &buffer, &l->claimed);
   }
+  updates_finish(l);
   CREATE(b, "func.return");
   mlirOperationDestroy(end);
   return true;

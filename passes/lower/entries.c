@@ -4,7 +4,9 @@
 #include "dialect/types.h"
 #include "passes/fusion/choose.h"
 #include "passes/fusion/structured_ops.h"
+#include "passes/lower/batches.h"
 #include "passes/lower/boundary.h"
+#include "passes/lower/dequantize.h"
 #include "passes/lower/functions.h"
 #include "passes/lower/gather_ops.h"
 #include "passes/ops/inline_calls.h"
@@ -64,9 +66,13 @@ static bool place_tensor(Lowering *l, Value tensor, const Buffer *shape, Placeme
 static const Frame IN_AN_ENTRY = {.all_passed = all_passed,
                                   .read_tensor = read_tensor,
                                   .place_tensor = place_tensor,
-                                  .release = memory_release_to_runtime};
+                                  .release = memory_release_to_runtime,
+                                  .is_entry = true};
 
 static bool lower_op(Lowering *l) {
+  batches_prepare(l);
+  if (ir_is(l->op, "gather.dequantize"))
+    return dequantize_lower(l);
   if (ir_in_dialect(l->op, "gather"))
     return gather_ops_lower(l);
   OpLowering lower = tensor_ops_lowering(l->op);

@@ -1,6 +1,7 @@
 #include "passes/lower/functions.h"
 
 #include "dialect/shim.h"
+#include "passes/target/target.h"
 #include "passes/target/values.h"
 
 #include <string.h>
@@ -64,14 +65,17 @@ bool function_lower(Lowering *l, MlirOperation function, OpLowering lower_body) 
   Table constants = TABLE_OF(Value);
   Builder b = builder_before(function);
   b.constants = &constants;
+  // A host may compile its own functions for another processor than it named.
+  b.widens_halves =
+      l->frame->is_entry && !l->target->has_own_memory && l->options->processor.widens_halves;
   b.constant_block = ir_first_block(function);
   builder_move_before(&b, mlirBlockGetFirstOperation(b.constant_block));
   l->b = &b;
   l->op = l->function = function;
   l->shapes_need_data = false;
   bool ok = (lower_body(l) && has_no_late_error(l)) || ir_report(l->op, &l->error);
-  Table *tables[] = {&constants,   &l->buffers,    &l->allocations, &l->replaced,
-                     &l->deferred, &l->placements, &l->claimed};
+  Table *tables[] = {&constants,     &l->buffers, &l->allocations, &l->replaced, &l->deferred,
+                     &l->placements, &l->claimed, &l->updates,     &l->batch};
   for (int i = 0; i < COUNT_OF(tables); i++)
     table_destroy(tables[i], NULL);
   l->b = NULL;

@@ -3,8 +3,10 @@
 #include "dialect/types.h"
 #include "passes/emit/numbers.h"
 #include "passes/fusion/tables.h"
+#include "passes/lower/updates.h"
 #include "passes/plan/bad_values.h"
 #include "passes/plan/create.h"
+#include "passes/plan/keys.h"
 #include "passes/plan/locate.h"
 #include "passes/target/buffers.h"
 #include "passes/target/checks.h"
@@ -42,7 +44,7 @@ static void guard_end(Lowering *l, const Plan *plan, Guard *guard, const Buffer 
   Builder *b = l->b;
   branch_end(b, &guard->runs);
   l->search = guard->outer_search;
-  EMIT_IF(b, logical_not(b, guard->can_run))
+  EMIT_IF(b, bit_and(b, truth(b, !plan->op.accumulates), logical_not(b, guard->can_run)))
     buffer_clear(l, result);
   if (plan->op.out_of_range != RANGE_ZERO)
     bad_values_report_index(l, plan, guard->is_bad);
@@ -150,7 +152,15 @@ static bool lower_gradient(Lowering *l, Plan *plan) {
   Buffer result;
   if (!create_result(l, plan, &result))
     return false;
-  run(l, plan, l->target->gradient, &result);
+  if (!plan->op.accumulates) {
+    run(l, plan, l->target->gradient, &result);
+    return true;
+  }
+  if (!values_get(l, plan->op.operands[ROLE_DATA], &plan->operands[ROLE_DATA]))
+    return false;
+  updates_begin(l, plan, &result);
+  run(l, plan, updates_check_indices, &result);
+  updates_end(l, plan, &result);
   return true;
 }
 
@@ -184,26 +194,12 @@ static bool lower_spread(Lowering *l, Plan *plan) {
   return true;
 }
 
-// Each index's row, or -1 where its gradient is dropped.
-static Value emit_keys(Lowering *l, const Plan *plan, const Buffer *keys) {
-  Builder *b = l->b;
-  Value target = buffer_view(b, keys);
-  Grid grid = {.rows = number(b, 1), .columns = plan->count};
-  EMIT_GRID(l, "keys", grid) {
-    Located at = locate_numbered_slice(b, plan, grid.column);
-    locate_report(l, plan, at.is_valid);
-    Value key = choose(b, at.is_valid, at.slice, number(b, -1));
-    store(b, resize(b, key, int_type(b, 64), true), target, grid.column);
-  }
-  return grid.met_bad_index;
-}
-
 // Groups the indices by row; then each row's sum is a bag of %grad's slices.
 static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   Builder *b = l->b;
   Element i64 = element_of_type(int_type(b, 64));
   Buffer keys = buffer_create(l, i64, 1, &plan->count);
-  run(l, plan, emit_keys, &keys);
+  run(l, plan, keys_write, &keys);
   l->shapes_need_data = true;
   Value has_keys =
       bit_and(b, check_all_passed(l), bit_and(b, plan_has_work(b, plan), plan_has_slices(b, plan)));
@@ -214,7 +210,7 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   if (!values_create_result(l, 0, 1, &n, &rows) || !create_result(l, plan, &values))
     return false;
   Plan sum;
-  plan_create_sum(b, &plan->operands[ROLE_GRAD], plan->row, &groups.order, &groups.starts, n, &sum);
+  plan_create_sum(b, plan, &groups, &sum);
   EMIT_IF(b, bit_and(b, bit_and(b, has_keys, check_all_passed(l)), compare(b, n, GREATER, 0))) {
     keys.sizes[0] = n;
     walk_copy(l, &rows, &keys);

@@ -6,6 +6,7 @@
 #include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/linalg/to_linalg.h"
+#include "passes/lower/dequantize.h"
 #include "passes/lower/functions.h"
 #include "passes/lower/gather_ops.h"
 #include "passes/lower/host_frame.h"
@@ -25,9 +26,10 @@ static bool is_scope(MlirOperation op) {
   for (MlirOperation op = ir_next_under(scope, scope); (op).ptr;                                   \
        (op) = is_scope(op) ? ir_next_beyond(scope, op) : ir_next_under(scope, op))
 
-// After a failure the host reads zeros, and not whatever the memory held.
-static void finish_result(Lowering *l, const Buffer *result) {
-  EMIT_IF(l->b, logical_not(l->b, check_all_passed(l)))
+// After a failure the host reads zeros, or the data that was to be added to, and not whatever the
+// memory held.
+static void finish_result(Lowering *l, const Buffer *result, bool holds_data) {
+  EMIT_IF(l->b, bit_and(l->b, truth(l->b, !holds_data), logical_not(l->b, check_all_passed(l))))
     buffer_clear(l, result);
   // The runtime may have written it through its bare address, which is no use that upstream sees.
   prefetch(l->b, result->bytes, number(l->b, 0), PREFETCH_FAR);
@@ -43,13 +45,20 @@ static bool lower_gather(Lowering *l) {
                                ? &l->destinations[i].buffer
                                : table_find(&l->buffers, mlirOperationGetResult(l->op, i).ptr);
     if (result)
-      finish_result(l, result);
+      finish_result(l, result, op.accumulates);
     if (has_destinations)
       memrefs_close_destination(l, i);
   }
   if (has_destinations && mlirOperationGetNumResults(l->op) > 0)
     mlirValueReplaceAllUsesOfWith(ir_result(l->op), l->destinations[0].buffer.sizes[0]);
   lowering_record(l, &l->replaced, l->op.ptr);
+  return true;
+}
+
+static bool lower_dequantize(Lowering *l) {
+  if (!dequantize_lower(l))
+    return false;
+  finish_result(l, table_find(&l->buffers, ir_result(l->op).ptr), false);
   return true;
 }
 
@@ -66,7 +75,8 @@ static bool lower_op(Lowering *l) {
     abort_for_assertion(l);
   if (!ir_in_dialect(l->op, "gather"))
     return true;
-  return l->names_symbols ? lower_gather(l) : self_contained_lower(l, lower_gather);
+  OpLowering lower = ir_is(l->op, "gather.dequantize") ? lower_dequantize : lower_gather;
+  return l->names_symbols ? lower(l) : self_contained_lower(l, lower);
 }
 
 static bool lower_own_ops(Lowering *l) {

@@ -18,6 +18,10 @@ MlirOperation build_gather(Builder *b, const GatherOp *op, const MlirType *resul
     *next++ = (Named){"axis", i64_attribute(b, op->axis)};
   if (op_takes_batch_dims(op))
     *next++ = (Named){"batch_dims", i64_attribute(b, op->batch_dims)};
+  if (op->has_padding)
+    *next++ = (Named){"padding", i64_attribute(b, op->padding)};
+  if (op->accumulates)
+    *next++ = (Named){"accumulate", unit_attribute(b, true)};
   if (op_has_window(op))
     *next++ = (Named){"size", i64_attribute(b, op->window)};
   if (op_has_bags(op)) {
@@ -75,7 +79,12 @@ MlirOperation build_into(Builder *b, const GatherOp *op, const Value *destinatio
   }
   spec.attributes[MAX_LISTED - 1] = (Named){
       "operandSegmentSizes", mlirDenseI32ArrayGet(b->context, COUNT_OF(segments), segments)};
-  return builder_create(b, &spec);
+  MlirOperation made = builder_create(b, &spec);
+  if (op->has_padding)
+    mlirOperationSetAttributeByName(made, ir_string("padding"), i64_attribute(b, op->padding));
+  if (op->accumulates)
+    mlirOperationSetAttributeByName(made, ir_string("accumulate"), unit_attribute(b, true));
+  return made;
 }
 
 void erase_unused_between(MlirOperation earlier, MlirOperation later) {

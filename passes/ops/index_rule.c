@@ -5,7 +5,7 @@ Value locate_wrapped(Builder *b, const GatherOp *op, Value index, Value size) {
                            : index;
 }
 
-Located locate_place(Builder *b, const GatherOp *op, Value index, Value size) {
+static Located place_in_range(Builder *b, const GatherOp *op, Value index, Value size) {
   index = locate_wrapped(b, op, index, size);
   if (op->out_of_range == RANGE_CLAMP)
     index = minimum(b, maximum(b, index, constant_like(b, index, 0)), add(b, size, -1));
@@ -15,4 +15,21 @@ Located locate_place(Builder *b, const GatherOp *op, Value index, Value size) {
   return (Located){.slice = choose(b, is_valid, index, constant_like(b, index, 0)),
                    .is_valid = is_valid,
                    .if_valid = index};
+}
+
+Value locate_is_kept(Builder *b, const GatherOp *op, Value index) {
+  return op_skips_padding(op) ? compare(b, index, UNEQUAL, op->padding) : truth(b, true);
+}
+
+Located locate_place(Builder *b, const GatherOp *op, Value index, Value size) {
+  Located found = place_in_range(b, op, index, size);
+  found.is_kept = locate_is_kept(b, op, index);
+  found.is_allowed = found.is_valid;
+  if (!op_skips_padding(op))
+    return found;
+  found.is_allowed = bit_or(b, found.is_valid, logical_not(b, found.is_kept));
+  found.is_valid = bit_and(b, found.is_valid, found.is_kept);
+  if (op->out_of_range == RANGE_UNCHECKED)
+    found.slice = choose(b, found.is_kept, found.slice, constant_like(b, index, 0));
+  return found;
 }

@@ -30,6 +30,7 @@
 #include <mlir-c/Dialect/GPU.h>
 #include <mlir-c/Dialect/LLVM.h>
 #include <mlir-c/Dialect/Linalg.h>
+#include <mlir-c/Dialect/Math.h>
 #include <mlir-c/Dialect/MemRef.h>
 #include <mlir-c/Dialect/Quant.h>
 #include <mlir-c/Dialect/SCF.h>
@@ -95,7 +96,9 @@ static bool run_fuse(MlirOperation module, Values values) {
 }
 
 static bool run_differentiate(MlirOperation module, Values values) {
-  return differentiate(module, &(DifferentiateOptions){values[0], is_set(values[1])});
+  return differentiate(module, &(DifferentiateOptions){.function = values[0],
+                                                       .is_sparse = is_set(values[1]),
+                                                       .has_weights = is_set(values[2])});
 }
 
 static bool read_cpu_options(MlirOperation module, Values values, LowerOptions *out_options) {
@@ -213,7 +216,8 @@ static const PassSpec PASSES[] = {
      .run = run_differentiate,
      .needs_a_module = true,
      .options = {{"function", "The function; every public one if empty", ""},
-                 {"sparse", "Give each gradient as rows and values"}}},
+                 {"sparse", "Give each gradient as rows and values"},
+                 {"weights", "Give the gradients of bags' weights too"}}},
     {.name = "gather-to-loops",
      .summary = "Lower gather ops to tuned CPU loops",
      .run = run_to_loops,
@@ -272,6 +276,7 @@ static MlirDialectHandle (*const DIALECTS[])(void) = {
     mlirGetDialectHandle__shape__,  mlirGetDialectHandle__complex__,
     mlirGetDialectHandle__quant__,  mlirGetDialectHandle__bufferization__,
     mlirGetDialectHandle__llvm__,   mlirGetDialectHandle__gpu__,
+    mlirGetDialectHandle__math__,
 };
 
 void passes_insert_dialects(MlirDialectRegistry registry) {

@@ -7,8 +7,16 @@
 #include "passes/lower/entries.h"
 #include "passes/target/target.h"
 
+// It matters only to a gradient, which it is too late to ask for, and it keeps rewrites away.
+static void drop_padding_of_takes(MlirOperation module) {
+  FOR_EACH_OP_UNDER(op, module)
+  if (ir_is(op, "gather.take"))
+    mlirOperationRemoveAttributeByName(op, ir_string("padding"));
+}
+
 // Upstream's canonicalization is left out: it assumes that shapes agree, where we check them.
 bool pipeline_lower(MlirOperation module, const LowerOptions *options) {
+  drop_padding_of_takes(module);
   take_before_collapses(module);
   fuse_sums(module);
   fold_all(module, &(FoldOptions){DEFAULT_GROWTH_LIMIT, false});

@@ -83,10 +83,10 @@ static Value is_bad_index(Builder *b, const Plan *plan, Value position) {
   Value size = size_for_index(b, plan, position);
   GatherOp strict = plan->op;
   strict.out_of_range = RANGE_ERROR;
+  Value index = locate_read_index(b, plan, position);
   if (plan->op.out_of_range == RANGE_CLAMP)
-    return compare(b, size, EQUAL, 0);
-  return logical_not(b,
-                     locate_place(b, &strict, locate_read_index(b, plan, position), size).is_valid);
+    return bit_and(b, compare(b, size, EQUAL, 0), locate_is_kept(b, &strict, index));
+  return logical_not(b, locate_place(b, &strict, index, size).is_allowed);
 }
 
 void bad_values_find_index(Lowering *l, const Plan *plan, Value met_bad_index) {
@@ -111,6 +111,9 @@ void bad_values_search_plan(Lowering *l, const void *plan) {
 
 void bad_values_report_index(Lowering *l, const Plan *plan, Value met_bad_index) {
   bad_values_find_index(l, plan, met_bad_index);
+  // With no slices there is no kernel, and every index may be padding.
+  if (op_skips_padding(&plan->op))
+    met_bad_index = bit_and(l->b, met_bad_index, plan_has_slices(l->b, plan));
   if (plan->axes.tuple > 0)
     bad_values_fail_if_unfound(l, met_bad_index);
 }

@@ -5,6 +5,7 @@
 #include "dialect/types.h"
 #include "dialect/verify.h"
 #include "passes/emit/numbers.h"
+#include "passes/ops/scaling.h"
 #include "passes/ops/sizes.h"
 #include "passes/plan/extents.h"
 #include "passes/target/buffers.h"
@@ -142,12 +143,24 @@ static bool rearranges_indices(MlirOperation op) {
          ir_attribute(op, REARRANGES_INDICES).ptr;
 }
 
+static bool read_grad(Lowering *l, Plan *plan) {
+  Value grad = plan->op.operands[ROLE_GRAD];
+  Scaling scaling;
+  if (lowering_deferral(l, ir_producer(grad)) && scaling_decode(ir_producer(grad), &scaling)) {
+    plan->factor = scaling_factor(l->b, &scaling);
+    grad = scaling.tensor;
+  }
+  return values_get(l, grad, &plan->operands[ROLE_GRAD]);
+}
+
 static bool read_operands(Lowering *l, bool reads_elements, Plan *plan) {
   const GatherOp *op = &plan->op;
   for (int role = 0; role < ROLE_COUNT; role++) {
     bool is_read = reads_elements && role != ROLE_DATA && op_reads_elements(op, role);
-    if (op_has(op, role) &&
-        !(is_read ? values_get : values_get_shape)(l, op->operands[role], &plan->operands[role]))
+    if (role == ROLE_GRAD && is_read
+            ? !read_grad(l, plan)
+            : op_has(op, role) && !(is_read ? values_get : values_get_shape)(l, op->operands[role],
+                                                                             &plan->operands[role]))
       return false;
   }
   Value written = op->operands[ROLE_INDICES];
@@ -168,11 +181,15 @@ bool plan_create(Lowering *l, PlanSteps steps, Plan *out_plan) {
   return read_operands(l, steps & PLAN_READS, out_plan) && fill(l, out_plan, steps & PLAN_CHECKS);
 }
 
-void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *indices,
-                     const Buffer *offsets, Value bags, Plan *out_plan) {
+void plan_create_sum(Builder *b, const Plan *gradient, const Groups *groups, Plan *out_plan) {
+  const Buffer *data = &gradient->operands[ROLE_GRAD], *indices = &groups->order,
+               *offsets = &groups->starts;
+  Value row = gradient->row;
   Value one = number(b, 1), rows = divide(b, buffer_count(b, data), maximum(b, row, one));
   *out_plan = (Plan){
-      .op = {.kind = op_kind("gather.bag"), .out_of_range = RANGE_UNCHECKED},
+      .op = {.kind = op_kind("gather.bag"),
+             .out_of_range = RANGE_UNCHECKED,
+             .accumulates = gradient->op.accumulates},
       .operands = {[ROLE_DATA] = *data, [ROLE_INDICES] = *indices, [ROLE_OFFSETS] = *offsets},
       .gathered = {.element = data->element},
       .lines = one,
@@ -187,7 +204,10 @@ void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *in
       .origin = number(b, 0),
       .pitch = row,
       .line_span = rows,
-      .bags = bags,
+      .bags = groups->count,
+      .factor = gradient->factor,
+      .bag_rows = groups->rows,
+      .is_in_place = gradient->is_in_place,
   };
   view_operands(b, out_plan);
 }

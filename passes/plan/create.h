@@ -9,6 +9,5 @@ typedef enum { PLAN_CHECKS = 1, PLAN_READS = 2, PLAN_CHECKS_AND_READS = 3 } Plan
 // For the gather op `l->op`: emits the checks of its shape rule, and gets the elements of the
 // operands that it reads. Data's are left for whoever runs the plan.
 bool plan_create(Lowering *l, PlanSteps steps, Plan *out_plan);
-// Rows of `data`, by indices that need no check, summed in bags.
-void plan_create_sum(Builder *b, const Buffer *data, Value row, const Buffer *indices,
-                     const Buffer *offsets, Value bags, Plan *out_plan);
+// A gradient's slices, summed in a bag for each group.
+void plan_create_sum(Builder *b, const Plan *gradient, const Groups *groups, Plan *out_plan);

@@ -34,12 +34,16 @@ static Value read_index(Builder *b, const Plan *plan, Value tuple, int t) {
 Located locate_slice(Builder *b, const Plan *plan, const Line *line, Value j) {
   Value first = add(b, line->first_slice, multiply(b, j, plan->step));
   Located found = {.slice = first, .is_valid = truth(b, true), .if_valid = first};
+  found.is_kept = found.is_allowed = found.is_valid;
   Value tuple = add(b, line->first_tuple, j);
   for (int t = 0; t < plan->axes.tuple; t++) {
     Located place = locate_place(b, &plan->op, read_index(b, plan, tuple, t), plan->sizes[t]);
     found.slice = add(b, found.slice, multiply(b, place.slice, plan->strides[t]));
     found.if_valid = add(b, found.if_valid, multiply(b, place.if_valid, plan->strides[t]));
     found.is_valid = bit_and(b, found.is_valid, place.is_valid);
+    found.is_kept = bit_and(b, found.is_kept, place.is_kept);
+    found.is_allowed = op_skips_padding(&plan->op) ? bit_and(b, found.is_allowed, place.is_allowed)
+                                                   : found.is_valid;
   }
   return found;
 }

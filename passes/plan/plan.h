@@ -39,7 +39,13 @@ struct Plan {
   Value digit_extents[MAX_RANK], digit_strides[MAX_RANK];
 
   Value bags;
-  bool distrusts_offsets;  // kernels run even if their check has failed
+  bool distrusts_offsets; // kernels run even if their check has failed
+  Value lengths; // a memref of each bag's count of terms, where a kernel does not count them itself
+  Value factor;  // of every term of a sum, or null
+  // Where a gradient has become bags: a memref of the row of the result that each goes to, or null
+  // if that is its own number. If the op accumulates, only those rows change.
+  Value bag_rows;
+  Value is_in_place; // an accumulating result is the caller's data, which a failure must spare
   Value views[ROLE_COUNT]; // buffer_view of the indices, offsets and weights
 };
 

@@ -13,11 +13,17 @@ Value terms_widen(Builder *b, const Plan *plan, Value is_valid, Value stored) {
   return number_widen(b, &plan->gathered.element, locate_or_zero(b, plan, is_valid, stored));
 }
 
+Value terms_scale(Builder *b, const Plan *plan, Value term) {
+  return plan->factor.ptr ? apply(b, "arith.mulf", term, plan->factor) : term;
+}
+
 Value terms_weigh(Builder *b, const Plan *plan, Value term, Value partner, Value is_imaginary,
                   Value i) {
+  if (plan->factor.ptr)
+    return terms_scale(b, plan, term);
   if (!op_has(&plan->op, ROLE_WEIGHTS))
     return term;
-  return number_weighted(b, &plan->gathered.element, term, partner, is_imaginary,
+  return number_weighted(b, &plan->operands[ROLE_WEIGHTS].element, term, partner, is_imaginary,
                          plan->views[ROLE_WEIGHTS], i);
 }
 
@@ -31,5 +37,9 @@ Value terms_finish(Builder *b, const Plan *plan, Value total, Value count) {
     total = number_over(b, total, maximum(b, count, 1));
   if (plan->op.reduction == REDUCE_MAX)
     total = choose(b, compare(b, count, EQUAL, 0), constant_like(b, total, 0), total);
-  return number_narrow(b, &plan->gathered.element, total);
+  return plan->op.is_wide ? total : number_narrow(b, &plan->gathered.element, total);
+}
+
+Value terms_count_one(Builder *b, Value count, Value is_kept) {
+  return add(b, count, choose(b, is_kept, number(b, 1), number(b, 0)));
 }

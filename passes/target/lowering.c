@@ -15,6 +15,7 @@ Lowering lowering_create(MlirOperation module, const LowerOptions *options) {
                 .deferred = TABLE_OF(Deferral),
                 .placements = TABLE_OF(Placement),
                 .claimed = TABLE_OF(int),
+                .batch = TABLE_OF(bool),
                 .symbols = TABLE_OF(bool),
                 .globals = TABLE_OF(Global)};
   if (!module.ptr)

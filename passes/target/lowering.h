@@ -57,6 +57,7 @@ typedef struct {
   bool (*place_tensor)(Lowering *l, Value tensor, const Buffer *shape, Placement *out_placement);
   // Emits the release of what an op allocated.
   void (*release)(Lowering *l, MlirOperation allocation);
+  bool is_entry;
   int64_t alignment; // to ask of an allocation; 0 if the allocator sees to it
 } Frame;
 
@@ -85,6 +86,8 @@ struct Lowering {
   Table deferred;    // an op that is computed where it is read, to its Deferral
   Table placements;  // an argument that is read as a table, to its Placement
   Table claimed;     // an allocation that is an entry's result, to the result's number
+  Table updates;     // a returned value to its Update, which waits for the function's end
+  Table batch;       // the results whose kernels the runtime is holding back
   Table symbols;     // the module's names, by attribute
   Table globals;     // a constant's attribute, or a function's name, to its Global
   Destination destinations[MAX_RESULTS];

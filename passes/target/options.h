@@ -10,7 +10,7 @@ enum { CACHE_LINE = 64 };
 typedef struct {
   int vector_bytes;
   bool has_avx512, has_slow_gather;
-  bool has_streaming_stores;
+  bool has_streaming_stores, widens_halves;
   int64_t cache_bytes; // the last level
 } Processor;
 

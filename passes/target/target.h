@@ -4,6 +4,7 @@
 #include "passes/target/nest.h"
 
 typedef struct Plan Plan;
+typedef struct CodedTable CodedTable;
 
 // A function being emitted for the target. It may use any value from outside: those become its
 // arguments when it ends.
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
   Value count;          // of groups
   Buffer order, starts; // as a bag's indices and offsets
+  Value rows;           // a memref of their keys, or null where those are not needed
 } Groups;
 
 struct Target {
@@ -44,6 +46,10 @@ struct Target {
   Value (*copy)(Lowering *l, const Plan *plan, const Buffer *result);
   Value (*bag)(Lowering *l, const Plan *plan, const Buffer *result);
   Value (*gradient)(Lowering *l, const Plan *plan, const Buffer *result);
+  // A take or a bag of whole rows, whose blocks are multiples of `fewest_coded_values`. May be
+  // null.
+  Value (*read_coded)(Lowering *l, const Plan *plan, const CodedTable *table, const Buffer *result);
+  int fewest_coded_values;
   // Groups the first `count` keys, of type i64 and below `limit`, but not the negative ones. The
   // keys then start with those of the groups.
   Groups (*group)(Lowering *l, const Buffer *keys, Value count, Value limit);

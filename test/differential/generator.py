@@ -3,6 +3,7 @@
 import control
 import fusions
 from elements import ALL, ARITHMETIC, UNQUANTISED
+from embeddings import quantised, updates
 from followers import upstream
 from gathers import bag, gather
 from layouts import scattered
@@ -54,7 +55,7 @@ def controlled(p):
 
 
 # Their number is odd, since the seed also chooses one of four processors.
-FORMS = [chain, computed_table, chain, fused, computed_table, chain, fused, controlled, controlled]
+FORMS = [chain, computed_table, chain, fused, computed_table, chain, fused, controlled, controlled, quantised, updates]
 
 
 def generate(seed):

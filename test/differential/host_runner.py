@@ -42,7 +42,9 @@ def memref(rank):
 def can_run(program):
     """A memref has no unranked form in C, and holds no quantised type."""
     has_no_memref = "tensor<*" in program.text or "!quant" in program.text
-    return not (has_no_memref or program.has_bad_shape or program.needs_our_lowering)
+    # Upstream's deallocation clones a view that is returned, and cannot lower that.
+    returns_a_view = any(f"{value.name} = tensor.extract_slice" in program.text for value in program.results)
+    return not (has_no_memref or returns_a_view or program.has_bad_shape or program.needs_our_lowering)
 
 
 def for_upstream(program):

@@ -152,16 +152,19 @@ class Program:
             array[...] = array.take([0], self.below(len(shape)))
         return self.given(element, array, is_wrong)
 
-    def indices(self, shape, sizes):
+    def indices(self, shape, sizes, skips=False):
         """Gives them, and the clauses of the index rule."""
         element, wraps = self.pick(INDICES), self.chance(0.4)
         mode = self.pick(["error", "error", "zero", "clamp"] + ["unchecked"] * all(sizes))
         self.new(shape, element, "")
         may_be_bad = self.chance({"error": self.bad_share, "unchecked": 0}.get(mode, 0.7))
-        indices = self.given(
-            element, random_indices(self.random, element, shape, sizes or [1], wraps, may_be_bad)
-        )
-        return indices, " wrap_negative" * wraps + f" out_of_range({mode})"
+        array = random_indices(self.random, element, shape, sizes or [1], wraps, may_be_bad)
+        rule = " wrap_negative" * wraps + f" out_of_range({mode})"
+        if skips and self.chance(0.3):
+            padding = self.pick([0, 1, 7] + [-1, -1] * (element.dtype.kind != "u"))
+            array = np.where(self.random.random(shape) < self.pick([0.3, 0.3, 1]), padding, array).astype(array.dtype)
+            rule += f" padding({padding})"
+        return self.given(element, array), rule
 
     def emit(self, text, operands, shape, element):
         result = self.new(shape, element, self.partial_type(shape, element), True)

@@ -73,6 +73,8 @@ static uint64_t compute_real(const Instruction *in, const uint64_t *v) {
   case OP_sub: return of_real(a - b, in->type);
   case OP_mul: return of_real(a * b, in->type);
   case OP_div: return of_real(a / b, in->type);
+  case OP_fma: return in->type.bits == 32 ? of_real(fmaf((float)a, (float)b, (Float){v[3]}.narrow), in->type)
+                                           : of_real(fma(a, b, (Float){v[3]}.wide), in->type);
   case OP_max: return of_real(fmax(a, b), in->type);
   case OP_min: return of_real(fmin(a, b), in->type);
   default: double_fail("unknown instruction", "on floats");

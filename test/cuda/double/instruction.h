@@ -7,7 +7,7 @@
 
 // clang-format off
 #define OPERATIONS(F) \
-  F(abs) F(add) F(and) F(atom) F(bar) F(bfe) F(bfi) F(bra) F(clz) F(cvt) F(cvta) F(div) F(ld) \
+  F(abs) F(add) F(and) F(atom) F(bar) F(bfe) F(bfi) F(bra) F(clz) F(cvt) F(cvta) F(div) F(fma) F(ld) \
   F(mad) F(max) F(min) F(mov) F(mul) F(neg) F(not) F(or) F(popc) F(prmt) F(rem) F(ret) F(selp) \
   F(setp) F(shfl) F(shl) F(shr) F(st) F(sub) F(xor)
 // clang-format on
