@@ -22,7 +22,9 @@ def dequantized(p):
     row_bytes = p.pick([row_bytes, row_bytes, 8, 16, 24, 32, 64])
     row = row_bytes * 8 // bits
     blocks = (*leading, p.pick([n for n in (1, 1, 1, 2, 4, row) if n == row or (n and row % n == 0)]))
-    codes = table(p, code, (*leading, row_bytes), 1) if p.chance(0.15) else p.operand(code, (*leading, row_bytes))
+    codes = (
+        table(p, code, (*leading, row_bytes), 1) if p.chance(0.15) else p.operand(code, (*leading, row_bytes))
+    )
     parts = {"scales": moderate(p, p.pick(SCALES), blocks)}
     if p.chance(0.4):
         parts["zero_points"] = p.operand(code, blocks, may_be_wrong=True)
@@ -31,7 +33,12 @@ def dequantized(p):
     clauses = "".join(f" {name}({value.name})" for name, value in parts.items())
     element = p.pick([F32] * 4 + [NAMED["f16"], NAMED["bf16"], NAMED["f64"]])
     p.adds = True
-    return p.emit(f"gather.dequantize {codes.name}{clauses} bits({bits})", [codes, *parts.values()], (*leading, row), element)
+    return p.emit(
+        f"gather.dequantize {codes.name}{clauses} bits({bits})",
+        [codes, *parts.values()],
+        (*leading, row),
+        element,
+    )
 
 
 def quantised(p):
@@ -45,7 +52,9 @@ def updates(p):
     p.bad_share = p.pick([0, 0.3])
     data = p.operand(p.pick(ARITHMETIC), (p.pick([p.size(), 300]), *p.sizes(p.pick([0, 1, 1]))))
     for _ in range(p.pick([1, 1, 2])):
-        p.results.append(gradient(p, data, p.pick(["take", "take", "take", "elements", "nd"]), accumulates=True))
+        p.results.append(
+            gradient(p, data, p.pick(["take", "take", "take", "elements", "nd"]), accumulates=True)
+        )
         data = data if p.chance(0.3) else p.operand(p.pick(ARITHMETIC), p.sizes(2))
     if p.chance(0.3):
         p.results.append(gather(p, data))

@@ -30,9 +30,17 @@ def gather(p, data):
 def scaled_by_a_number(p, value):
     number = p.passed_scalar(value.element, random_elements(p.random, value.element, ()))
     sizes = p.dynamic_sizes(value.shape, value.dims)
-    splat = p.derive([], value.shape, value.dims, value.element, f"tensor.splat {number}{f'[{sizes}]' * bool(sizes)} : {{}}")
+    splat = p.derive(
+        [],
+        value.shape,
+        value.dims,
+        value.element,
+        f"tensor.splat {number}{f'[{sizes}]' * bool(sizes)} : {{}}",
+    )
     first, second = (value, splat)[:: p.pick([1, -1])]
-    return p.derive([value], value.shape, value.dims, value.element, f"arith.mulf {first.name}, {second.name} : {{}}")
+    return p.derive(
+        [value], value.shape, value.dims, value.element, f"arith.mulf {first.name}, {second.name} : {{}}"
+    )
 
 
 def gradient(p, data, kind, accumulates):
@@ -43,7 +51,9 @@ def gradient(p, data, kind, accumulates):
     if grad.element.name in ("f32", "f64", "f16") and grad.is_plain and p.chance(0.3):
         grad = scaled_by_a_number(p, grad)
     note_open_rank(p, kind, indices, grad)
-    text = f"gather.{kind}_grad {grad.name}, {data.name}[{indices.name}]{clauses}{' accumulate' * accumulates}"
+    text = (
+        f"gather.{kind}_grad {grad.name}, {data.name}[{indices.name}]{clauses}{' accumulate' * accumulates}"
+    )
     return p.emit(text, [grad, data, indices, *more], data.shape, data.element)
 
 
@@ -62,7 +72,9 @@ def take(p, data, kind, skips):
     batch = p.below(axis + 1) if p.chance(0.4) else 0
     added = p.sizes(p.pick([0, 1, 1, 1, 2]))
     window = (min(max(p.size(), 1), data.shape[axis]),) if kind == "windows" else ()
-    indices, rule = p.indices(data.shape[:batch] + added, [data.shape[axis] - sum(window) + len(window)], skips)
+    indices, rule = p.indices(
+        data.shape[:batch] + added, [data.shape[axis] - sum(window) + len(window)], skips
+    )
     rule += "".join(f" size({size})" for size in window)
     written = batch - len(indices.shape) if added and p.chance(0.2) else batch
     axis_text, more = spelled_axis(p, axis, rank), []
@@ -112,7 +124,9 @@ def bag(p, data):
         clauses += f" weights({more[-1].name})"
     operands, text = [data, indices, *more], f"{data.name}[{indices.name}]{clauses}{rule}"
     if not spreads:
-        return p.emit(f"gather.bag {reduction} {text}", operands, (bags, *data.shape[1:]), F32 if is_wide else element)
+        return p.emit(
+            f"gather.bag {reduction} {text}", operands, (bags, *data.shape[1:]), F32 if is_wide else element
+        )
     p.results += [data] * data.is_result
     grad = p.operand(element, (bags, *data.shape[1:]), may_be_wrong=True)
     return p.emit(

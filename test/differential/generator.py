@@ -55,7 +55,19 @@ def controlled(p):
 
 
 # Their number is odd, since the seed also chooses one of four processors.
-FORMS = [chain, computed_table, chain, fused, computed_table, chain, fused, controlled, controlled, quantised, updates]
+FORMS = [
+    chain,
+    computed_table,
+    chain,
+    fused,
+    computed_table,
+    chain,
+    fused,
+    controlled,
+    controlled,
+    quantised,
+    updates,
+]
 
 
 def generate(seed):
