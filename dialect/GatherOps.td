@@ -47,18 +47,31 @@ def Gather_Reduction : I32EnumAttr<"Reduction", "how a bag combines its rows", [
 
 class Clause<dag declared, string written> {
   dag arguments = declared;
+  dag lastArguments = (ins);
   string format = written # " | ";
 }
 def Axis : Clause<(ins DefaultValuedAttr<I64Attr, "0">:$axis), "`axis` `(` $axis `)`">;
 def BatchDims : Clause<(ins DefaultValuedAttr<I64Attr, "0">:$batch_dims),
                        "`batch_dims` `(` $batch_dims `)`">;
 def Size : Clause<(ins DefaultValuedAttr<I64Attr, "1">:$size), "`size` `(` $size `)`">;
-def Padding : Clause<(ins OptionalAttr<I64Attr>:$padding), "`padding` `(` $padding `)`">;
-def Accumulate : Clause<(ins UnitAttr:$accumulate), "`accumulate` $accumulate">;
 // Optional only because an oilist demands it; the verifier requires the operand.
 def AxisOperand : Clause<(ins Optional<AnyTensor>:$axis), "`axis` `(` $axis `)`">;
 def Offsets : Clause<(ins Optional<AnyTensor>:$offsets), "`offsets` `(` $offsets `)`">;
 def Weights : Clause<(ins Optional<AnyTensor>:$weights), "`weights` `(` $weights `)`">;
+
+// Hosts call the generated builders. So a clause that is added to a released op is a last argument,
+// and has a default.
+class LaterClause<dag declared, string written> : Clause<(ins), written> {
+  let lastArguments = declared;
+}
+def AbsentOrI64Attr : OptionalAttr<I64Attr> {
+  let returnType = "::mlir::IntegerAttr";
+  let convertFromStorage = "$_self";
+  let constBuilderCall = "$0";
+  let defaultValue = "::mlir::IntegerAttr()";
+}
+def Padding : LaterClause<(ins AbsentOrI64Attr:$padding), "`padding` `(` $padding `)`">;
+def Accumulate : LaterClause<(ins UnitAttr:$accumulate), "`accumulate` $accumulate">;
 
 class Gather_Op<string mnemonic, string brief, dag leading, string leadingFormat,
                 list<Clause> clauses, list<Trait> traits = []>
@@ -70,7 +83,8 @@ class Gather_Op<string mnemonic, string brief, dag leading, string leadingFormat
       !foldl(!con(leading, (ins AnyTensor:$data, AnyTensor:$indices)),
              clauses, all, clause, !con(all, clause.arguments)),
       (ins UnitAttr:$wrap_negative,
-           DefaultValuedAttr<Gather_OutOfRange, "::mlir::gather::OutOfRange::Error">:$out_of_range));
+           DefaultValuedAttr<Gather_OutOfRange, "::mlir::gather::OutOfRange::Error">:$out_of_range),
+      !foldl((ins), clauses, all, clause, !con(all, clause.lastArguments)));
   let results = (outs AnyTensor:$result);
   let assemblyFormat = leadingFormat # " $data `[` $indices `]` oilist(" #
       !foldl("", clauses, all, clause, all # clause.format) # [{
@@ -128,10 +142,11 @@ def Gather_IntoOp : Op<Gather_Dialect, "into", [AttrSizedOperandSegments]> {
       Read<Optional<AnyMemRef>>:$axis_from, Read<Optional<AnyMemRef>>:$offsets,
       Read<Optional<AnyMemRef>>:$weights, Arg<Variadic<AnyMemRef>, "", [MemWrite]>:$outs,
       DefaultValuedAttr<I64Attr, "0">:$axis, DefaultValuedAttr<I64Attr, "0">:$batch_dims,
-      OptionalAttr<I64Attr>:$size, OptionalAttr<I64Attr>:$padding, UnitAttr:$accumulate,
+      OptionalAttr<I64Attr>:$size,
       DefaultValuedAttr<Gather_Reduction, "::mlir::gather::Reduction::Sum">:$reduction,
       UnitAttr:$wrap_negative,
-      DefaultValuedAttr<Gather_OutOfRange, "::mlir::gather::OutOfRange::Error">:$out_of_range);
+      DefaultValuedAttr<Gather_OutOfRange, "::mlir::gather::OutOfRange::Error">:$out_of_range,
+      AbsentOrI64Attr:$padding, UnitAttr:$accumulate);
   let results = (outs Optional<Index>:$rows);
   let assemblyFormat = [{
     $kind $data `[` $indices `]` oilist(`grad` `(` $grad `)` | `reduction` `(` $reduction `)`

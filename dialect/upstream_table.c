@@ -179,6 +179,7 @@ const UpstreamOp UPSTREAM_OPS[] = {
     {"index.sizeof", STOCK_OP},
 
     {"tensor.cast", SHAPE_OP},
+    {"quant.scast", SHAPE_OP},
     {"tensor.bitcast", SHAPE_OP},
     {"tensor.dim", SHAPE_OP},
     {"tensor.rank", SHAPE_OP},

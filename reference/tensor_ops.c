@@ -254,6 +254,7 @@ static bool evaluate_concat(Step *step) {
 Evaluator tensor_ops_find(MlirOperation op) {
   static const NamedEvaluator OPS[] = {
       {"tensor.cast", evaluate_cast},
+      {"quant.scast", evaluate_bitcast},
       {"tensor.bitcast", evaluate_bitcast},
       {"tensor.reshape", evaluate_reshape},
       {"tensor.expand_shape", evaluate_expand},

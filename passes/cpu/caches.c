@@ -13,6 +13,11 @@ Value prefetch_distance(Builder *b, Value row_bytes) {
   return minimum(b, divide_up(b, number(b, BYTES_IN_FLIGHT), row_bytes), FARTHEST_ROW);
 }
 
+// AMD's cores await fewer lines than Intel's.
+Value bag_prefetch_distance(Lowering *l, Value row_bytes) {
+  return prefetch_distance(l->b, multiply(l->b, row_bytes, l->options->processor.is_amd ? 2 : 1));
+}
+
 Value source_bytes(Builder *b, const Plan *plan) {
   if (op_has_window(&plan->op))
     return multiply(b, plan->line_span, plan_pitch_bytes(b, plan));

@@ -7,6 +7,8 @@
 Value source_bytes(Builder *b, const Plan *plan);
 // How many rows ahead to prefetch.
 Value prefetch_distance(Builder *b, Value row_bytes);
+// The same where a core only reads.
+Value bag_prefetch_distance(Lowering *l, Value row_bytes);
 // Whether a line's rows come from so much memory that they should be prefetched one by one.
 Value prefetches_rows(Builder *b, const Plan *plan);
 // Whether, instead, a line reads so much of its source that the next line's should be swept in.

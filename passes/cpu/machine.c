@@ -76,6 +76,7 @@ bool machine_describe(const char *triple, const char *cpu, Machine *machine, Err
                                              : 16,
       .has_avx512 = has_avx512,
       .has_slow_gather = has_slow_gather(machine->cpu),
+      .is_amd = starts_with(machine->cpu, "znver"),
       .widens_halves = !is_x86 || has(machine, "f16c"),
       .has_streaming_stores = is_x86,
       .cache_bytes = cache > 0 ? min64(cache, MOST_CACHE_BYTES) : MOST_CACHE_BYTES,

@@ -180,23 +180,6 @@ Value elementwise_convert(Builder *b, Value tensor, MlirType element) {
   return converted.ptr ? result : converted;
 }
 
-Value elementwise_accumulate(Builder *b, Value start, Value sums) {
-  Element element = element_of_value(start);
-  Value sizes[MAX_RANK];
-  int rank = build_sizes(b, start, sizes);
-  GenericInput inputs[] = {map_align(start, rank, sizes), map_align(sums, rank, sizes)};
-  Map map = map_begin(b, rank, sizes, element.type, COUNT_OF(inputs), inputs);
-  Value total = elementwise_apply(b, "add", &element, map.elements);
-  if (element.kind == ELEMENT_FLOAT) {
-    Value pair[] = {map.elements[1], elementwise_zero(b, &element)};
-    Value is_zero = element.parts == 1 ? apply_directly(b, "EQ", AS_FLOAT, pair)
-                                       : BUILD(b, "complex.eq", .operands = {pair[0], pair[1]},
-                                               .type = int_type(b, 1));
-    total = choose(b, is_zero, map.elements[0], total);
-  }
-  return map_end(b, &map, total);
-}
-
 Value elementwise_count(Builder *b, int rank, const Value *sizes, int dimension, MlirType element) {
   Element from = element_of_type(int_type(b, 64)), to = element_of_type(element);
   Map map = map_begin(b, rank, sizes, element, 0, NULL);

@@ -15,8 +15,6 @@ bool elementwise_knows(const Element *element);
 
 // These work on ranked tensors of such elements.
 Value elementwise_convert(Builder *b, Value tensor, MlirType element);
-// Where a sum is zero the start keeps its bits, as it does in a scatter that never touches it.
-Value elementwise_accumulate(Builder *b, Value start, Value sums);
 // Each element is its coordinate in that dimension.
 Value elementwise_count(Builder *b, int rank, const Value *sizes, int dimension, MlirType element);
 Value elementwise_zeros(Builder *b, int rank, const Value *sizes, MlirType element);

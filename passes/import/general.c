@@ -90,7 +90,7 @@ static void assert_batches_agree(Builder *b, const GatherOp *op, const GeneralGa
                 "a batch dimension differs between the operand and its indices");
 }
 
-// Only the sizes of a gradient's data count.
+// Only the sizes of a gradient's data count, unless it accumulates.
 static Value arrange_data(Builder *b, const GatherOp *op, const Dims *order) {
   Value data = op->operands[ROLE_DATA], sizes[MAX_RANK];
   Dims labels = labels_from(0, order->count);
@@ -99,7 +99,7 @@ static Value arrange_data(Builder *b, const GatherOp *op, const Dims *order) {
     is_in_order &= order->at[d] == d;
     sizes[d] = build_dim(b, data, (int)order->at[d]);
   }
-  return op_has(op, ROLE_GRAD) && !is_in_order
+  return !op_reads_elements(op, ROLE_DATA) && !is_in_order
              ? build_empty(b, order->count, sizes, ir_element_type(type_of(data)))
              : labels_arrange(b, data, &labels, order);
 }

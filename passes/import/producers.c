@@ -15,6 +15,7 @@ static const struct {
     {"openvino", NGRAPH_OPS},
     {"paddle", PADDLE_OPS},
     {"pd_op", PADDLE_OPS},
+    {"quant", QUANT_OPS},
     {"stablehlo", STABLEHLO_ARITHMETIC},
     {"stablehlo", STABLEHLO_GATHERS},
     {"stablehlo", STABLEHLO_MOVES},
@@ -25,6 +26,7 @@ static const struct {
     {"torch", TORCH_GRADIENTS},
     {"torch", TORCH_LOOKUPS},
     {"torch", TORCH_MOVES},
+    {"torch", TORCH_QUANTISED},
     {"torch_c", TORCH_MOVES},
     {"tosa", UPSTREAM_GATHERS},
 };

@@ -35,10 +35,11 @@ static MlirType without_sign(MlirType element) {
 // MLIR's parser would report any other text as an error. Gives null for it.
 static MlirType element_before_end(MlirContext context, const char *text) {
   static const char *const NAMES[] = {
-      "i1",       "i8",         "i16",        "i32",          "i64",          "si8",
-      "si16",     "si32",       "si64",       "ui8",          "ui16",         "ui32",
-      "ui64",     "f16",        "bf16",       "f32",          "f64",          "f8E5M2",
-      "f8E4M3FN", "f8E5M2FNUZ", "f8E4M3FNUZ", "complex<f16>", "complex<f32>", "complex<f64>"};
+      "i1",           "si4",         "ui4",      "i8",         "i16",        "i32",
+      "i64",          "si8",         "si16",     "si32",       "si64",       "ui8",
+      "ui16",         "ui32",        "ui64",     "f16",        "bf16",       "f32",
+      "f64",          "f8E5M2",      "f8E4M3FN", "f8E5M2FNUZ", "f8E4M3FNUZ", "complex<f16>",
+      "complex<f32>", "complex<f64>"};
   if (take(&text, "!ng.")) {
     if (take(&text, "bool"))
       return mlirIntegerTypeGet(context, 1);

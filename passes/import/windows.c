@@ -114,7 +114,9 @@ static bool build_gradient(const Windows *w) {
   op->operands[ROLE_INDICES] = place_runs(w, w->spanned.count);
   *grad = labels_arrange(b, *grad, &w->general->result, &w->orders.result);
   op->operands[ROLE_DATA] =
-      build_empty(b, data_sizes(w, true, joined), joined, ir_element_type(type_of(*grad)));
+      op->accumulates
+          ? join_spanned(w, labels_arrange(b, op->operands[ROLE_DATA], &of_data, &w->orders.data))
+          : build_empty(b, data_sizes(w, true, joined), joined, ir_element_type(type_of(*grad)));
   Value made = import_build_op(w->import);
   if (made.ptr)
     w->import->results[0] = labels_arrange(

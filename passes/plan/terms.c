@@ -39,7 +39,3 @@ Value terms_finish(Builder *b, const Plan *plan, Value total, Value count) {
     total = choose(b, compare(b, count, EQUAL, 0), constant_like(b, total, 0), total);
   return plan->op.is_wide ? total : number_narrow(b, &plan->gathered.element, total);
 }
-
-Value terms_count_one(Builder *b, Value count, Value is_kept) {
-  return add(b, count, choose(b, is_kept, number(b, 1), number(b, 0)));
-}

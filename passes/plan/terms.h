@@ -19,4 +19,3 @@ Value terms_finish(Builder *b, const Plan *plan, Value total, Value count);
 static inline bool terms_are_counted(const Plan *plan) {
   return plan->op.has_padding && plan->op.reduction != REDUCE_SUM;
 }
-Value terms_count_one(Builder *b, Value count, Value is_kept);

@@ -289,6 +289,7 @@ OpLowering tensor_ops_lowering(MlirOperation op) {
     OpLowering lower;
   } OPS[] = {
       {"tensor.cast", lower_cast},
+      {"quant.scast", lower_bitcast},
       {"tensor.bitcast", lower_bitcast},
       {"tensor.reshape", lower_reshape},
       {"tensor.expand_shape", lower_expand},

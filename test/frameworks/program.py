@@ -9,7 +9,7 @@ from gather_api import UNAVAILABLE, GatherError, Module
 from helpers import tool
 
 LOOKUP = re.compile(
-    r'"(?:stablehlo\.(?:\w*gather|scatter)|torch\.aten\.(?:\w*embedding|index|gather|scatter)[\w.]*|tfl?\.\w*[gG]ather\w*)"|"onnx\.Gather'
+    r'"(?:stablehlo\.(?:\w*gather|scatter)|torch\.aten\.(?:\w*embedding|index|gather|scatter)[\w.]*|tfl?\.\w*[gG]ather\w*)"|"onnx\.Gather|quantized\.embedding'
 )
 
 
@@ -19,6 +19,7 @@ class Program:
     text: str
     runs: list  # of inputs, with the result, or None if the producer refuses them
     is_one_op: bool = False
+    keeps_signs: bool = False  # of zeros
     # Gives the text that the producer's own tools make of ours, which must then run.
     host: Callable | None = None
 
@@ -35,12 +36,15 @@ class Program:
         for backend in backends:
             yield from self.differences(f"on {backend}", self.text, backend)
 
+    def are_same(self, found, expected):
+        return are_same(found, expected) and (not self.keeps_signs or found.tobytes() == expected.tobytes())
+
     def differences(self, way, text, backend):
         try:
             function = Module(text).function(backend, examples=self.runs[0][0])
             for inputs, expected in self.runs:
                 found = attempt(function, inputs)
-                if isinstance(found, str) if expected is None else are_same(found, expected):
+                if isinstance(found, str) if expected is None else self.are_same(found, expected):
                     continue
                 yield f"{way} it gives\n{found}\nand not\n{expected}\nfor {inputs}\n{text}"
                 break

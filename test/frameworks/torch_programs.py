@@ -12,7 +12,7 @@ from program import Program
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch_mlir import fx
 
-aten = torch.ops.aten
+aten, quantized = torch.ops.aten, torch.ops.quantized
 
 # Each takes the inputs that it names.
 FORWARD = {
@@ -49,11 +49,16 @@ FORWARD = {
     "bag with its last offset": lambda x, i, ends: F.embedding_bag(
         i, x, ends, mode="sum", include_last_offset=True
     ),
+    "embedding with padding": lambda x, m: F.embedding(m, x, padding_idx=2),
+    "bag sum with padding": lambda x, i, offsets: F.embedding_bag(i, x, offsets, mode="sum", padding_idx=-8),
+    "bag max with padding": lambda x, i, offsets: F.embedding_bag(i, x, offsets, mode="max", padding_idx=2),
+    "bag mean with padding": lambda x, m: F.embedding_bag(m[:, :2], x, mode="mean", padding_idx=2),
     "scatter_add": lambda x, m: x.scatter_add(1, m, x),
     "index_put": lambda x, i, j: x.index_put((i, j), x[0, :1], accumulate=True),
 }
 DIFFERENTIATED = {"embedding", "index_select", "gather", "rows", "columns", "outer pairs", "pairs apart"}
 DIFFERENTIATED |= {"bag sum", "bag mean of rows", "bag with weights", "bag with its last offset"}
+DIFFERENTIATED |= {"embedding with padding", "bag sum with padding", "bag mean with padding"}
 # torch-mlir decomposes these unless it is told not to.
 UNDECOMPOSED = {
     "embedding_dense_backward": lambda x, i: aten.embedding_dense_backward(x[:5], i, 10, -1, False),
@@ -61,6 +66,16 @@ UNDECOMPOSED = {
         x[:5], i, 10, 2, False
     ),
     "index_add": lambda x, i: x.index_add(0, i, x[:5]),
+    "bag of 8 bits": lambda bits8, i, ends: quantized.embedding_bag_byte_rowwise_offsets(
+        bits8, i, ends, include_last_offset=True
+    ),
+    "bag of 4 bits": lambda bits4, i, offsets, w: quantized.embedding_bag_4bit_rowwise_offsets(
+        bits4, i, offsets, per_sample_weights=w
+    ),
+    "bag of 2 bits, of rows": lambda bits2, m: quantized.embedding_bag_2bit_rowwise_offsets(bits2, m),
+    "pruned bag": lambda bits8, i, offsets, places: quantized.embedding_bag_byte_rowwise_offsets(
+        bits8, i, offsets, pruned_weights=True, compressed_indices_mapping=places
+    ),
 }
 # Those that torch-mlir's own lowering takes.
 LOWERED = {
@@ -83,8 +98,18 @@ def inputs(random, has_bad_indices):
     def numbers(*shape):
         return np.array(random.integers(9, size=shape), "float32")
 
+    def packed(pack, bits):
+        """Each row spans as much as makes its scale 0.5, so that every sum is exact."""
+        codes = random.integers(2**bits, size=(10, 8))
+        codes[:, :2] = 0, 2**bits - 1
+        return pack(torch.tensor(codes / 2 - numbers(10, 1), dtype=torch.float32)).numpy()
+
     offsets = np.sort(random.integers(6, size=3)) * [0, 1, 1]
     made = {"x": numbers(10, 8), "cube": numbers(4, 10, 8), "w": numbers(5), "i": ids(5), "j": ids(5)}
+    made["bits8"] = packed(quantized.embedding_bag_byte_prepack, 8)
+    made["bits4"] = packed(quantized.embedding_bag_4bit_prepack, 4)
+    made["bits2"] = packed(quantized.embedding_bag_2bit_prepack, 2)
+    made["places"] = random.integers(-1, 3, 8).astype("int32")
     return made | {"m": ids(4, 3), "offsets": offsets, "ends": np.append(offsets, 5)}
 
 

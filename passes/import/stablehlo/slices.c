@@ -159,16 +159,14 @@ static bool build_without_elements(const Slices *x) {
 static bool add_updates(Slices *x) {
   Builder *b = &x->import->b;
   Value *data = &x->import->op.operands[ROLE_DATA], *result = &x->import->results[0];
-  bool starts_at_zero = indices_hold_zeros(x->operand);
+  x->import->op.accumulates = !indices_hold_zeros(x->operand);
   Value start =
       x->is_cut ? build_extract_slice(b, x->operand, &x->part, (MlirType){0}) : x->operand;
-  *data = starts_at_zero
-              ? build_empty(b, x->part.rank, x->part.sizes, ir_element_type(type_of(start)))
-              : start;
+  *data = x->import->op.accumulates
+              ? start
+              : build_empty(b, x->part.rank, x->part.sizes, ir_element_type(type_of(start)));
   if (!build_op(x))
     return false;
-  if (!starts_at_zero)
-    *result = elementwise_accumulate(b, start, *result);
   if (x->is_cut)
     *result = build_insert_slice(b, build_cast(b, *result, type_of(start)), x->operand, &x->part);
   return true;

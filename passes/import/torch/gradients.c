@@ -1,6 +1,6 @@
 // torch-mlir's backward ops, and the adding ones that PyTorch decomposes them into.
 #include "dialect/types.h"
-#include "passes/import/elementwise.h"
+#include "passes/import/maps.h"
 #include "passes/import/producers.h"
 #include "passes/import/torch/arguments.h"
 #include "passes/import/torch/indexing.h"
@@ -31,25 +31,42 @@ static bool read_table(Import *import, int rows) {
   return true;
 }
 
-// (grad, indices, num_weights, padding_idx, scale_grad_by_freq, sparse). It ignores a bad index,
-// and so padding can be made one.
+// (grad, indices, num_weights, padding_idx, scale_grad_by_freq, sparse). It ignores a bad index.
 static bool embedding_backward(Import *import) {
-  Builder *b = &import->b;
-  Value *indices = &import->op.operands[ROLE_INDICES], sizes[MAX_RANK];
   int64_t padding = -1;
   if (!read_table(import, 2) || !torch_read_integer(import, 3, "padding_idx", &padding) ||
       !require_false(import, 4, "scale_grad_by_freq") || !require_false(import, 5, "sparse"))
     return false;
   import->op.kind = op_kind("gather.take_grad");
   import->op.out_of_range = RANGE_ZERO;
-  if (padding < 0)
-    return true;
-  int rank = build_sizes(b, *indices, sizes);
-  GenericInput input = map_align(*indices, rank, sizes);
-  Map map = map_begin(b, rank, sizes, int_type(b, 64), 1, &input);
-  Value index = resize(b, map.elements[0], map.element, true);
-  *indices = map_end(
-      b, &map, choose(b, compare(b, index, EQUAL, padding), constant_like(b, index, -1), index));
+  torch_set_padding(import, padding);
+  return true;
+}
+
+// Padding does not count in a mean, and gather.bag_spread reads no index. So the grad is divided by
+// each bag's sum of a table of ones.
+static bool divide_by_lengths(Import *import) {
+  Builder *b = &import->b;
+  GatherOp *op = &import->op, count = *op;
+  Value *grad = &op->operands[ROLE_GRAD], sizes[MAX_RANK];
+  Element element = element_of_value(*grad);
+  if (element.kind != ELEMENT_FLOAT || element.parts != 1 || rank_of(*grad) != 2)
+    return FAIL(&import->error, "grad must be a matrix of floats");
+  count.kind = op_kind("gather.bag");
+  count.reduction = op->reduction = REDUCE_SUM;
+  count.out_of_range = RANGE_CLAMP;
+  count.operands[ROLE_GRAD] = (Value){0};
+  count.operands[ROLE_DATA] =
+      build_splat(b, 2, (Value[]){number(b, 1), number(b, 1)}, constant(b, int_type(b, 64), 1));
+  MlirOperation lengths = build_gather_inferred(b, &count, &import->error);
+  if (!lengths.ptr)
+    return false;
+  int rank = build_sizes(b, *grad, sizes);
+  GenericInput inputs[] = {map_align(*grad, rank, sizes),
+                           map_align(ir_result(lengths), rank, sizes)};
+  Map map = map_begin(b, rank, sizes, element.type, COUNT_OF(inputs), inputs);
+  Value length = convert(b, "arith.sitofp", maximum(b, map.elements[1], 1), element.type);
+  *grad = map_end(b, &map, apply(b, "arith.divf", map.elements[0], length));
   return true;
 }
 
@@ -65,14 +82,19 @@ static bool embedding_bag_backward(Import *import) {
       !torch_read_bags(import, 8, 10, import->tensors[2],
                        build_dim(&import->b, op->operands[ROLE_GRAD], 0)))
     return false;
-  if (padding >= 0 || op->reduction == REDUCE_MAX)
-    return LEAVE(import, padding >= 0 ? "it has a padding_idx" : "it is the gradient of a maximum");
+  if (op->reduction == REDUCE_MAX)
+    return LEAVE(import, "it is the gradient of a maximum");
+  torch_set_padding(import, padding);
+  if (op->has_padding && op->reduction == REDUCE_MEAN && !divide_by_lengths(import))
+    return false;
   op->kind = op_kind("gather.bag_spread");
+  op->has_padding = false;
   Value spread = import_build_op(import);
   *op = (GatherOp){.kind = op_kind("gather.take_grad"),
                    .operands = {[ROLE_GRAD] = spread,
                                 [ROLE_DATA] = op->operands[ROLE_DATA],
                                 [ROLE_INDICES] = op->operands[ROLE_INDICES]}};
+  torch_set_padding(import, padding);
   return spread.ptr;
 }
 
@@ -135,15 +157,11 @@ static bool add_to_self(Import *import, const Lookup *lookup) {
   if (!element_is_summable(&element) || element.bits == 1 ||
       !mlirTypeEqual(element.type, element_of_value(import->op.operands[ROLE_GRAD]).type))
     return LEAVE(import, "it does not add numbers of one type");
-  bool starts_at_zero = holds_zeros(ir_operand(import->source, 0));
-  if (starts_at_zero)
+  import->op.accumulates = !holds_zeros(ir_operand(import->source, 0));
+  if (!import->op.accumulates)
     set_data_sizes(import, build_sizes(b, self, sizes), sizes);
-  if (!(lookup ? lookup_build(import, lookup)
-               : (import->results[0] = import_build_op(import)).ptr != NULL))
-    return false;
-  if (!starts_at_zero)
-    import->results[0] = elementwise_accumulate(b, self, import->results[0]);
-  return true;
+  return lookup ? lookup_build(import, lookup)
+                : (import->results[0] = import_build_op(import)).ptr != NULL;
 }
 
 // (self, dim, index, source, alpha)

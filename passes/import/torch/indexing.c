@@ -94,7 +94,6 @@ bool torch_check_offsets(Import *import, Value offsets) {
 
 bool torch_read_bags(Import *import, int mode, int weights, Value offsets, Value bags) {
   static const Reduction MODES[] = {REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX};
-  Builder *b = &import->b;
   GatherOp *op = &import->op;
   int64_t written = 0;
   if (!torch_read_integer(import, mode, "mode", &written))
@@ -103,10 +102,17 @@ bool torch_read_bags(Import *import, int mode, int weights, Value offsets, Value
     return FAIL(&import->error, "mode must be 0, 1 or 2, not %" PRId64, written);
   op->reduction = MODES[written];
   op->operands[ROLE_WEIGHTS] = import->tensors[weights];
+  op->operands[ROLE_INDICES] = flattened(&import->b, op->operands[ROLE_INDICES]);
+  torch_set_offsets(import, offsets, bags);
+  return true;
+}
+
+void torch_set_offsets(Import *import, Value offsets, Value bags) {
+  Builder *b = &import->b;
+  GatherOp *op = &import->op;
   op->operands[ROLE_OFFSETS] = offsets;
-  op->operands[ROLE_INDICES] = flattened(b, op->operands[ROLE_INDICES]);
   if (!bags.ptr)
-    return true;
+    return;
   // Our offsets end with the number of indices.
   Value count = build_dim(b, op->operands[ROLE_INDICES], 0);
   Window starts = window_of_whole(b, offsets);
@@ -117,5 +123,4 @@ bool torch_read_bags(Import *import, int mode, int weights, Value offsets, Value
       are_all_starts ? offsets : build_extract_slice(b, offsets, &starts, (MlirType){0}),
       build_list(b, &count, 1, type_of_sizes(1, (Value[]){number(b, 1)}, type_of(count)))};
   op->operands[ROLE_OFFSETS] = build_concat(b, COUNT_OF(parts), parts, 0);
-  return true;
 }

@@ -4,13 +4,16 @@
 #include "passes/import/torch/arguments.h"
 #include "passes/import/torch/indexing.h"
 
+#include <inttypes.h>
+
 // (weight, indices, padding_idx, scale_grad_by_freq, sparse)
 static bool embedding(Import *import) {
   int64_t padding = -1, scales = 0;
   if (!torch_read_integer(import, 2, "padding_idx", &padding) ||
       !torch_read_integer(import, 3, "scale_grad_by_freq", &scales))
     return false;
-  import->gradient_form = padding >= 0 || scales ? "none" : NULL;
+  import->gradient_form = scales ? "none" : NULL;
+  torch_set_padding(import, padding);
   import->op.kind = op_kind("gather.take");
   return true;
 }
@@ -61,6 +64,18 @@ static bool gives_only_sums(MlirOperation bag) {
   return mlirOperationGetNumResults(bag) > 0;
 }
 
+static bool count_padding_from_front(Import *import, int64_t *padding) {
+  Shape table = value_shape(import->op.operands[ROLE_DATA]);
+  if (table.rank == 0 || !interval_is_exact(table.dims[0]))
+    return *padding >= 0 || LEAVE(import, "its padding_idx counts from an end that is not static");
+  int64_t rows = table.dims[0].low;
+  if (*padding < -rows || *padding >= rows)
+    return FAIL(&import->error, "padding_idx %" PRId64 " is not in [%" PRId64 ", %" PRId64 "]",
+                *padding, -rows, rows - 1);
+  *padding += *padding < 0 ? rows : 0;
+  return true;
+}
+
 // (weight, indices, offsets, scale_grad_by_freq, mode, sparse, per_sample_weights,
 //  include_last_offset, padding_idx)
 static bool embedding_bag(Import *import) {
@@ -72,9 +87,10 @@ static bool embedding_bag(Import *import) {
       !torch_read_integer(import, 8, "padding_idx", &padding))
     return false;
   // The public op counts a negative padding_idx from the end. In the others, -1 is none.
-  if (foreign_is(import->source, "torch.aten.embedding_bag.padding_idx") ? !torch_is_none(import, 8)
-                                                                         : padding >= 0)
-    return LEAVE(import, "it has a padding_idx");
+  if (foreign_is(import->source, "torch.aten.embedding_bag.padding_idx") &&
+      !torch_is_none(import, 8) && !count_padding_from_front(import, &padding))
+    return false;
+  torch_set_padding(import, padding);
   if (!gives_only_sums(import->source))
     return LEAVE(import, "offset2bag, bag_size or max_indices is used");
   import->gradient_form = scales ? "none" : NULL;
