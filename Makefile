@@ -18,7 +18,7 @@ export GATHER_BUILD := $(abspath $(BUILD))
 TEST_PATH := PYTHONPATH=tools/bench:test/support
 CASES ?= $(wildcard ../shared/conformance)
 
-.PHONY: build run test bench test-differential test-upstream test-frameworks gpu-bundle lint clean
+.PHONY: build run test bench bench-tables test-differential test-upstream test-frameworks gpu-bundle lint clean
 
 build:
 	cmake -S . -B "$(BUILD)" -G Ninja -DPython3_EXECUTABLE="$$(command -v $(PYTHON))" \
@@ -40,6 +40,14 @@ bench:
 	@$(BUILD_QUIETLY)
 	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" tools/bench/requirements.txt
 	"$(PEERS)/bin/python" tools/bench/bench.py --out "$(BUILD)/bench" $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,@$(MAKE) --no-print-directory bench-tables)
+
+# FBGEMM needs the PyTorch that it was built for, and so an environment of its own.
+bench-tables:
+	@$(INSTALL) build python
+	@$(BUILD_QUIETLY)
+	@tools/setup/environment.sh $(PYTHON) "$(BUILD)/fbgemm" tools/bench/requirements_fbgemm.txt
+	"$(BUILD)/fbgemm/bin/python" tools/bench/embedding_tables.py
 
 test-differential:
 	@$(INSTALL) build test

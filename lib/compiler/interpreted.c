@@ -3,6 +3,7 @@
 #include "dialect/calls.h"
 #include "lib/compiler/function_state.h"
 #include "lib/compiler/signature.h"
+#include "lib/runtime/arguments.h"
 #include "lib/runtime/call.h"
 #include "lib/runtime/inputs.h"
 #include "lib/runtime/results.h"
@@ -45,13 +46,41 @@ static bool elements_are_read(Calls *calls, MlirValue value, int depth) {
   return false;
 }
 
+// A result that accumulates onto an argument may be given that argument's tensor.
+static void permit_updates(const GatherFunction *function, Call *call) {
+  MlirOperation end = mlirBlockGetTerminator(ir_first_block(function->op));
+  for (int i = 0; ir_is(end, "func.return") && i < function->entry.signature.result_count; i++) {
+    GatherOp op;
+    MlirOperation maker = ir_producer(ir_operand(end, i));
+    if (maker.ptr && op_decode(maker, &op) && op.accumulates &&
+        mlirValueIsABlockArgument(op.operands[ROLE_DATA]))
+      call->results[i].updated =
+          &call->given->inputs[mlirBlockArgumentGetArgNumber(op.operands[ROLE_DATA])];
+  }
+}
+
+static bool check_shape(Call *call, int which, const Tensor *tensor) {
+  call->results[which].rank = tensor->rank;
+  memcpy(call->results[which].shape, tensor->sizes, sizeof tensor->sizes);
+  return arguments_check_result_shape(call, which);
+}
+
 static bool give_result(Call *call, int which, const Tensor *tensor) {
   size_t bytes = tensor_count(tensor) * tensor->element.bytes;
   void *memory;
-  call->results[which].rank = tensor->rank;
-  memcpy(call->results[which].shape, tensor->sizes, sizeof tensor->sizes);
   return call_result(call, which, bytes, &memory) &&
          HOST_DEVICE.upload(memory, 0, tensor->data, bytes, NULL, NULL);
+}
+
+// Updates come last, since another result may borrow the old elements, or fail.
+static void give_results(Call *call, int count, const Tensor *results) {
+  bool ok = true;
+  for (int i = 0; ok && i < count; i++)
+    ok = check_shape(call, i, &results[i]);
+  for (int updates = 0; updates <= 1; updates++)
+    for (int i = 0; ok && i < count; i++)
+      if ((call->results[i].updated != NULL) == updates)
+        ok = give_result(call, i, &results[i]);
 }
 
 static bool take_inputs(const GatherFunction *function, Call *call, Tensor *inputs) {
@@ -71,17 +100,16 @@ static bool take_inputs(const GatherFunction *function, Call *call, Tensor *inpu
 static void interpret(const GatherFunction *function, Call *call, Tensor *inputs, Tensor *results) {
   const GatherSignature *signature = &function->entry.signature;
   GatherModule *module = function->module;
+  permit_updates(function, call);
   if (!take_inputs(function, call, inputs))
     return;
   if (!interpreter_run(function->op, &(InterpreterOptions){0}, inputs, results, &module->error)) {
     status_set(&call->status, GATHER_FAILED, "%s", module->error.text.chars);
     return;
   }
-  for (int i = 0; i < signature->result_count; i++) {
-    if (call->status.code == GATHER_OK)
-      give_result(call, i, &results[i]);
+  give_results(call, signature->result_count, results);
+  for (int i = 0; i < signature->result_count; i++)
     tensor_destroy(&results[i]);
-  }
 }
 
 void interpreted_run(const GatherEntry *entry) {

@@ -101,9 +101,11 @@ void CIFACE(gather_runtime_result)(Memref *out, int64_t which, int64_t bytes) {
   *out = memref_at(memory);
 }
 
-void gather_runtime_may_update(int64_t result, int64_t input) {
+int32_t gather_runtime_may_update(int64_t result, int64_t input) {
   Call *call = call_current();
-  call->results[result].updated = &call->given->inputs[input];
+  const DLTensor *data = call->results[result].updated = &call->given->inputs[input];
+  return call->results[result].is_supplied &&
+         dltensor_start(&call->given->results[result]) == dltensor_start(data);
 }
 
 void gather_runtime_check_results(void) {

@@ -37,7 +37,7 @@ static inline Memref memref_at(void *memory) {
   HOOK(void, gather_runtime_result_size, (int64_t which, int64_t size))                            \
   HOOK(void, CIFACE(gather_runtime_result), (Memref * out, int64_t which, int64_t bytes))          \
   /* Before any input is asked for: a result may be the very tensor of an input, and update it. */ \
-  HOOK(void, gather_runtime_may_update, (int64_t result, int64_t input))                           \
+  HOOK(int32_t, gather_runtime_may_update, (int64_t result, int64_t input))                        \
   /* Before such updates, and after all the sizes: fails now if a supplied result would later. */  \
   HOOK(void, gather_runtime_check_results, (void))                                                 \
   /* Memory that the call frees if the code does not. */                                           \

@@ -40,10 +40,11 @@ static void copy_data(Lowering *l, const Plan *plan, const Buffer *result, Value
   }
 }
 
-static void add_slices(Lowering *l, const Plan *checked, const Buffer *result, Value is_there) {
+static void add_slices(Lowering *l, const Plan *checked, const Buffer *result,
+                       Value is_callers_data) {
   Builder *b = l->b;
   Plan plan = *checked;
-  plan.is_in_place = is_there;
+  plan.is_in_place = is_callers_data;
   if (plan.op.out_of_range == RANGE_ERROR)
     plan.op.out_of_range = RANGE_ZERO;
   EMIT_IF(b, bit_and(b, check_all_passed(l),
@@ -99,7 +100,9 @@ static bool is_read_late(const Lowering *l, MlirOperation end, const Update *cha
   return false;
 }
 
-static void permit(Lowering *l, intptr_t result, const Update *update) {
+// Gives whether the caller has given one tensor for both. The kernels may still work on copies of
+// it.
+static Value permit(Lowering *l, intptr_t result, const Update *update) {
   Builder *b = l->b, at_end = *b;
   intptr_t input = mlirBlockArgumentGetArgNumber(update->plan.op.operands[ROLE_DATA]);
   Value arguments[] = {number(b, result), number(b, input)};
@@ -107,8 +110,9 @@ static void permit(Lowering *l, intptr_t result, const Update *update) {
   while (ir_is(first, "arith.constant"))
     first = ir_next(first);
   builder_move_before(b, first);
-  HOOK(l, "may_update", VOID, arguments[0], arguments[1]);
+  Value is_one = HOOK(l, "may_update", int_type(b, 32), arguments[0], arguments[1]);
   *b = at_end;
+  return compare(b, is_one, UNEQUAL, 0);
 }
 
 void updates_finish(Lowering *l) {
@@ -122,14 +126,13 @@ void updates_finish(Lowering *l) {
       lowering_call(l, HOOK_PREFIX "check_results", VOID, 0, NULL);
     has_checked = true;
     bool may_be_in_place = !is_read_late(l, end, update);
-    if (may_be_in_place)
-      permit(l, i, update);
+    Value is_callers_data = may_be_in_place ? permit(l, i, update) : truth(l->b, false);
     l->op = update->op;
     l->b->location = mlirOperationGetLocation(update->op);
     Value is_there =
         may_be_in_place ? is_in_place(l->b, &update->plan, &update->result) : truth(l->b, false);
     copy_data(l, &update->plan, &update->result, is_there);
-    add_slices(l, &update->plan, &update->result, is_there);
+    add_slices(l, &update->plan, &update->result, is_callers_data);
   }
   l->op = end;
 }

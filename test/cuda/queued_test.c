@@ -54,6 +54,22 @@ static void a_take_is_one_launch(void) {
   gather_tensor_destroy(second + 1);
 }
 
+static void an_update_waits_for_a_clean_record(void) {
+  GatherFunction *update = of_vectors(
+      "%x: !t, %g: !t, %i: !t", "%r = gather.take_grad %g, %x[%i] accumulate : (!t, !t, !t) -> !t");
+  DLTensor all[] = {copy_to_gpu(0, VECTOR(10, 20, 30)), copy_to_gpu(0, VECTOR(1, 2)),
+                    copy_to_gpu(0, VECTOR(2, 2)), copy_to_gpu(0, VECTOR(0, 3))};
+  DLTensor bad[] = {all[0], all[1], all[3]};
+  take_counts();
+  EXPECT(!enqueue(update, 3, all, all) && !take_counts().waits);
+  EXPECT(!enqueue(update, 3, bad, all) && !enqueue(update, 3, all, all));
+  EXPECT(has_recorded("indices[1] = 3 is not in [0, 3)") && holds(all, VECTOR(10, 20, 33)));
+  EXPECT(!enqueue(update, 3, all, all) && !gather_record_take(record, stream, &status));
+  EXPECT(holds(all, VECTOR(10, 20, 36)));
+  destroy_all(all, 4);
+  gather_function_destroy(update);
+}
+
 // The double ends the test at any access outside an allocation.
 static void later_ops_survive_a_failure(void) {
   GatherFunction *chain = of_vectors(
@@ -180,6 +196,7 @@ int main(void) {
   push_context(0);
   EXPECT(!cuStreamCreate(&stream, 0) && !gather_record_create(0, &record, &status));
   a_take_is_one_launch();
+  an_update_waits_for_a_clean_record();
   later_ops_survive_a_failure();
   a_graph_is_replayed();
   pinned_tensors_follow_the_stream();

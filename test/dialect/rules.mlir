@@ -331,3 +331,67 @@ func.func @long_window(%d: tensor<5xf32>, %i: tensor<2xi32>) {
   %r = gather.windows %d[%i] size(6) : (tensor<5xf32>, tensor<2xi32>) -> tensor<*xf32>
   return
 }
+
+// -----
+
+func.func @accumulate_another_type(%g: tensor<2xf32>, %d: tensor<5xf16>, %i: tensor<2xi32>) {
+  // expected-error @+1 {{rule D2}}
+  %r = gather.take_grad %g, %d[%i] accumulate : (tensor<2xf32>, tensor<5xf16>, tensor<2xi32>) -> tensor<5xf32>
+  return
+}
+
+// -----
+
+func.func @wide_codes(%q: tensor<2x4xi16>, %s: tensor<2x1xf32>) {
+  // expected-error @+1 {{rule Z1: codes must be i8 or ui8}}
+  %r = gather.dequantize %q scales(%s) : (tensor<2x4xi16>, tensor<2x1xf32>) -> tensor<*xf32>
+  return
+}
+
+// -----
+
+func.func @wide_scales(%q: tensor<2x4xi8>, %s: tensor<2x1xf64>) {
+  // expected-error @+1 {{rule Z1: scales and biases must be floats}}
+  %r = gather.dequantize %q scales(%s) : (tensor<2x4xi8>, tensor<2x1xf64>) -> tensor<*xf32>
+  return
+}
+
+// -----
+
+func.func @other_zero_points(%q: tensor<2x4xi8>, %s: tensor<2x1xf32>, %z: tensor<2x1xui8>) {
+  // expected-error @+1 {{rule Z1: zero_points must have the codes' type}}
+  %r = gather.dequantize %q scales(%s) zero_points(%z) : (tensor<2x4xi8>, tensor<2x1xf32>, tensor<2x1xui8>) -> tensor<*xf32>
+  return
+}
+
+// -----
+
+func.func @three_bits(%q: tensor<2x4xi8>, %s: tensor<2x1xf32>) {
+  // expected-error @+1 {{rule Z2: bits must be 8, 4 or 2, but is 3}}
+  %r = gather.dequantize %q scales(%s) bits(3) : (tensor<2x4xi8>, tensor<2x1xf32>) -> tensor<*xf32>
+  return
+}
+
+// -----
+
+func.func @other_rows(%q: tensor<2x4xi8>, %s: tensor<3x1xf32>) {
+  // expected-error @+1 {{rule Z3}}
+  %r = gather.dequantize %q scales(%s) : (tensor<2x4xi8>, tensor<3x1xf32>) -> tensor<*xf32>
+  return
+}
+
+// -----
+
+func.func @other_biases(%q: tensor<2x4xi8>, %s: tensor<2x1xf32>, %z: tensor<2x2xf32>) {
+  // expected-error @+1 {{rule Z4: biases}}
+  %r = gather.dequantize %q scales(%s) biases(%z) : (tensor<2x4xi8>, tensor<2x1xf32>, tensor<2x2xf32>) -> tensor<*xf32>
+  return
+}
+
+// -----
+
+func.func @ragged_blocks(%q: tensor<2x4xi8>, %s: tensor<2x3xf32>) {
+  // expected-error @+1 {{rule Z5: 3 scales do not divide a row of 8 values}}
+  %r = gather.dequantize %q scales(%s) bits(4) : (tensor<2x4xi8>, tensor<2x3xf32>) -> tensor<*xf32>
+  return
+}

@@ -69,7 +69,10 @@ def quantised(code_type, shape, has_zero_points, scale_type="float32", **attribu
     model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
     session, rows = onnxruntime.InferenceSession(model.SerializeToString()), shape[gather_axis]
     every = [
-        {"i": random.integers(-limit, limit, (3, 2)), "scales": random.normal(size=of_scales).astype(scale_type)}
+        {
+            "i": random.integers(-limit, limit, (3, 2)),
+            "scales": random.normal(size=of_scales).astype(scale_type),
+        }
         for limit in (rows, rows, 4 * rows)
     ]
     runs = [(list(given.values()), outcome(session, given)) for given in every]
@@ -77,7 +80,12 @@ def quantised(code_type, shape, has_zero_points, scale_type="float32", **attribu
         del model.graph.initializer[:]
         model.graph.input.extend(described(name, stored, each.shape) for name, each in codes.items())
         runs = [([*given, *codes.values()], result) for given, result in runs]
-    return Program(f"GatherBlockQuantized of {code_type}{shape}, {attributes}", generic_form(model), runs, keeps_signs=True)
+    return Program(
+        f"GatherBlockQuantized of {code_type}{shape}, {attributes}",
+        generic_form(model),
+        runs,
+        keeps_signs=True,
+    )
 
 
 def programs(count):

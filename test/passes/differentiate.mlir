@@ -35,22 +35,7 @@ func.func @caffe2(%d: tensor<5x4xf32>, %i: tensor<3xi64>) -> tensor<5x3xf32> {
 
 // -----
 
-func.func @max(%d: tensor<5xf32>, %i: tensor<3x2xi64>) -> tensor<3xf32> {
-  // expected-error @+1 {{has no gradient for max}}
-  %0 = gather.bag max %d[%i] : (tensor<5xf32>, tensor<3x2xi64>) -> tensor<3xf32>
-  return %0 : tensor<3xf32>
-}
-
-// -----
-
 !t = tensor<1x2xf32>
-
-func.func @data_and_weights(%x: !t, %i: tensor<1x2xi64>) -> (!t, tensor<1xf32>) {
-  %table = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
-  // expected-error @+1 {{has weights that depend on a data argument}}
-  %0 = gather.bag sum %table[%i] weights(%x) : (tensor<2xf32>, tensor<1x2xi64>, !t) -> tensor<1xf32>
-  return %x, %0 : !t, tensor<1xf32>
-}
 
 func.func @through_a_complex_number(%x: tensor<f32>) -> (tensor<f32>, f32) {
   %0 = tensor.extract %x[] : tensor<f32>

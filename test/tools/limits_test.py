@@ -62,11 +62,11 @@ class Limits(InEmptyFolder):
         self.assertIn("dense_resource<short>", tool("gather-opt", "--canonicalize", given=text))
 
     def test_bytecode_of_a_later_version(self):
-        stored = (ROOT / "test/dialect/Inputs/version1.mlirbc").read_bytes()
-        section = b"\x07\x03\x03"  # dialect versions, one byte long, holding 1
+        stored = (ROOT / "test/dialect/Inputs/version2.mlirbc").read_bytes()
+        section = b"\x07\x03\x05"  # dialect versions, one byte long, holding 2
         self.assertEqual(stored.count(section), 1)
-        Path("later.mlirbc").write_bytes(stored.replace(section, b"\x07\x03\x05"))
-        self.assertIn("has gather dialect version 2", tool("gather-opt", "later.mlirbc", status=1))
+        Path("later.mlirbc").write_bytes(stored.replace(section, b"\x07\x03\x07"))
+        self.assertIn("has gather dialect version 3", tool("gather-opt", "later.mlirbc", status=1))
 
     def test_a_table_past_4_gib_with_i32_indices(self):
         rows, length = 4200000, 1024

@@ -44,15 +44,15 @@ def choices_for(w: Workload) -> list[str]:
 class Library:
     def __init__(self, scratch: Path) -> None:
         self.scratch, self.counter = scratch, count()
-        self.kept: set[int] = set()
+        self.kept: dict[int, str] = {}  # the name of each one's function
 
-    def add(self, text: str, target: str, choices: str) -> int | None:
+    def add(self, text: str, target: str, choices: str, entry: str = "main") -> int | None:
         """Gives the entry's number, or None if the program cannot be compiled ahead of time."""
         number = next(self.counter)
         stem = self.scratch / f"p{number}"
         flags = [
             f"--target={target}",
-            "--entry=main",
+            f"--entry={entry}",
             f"--prefix={stem.name}_",
             f"--header={stem}.h",
             f"-o{stem}.o",
@@ -67,12 +67,16 @@ class Library:
         if done.returncode == 1:
             return None
         done.check_returncode()
-        self.kept.add(number)
+        self.kept[number] = entry
         return number
 
     def add_case(self, case: Path, target: str) -> int | None:
         choices = (case / "choices").read_text() if (case / "choices").exists() else ""
-        return self.add((case / "case.mlir").read_text(), target, choices)
+        if not (case / "differentiate").exists():
+            return self.add((case / "case.mlir").read_text(), target, choices)
+        flag = f"--gather-differentiate={(case / 'differentiate').read_text().strip()}"
+        text = subprocess.check_output([BUILD / "bin/gather-opt", flag, case / "case.mlir"], text=True)
+        return self.add(text, target, choices, "main_grad")
 
     def add_workload(self, w: Workload) -> dict[str, int]:
         """An entry for each choice that gives kernels of its own."""
@@ -83,7 +87,7 @@ class Library:
                 raise ValueError(f"{w.name} does not compile with the choices '{choices}'")
             kernels = frozenset(re.findall(rb"\.entry [^\0]*", (self.scratch / f"p{number}.o").read_bytes()))
             if kernels in seen:
-                self.kept.remove(number)
+                del self.kept[number]
             else:
                 entries[choices] = number
             seen.add(kernels)
@@ -93,7 +97,7 @@ class Library:
         (self.scratch / "table.c").write_text(
             "".join(f'#include "p{n}.h"\n' for n in self.kept)
             + "static const GatherEntry *(*const ENTRIES[])(void) = {\n"
-            + "".join(f"  [{n}] = p{n}_main_entry,\n" for n in self.kept)
+            + "".join(f"  [{n}] = p{n}_{name}_entry,\n" for n, name in self.kept.items())
             + "};\nconst GatherEntry *bundle_entry(int number) { return ENTRIES[number](); }\n"
         )
         runtime = ["-Wl,--whole-archive", str(BUILD / "lib/libgather_runtime.a"), "-Wl,--no-whole-archive"]
@@ -122,8 +126,7 @@ def find_cases(folders: list[Path]) -> dict[str, Path]:
         str(folder.name / source.parent.relative_to(folder)): source.parent
         for folder in folders
         for source in sorted(folder.rglob("case.mlir"))
-        if ((source.parent / "error").exists() or (source.parent / "out0.npy").exists())
-        and not (source.parent / "differentiate").exists()
+        if (source.parent / "error").exists() or (source.parent / "out0.npy").exists()
     }
 
 

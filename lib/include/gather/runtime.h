@@ -79,8 +79,9 @@ typedef struct {
   const DLTensor *inputs;
   // A result with null `data` and `shape` is created, on the host unless `device` names the back
   // end's, and must be given to gather_tensor_destroy. Any other must have the result's type and
-  // shape, and is refused if it overlaps another, or an input whose elements are read. After a
-  // failure nothing is created, and supplied elements are undefined.
+  // shape, and is refused if it overlaps another, or an input whose elements are read. But a
+  // gradient that accumulates onto an input may be given that same tensor, which a failure leaves
+  // as it was. Otherwise, after a failure nothing is created, and supplied elements are undefined.
   int result_count;
   DLTensor *results;
   int threads; // 0 is one for each core that the process may use; more than 256 counts as 256

@@ -275,10 +275,10 @@ class Programs(unittest.TestCase):
         ]:
             self.assertRaisesRegex(GatherError, said, Module(text).function, "cpu")
 
-    def test_padding_has_no_gradient(self):
-        text, _ = torch_text("embedding", X[PAIRS], X, PAIRS, 0, False, False)
+    def test_scaling_by_frequency_has_no_gradient(self):
+        text, _ = torch_text("embedding", X[PAIRS], X, PAIRS, 0, True, False)
         said = tool("gather-opt", "--gather-import=whole", "--gather-differentiate", given=text, status=1)
-        self.assertIn("skips or scales some rows", said)
+        self.assertIn("scales rows by their frequency", said)
 
     def test_a_producers_own_syntax_gets_advice(self):
         for dialect, remedy in [
