@@ -13,6 +13,7 @@ typedef struct {
   const char *prefix;     // an entry's symbol is <prefix><name>_run, or entry_run if this is null
   MlirOperation function; // null for every public one
   HeldConstant **held_constants; // for the JIT; null leaves them in the object
+  const Table *tuning;           // null for the module's own
   // Set by object_compile.
   Features features; // that the processor must be checked for
   LLVMMemoryBufferRef object;

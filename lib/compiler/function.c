@@ -7,6 +7,7 @@
 #include "lib/runtime/call.h"
 #include "lib/runtime/device_cache.h"
 
+#include <llvm-c/Core.h>
 #include <stdlib.h>
 
 // Code for another processor may be made, to hear its strategies, but not run.
@@ -14,13 +15,33 @@ static void refuse_to_run(const GatherEntry *entry) {
   processor_report(((const GatherFunction *)entry)->lacking, &call_current()->status);
 }
 
-static bool compile(GatherFunction *function, const GatherOptions *options) {
+// FNV-1a.
+static uint64_t hash_of(LLVMMemoryBufferRef object) {
+  const unsigned char *bytes = (const unsigned char *)LLVMGetBufferStart(object);
+  uint64_t hash = 0xcbf29ce484222325;
+  for (size_t i = 0, size = LLVMGetBufferSize(object); i < size; i++)
+    hash = (hash ^ bytes[i]) * 0x100000001b3;
+  return hash;
+}
+
+static bool compile(GatherFunction *function, const GatherOptions *options,
+                    const CpuChoices *trial) {
+  Table tuning = TABLE_OF(CpuChoices);
+  if (trial) {
+    CpuChoices *own = table_add(&tuning, ir_attribute(function->op, "sym_name").ptr);
+    if (!own)
+      return FAIL_FOR_MEMORY(&function->module->error);
+    *own = *trial;
+  }
   Compilation compilation = {.options = options,
                              .default_cpu = "native",
                              .function = function->op,
-                             .held_constants = &function->jit.constants};
+                             .held_constants = &function->jit.constants,
+                             .tuning = trial ? &tuning : NULL};
   bool ok = object_compile(function->module, &compilation);
+  table_destroy(&tuning, NULL);
   if (ok) {
+    function->code_hash = trial ? hash_of(compilation.object) : 0;
     ok = jit_link(&function->jit, compilation.object, &function->module->error);
     compilation.object = NULL;
   }
@@ -34,6 +55,7 @@ static bool compile(GatherFunction *function, const GatherOptions *options) {
 typedef struct {
   GatherFunction *function;
   const GatherOptions *options;
+  const CpuChoices *trial;
 } Request;
 
 static bool prepare(GatherModule *module, void *request) {
@@ -52,24 +74,31 @@ static bool prepare(GatherModule *module, void *request) {
                                   .run = interpreted_run};
   return options->backend == GATHER_BACKEND_REFERENCE
              ? calls_check_one(function->op, &module->error)
-             : compile(function, options);
+             : compile(function, options, ((Request *)request)->trial);
 }
 
-GatherCode gather_function_create(GatherModule *module, const GatherOptions *options,
-                                  GatherFunction **out_function, GatherStatus *status) {
+GatherCode function_create(GatherModule *module, const GatherOptions *options,
+                           const CpuChoices *trial, GatherFunction **out_function,
+                           GatherStatus *status) {
   GatherFunction *function = calloc(1, sizeof *function);
   *out_function = NULL;
   if (!function)
     return status_set(status, GATHER_FAILED, "out of memory");
   function->module = module;
   module->owners++;
-  Request request = {.function = function, .options = options ? options : &(GatherOptions){0}};
+  Request request = {
+      .function = function, .options = options ? options : &(GatherOptions){0}, .trial = trial};
   GatherCode code = module_perform(module, prepare, &request, status);
   if (code == GATHER_OK)
     *out_function = function;
   else
     gather_function_destroy(function);
   return code;
+}
+
+GatherCode gather_function_create(GatherModule *module, const GatherOptions *options,
+                                  GatherFunction **out_function, GatherStatus *status) {
+  return function_create(module, options, NULL, out_function, status);
 }
 
 const GatherEntry *gather_function_entry(const GatherFunction *function) {

@@ -9,6 +9,7 @@
 #include "lib/runtime/fork.h"
 #include "passes/import/import.h"
 #include "passes/pipeline/passes.h"
+#include "passes/target/options.h"
 
 #include <errno.h>
 #include <mlir-c/Diagnostics.h>
@@ -113,20 +114,24 @@ static bool parse(GatherModule *module, void *context) {
   return module->op.ptr && import_all(module->op, &(ImportOptions){.is_whole_program = true});
 }
 
+MlirStringRef module_skip_mark(const char *bytes, size_t size) {
+  static const char MARK[] = "\xEF\xBB\xBF";
+  size_t skipped = strncmp(bytes, MARK, strlen(MARK)) ? 0 : strlen(MARK);
+  return mlirStringRefCreate(bytes + skipped, size - skipped);
+}
+
 // The bytes are aligned, and a NUL follows them.
 static GatherCode parse_in_place(const char *bytes, size_t size, const char *name,
                                  GatherModule **out_module, GatherStatus *status) {
-  static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
-  size_t skipped =
-      strncmp(bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) ? 0 : strlen(BYTE_ORDER_MARK);
   GatherModule *module = calloc(1, sizeof *module);
   if (!module)
     return status_set(status, GATHER_FAILED, "out of memory");
   pthread_mutex_init(&module->lock, NULL);
   module->owners = 1;
   module->signatures = TABLE_OF(GatherSignature);
+  module->tuning = TABLE_OF(CpuChoices);
   text_append(&module->name, "%s", name);
-  MlirStringRef source = mlirStringRefCreate(bytes + skipped, size - skipped);
+  MlirStringRef source = module_skip_mark(bytes, size);
   GatherCode code = module_perform(module, parse, &source, status);
   if (code == GATHER_OK)
     *out_module = module;
@@ -165,6 +170,7 @@ void gather_module_destroy(GatherModule *module) {
   if (!module || --module->owners > 0 || is_orphaned(module))
     return;
   table_destroy(&module->signatures, signature_destroy);
+  table_destroy(&module->tuning, NULL);
   if (module->op.ptr && !module->is_abandoned)
     mlirOperationDestroy(module->op);
   if (module->context.ptr && !module->is_abandoned)

@@ -18,6 +18,7 @@ struct GatherModule {
   MlirOperation op;
   Text name;
   Table signatures;               // by function
+  Table tuning;                   // of CpuChoices, by a function's name attribute
   Error error;                    // the first one since module_enter, diagnostics included
   const GatherOptions *listening; // whose `explain` hears remarks, or null
 };
@@ -29,6 +30,9 @@ GatherCode module_leave(GatherModule *module, bool ok, GatherStatus *status);
 // Enters, does work that may make LLVM run out of memory, and leaves.
 GatherCode module_perform(GatherModule *module, bool (*work)(GatherModule *module, void *context),
                           void *context, GatherStatus *status);
+
+// A text without the byte order mark that an editor may have put first. A NUL must follow it.
+MlirStringRef module_skip_mark(const char *bytes, size_t size);
 
 // These need the module entered.
 bool module_find(GatherModule *module, const char *entry, MlirOperation *out_function);

@@ -1,6 +1,7 @@
 #include "lib/compiler/object.h"
 
 #include "lib/compiler/headroom.h"
+#include "lib/compiler/levels.h"
 #include "lib/compiler/shim.h"
 #include "lib/compiler/stamping.h"
 #include "lib/runtime/arguments.h"
@@ -47,11 +48,12 @@ bool llvm_succeeded(LLVMErrorRef problem, Error *error) {
 static bool optimise(LLVMModuleRef code, LLVMTargetMachineRef target, bool vectorises_all,
                      Error *error) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  bool ok = llvm_succeeded(
-      LLVMRunPasses(code,
-                    vectorises_all ? "function(" TIDY "," VECTORISE ")" : "function(" TIDY ")",
-                    target, options),
-      error);
+  bool ok =
+      llvm_succeeded(LLVMRunPasses(code,
+                                   vectorises_all ? "constmerge,function(" TIDY "," VECTORISE ")"
+                                                  : "constmerge,function(" TIDY ")",
+                                   target, options),
+                     error);
   for (LLVMValueRef function = LLVMGetFirstFunction(code); ok && !vectorises_all && function;
        function = LLVMGetNextFunction(function))
     if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, HAS_SCALAR_LOOPS,
@@ -97,27 +99,6 @@ static bool verify(GatherModule *module, LLVMModuleRef code) {
             FAIL(&module->error, "%s: LLVM refuses the code that was made for this: %.*s",
                  module->name.chars, (int)strcspn(problem, "\n"), problem);
   LLVMDisposeMessage(problem);
-  return ok;
-}
-
-static bool translate(GatherModule *module, Compilation *compilation, MlirOperation lowered,
-                      const Machine *machine) {
-  Error *error = &module->error;
-  bool is_for_jit = compilation->held_constants != NULL;
-  if ((is_for_jit && !held_constants_take(lowered, compilation->held_constants, error)) ||
-      !headroom_to_emit(lowered, error))
-    return false;
-  if (!is_for_jit ||
-      (compilation->options->cpu && strcmp(compilation->options->cpu, "native") != 0))
-    compilation->features = stamping_features(machine);
-  bool vectorises = ir_attribute(lowered, HAS_TENSOR_OPS).ptr;
-  LLVMContextRef context = LLVMContextCreate();
-  LLVMContextSetDiagnosticHandler(context, hear_from_llvm, error);
-  LLVMModuleRef code = shim_translate_unverified(lowered, context);
-  bool ok = code && (is_for_jit || stamping_apply(module, compilation, machine, code)) &&
-            verify(module, code) && emit(code, machine, vectorises, &compilation->object, error) &&
-            !error->text.length;
-  LLVMContextDispose(context);
   return ok;
 }
 
@@ -180,29 +161,84 @@ static bool choose_target(GatherBackend backend, LowerOptions *lower, GpuKind *o
          FAIL(error, "back end number %d has no compiled code", (int)backend);
 }
 
+typedef struct {
+  GatherModule *module;
+  Compilation *compilation;
+  LowerOptions lower;
+  GpuKind gpu;
+  LLVMContextRef context;
+  bool vectorises;
+} Job;
+
+// Null on failure. The context owns it.
+static LLVMModuleRef translate_for(Job *job, const Machine *machine) {
+  Compilation *compilation = job->compilation;
+  Error *error = &job->module->error;
+  MlirOperation copy = mlirOperationClone(job->module->op);
+  job->lower.processor = machine->processor;
+  choose_entries(compilation, copy);
+  bool ok = pipeline_lower(copy, &job->lower) && name_entries(compilation, copy, error) &&
+            headroom_to_convert(copy, error) && pipeline_finish(copy, &job->lower, job->gpu) &&
+            (!compilation->held_constants ||
+             held_constants_take(copy, compilation->held_constants, error)) &&
+            headroom_to_emit(copy, error);
+  job->vectorises |= ir_attribute(copy, HAS_TENSOR_OPS).ptr != NULL;
+  LLVMModuleRef code = ok ? shim_translate_unverified(copy, job->context) : NULL;
+  mlirOperationDestroy(copy);
+  return code;
+}
+
+static bool add_levels(Job *job, const Machine *baseline, LLVMModuleRef code) {
+  Error *error = &job->module->error;
+  job->module->listening = NULL;
+  job->lower.explains = false;
+  for (int level = 0; level < LEVEL_COUNT; level++) {
+    Machine machine;
+    LLVMModuleRef faster =
+        levels_describe(level, baseline, &machine, error) ? translate_for(job, &machine) : NULL;
+    if (!faster || !levels_join(code, faster, &machine, error))
+      return false;
+  }
+  return true;
+}
+
+static bool make_object(Job *job, const Machine *machine) {
+  GatherModule *module = job->module;
+  Compilation *compilation = job->compilation;
+  const char *cpu = compilation->options->cpu;
+  bool is_for_jit = compilation->held_constants != NULL;
+  if (!is_for_jit || (cpu && strcmp(cpu, "native") != 0))
+    compilation->features = stamping_features(machine);
+  LLVMModuleRef code = translate_for(job, machine);
+  return code && (!levels_apply(compilation, machine) || add_levels(job, machine, code)) &&
+         (is_for_jit || stamping_apply(module, compilation, machine, code)) &&
+         verify(module, code) &&
+         emit(code, machine, job->vectorises, &compilation->object, &module->error) &&
+         !module->error.text.length;
+}
+
 bool object_compile(GatherModule *module, Compilation *compilation) {
   const GatherOptions *options = compilation->options;
   Error *error = &module->error;
   Machine machine;
-  LowerOptions lower = {
-      .target = &CPU_TARGET, .backend = ON_CPU, .explains = options->explain != NULL};
-  GpuKind gpu;
+  Job job = {
+      .module = module,
+      .compilation = compilation,
+      .lower = {.target = &CPU_TARGET, .backend = ON_CPU, .explains = options->explain != NULL}};
   Shape *examples = NULL;
   compilation->needs_data = TABLE_OF(bool);
-  if (!choose_target(options->backend, &lower, &gpu, error) ||
+  if (!choose_target(options->backend, &job.lower, &job.gpu, error) ||
       !machine_describe(options->triple ? options->triple : "",
                         options->cpu ? options->cpu : compilation->default_cpu, &machine, error) ||
       !headroom_to_lower(module->op, error) || !read_examples(module, compilation, &examples))
     return false;
-  lower.processor = machine.processor;
-  lower.examples = examples;
+  job.lower.examples = examples;
+  job.lower.tuning = compilation->tuning ? compilation->tuning : &module->tuning;
   module->listening = options;
-  MlirOperation copy = mlirOperationClone(module->op);
-  choose_entries(compilation, copy);
-  bool ok = pipeline_lower(copy, &lower) && name_entries(compilation, copy, error) &&
-            headroom_to_convert(copy, error) && pipeline_finish(copy, &lower, gpu) &&
-            translate(module, compilation, copy, &machine);
-  mlirOperationDestroy(copy);
+  job.context = LLVMContextCreate();
+  LLVMContextSetDiagnosticHandler(job.context, hear_from_llvm, error);
+  bool ok = make_object(&job, &machine);
+  LLVMContextDispose(job.context);
   free(examples);
   return ok;
 }

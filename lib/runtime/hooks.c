@@ -20,6 +20,8 @@ void gather_runtime_check_stamp(const Stamp *stamp, const char *description) {
   proceed_if(call, stamp_check(stamp, description, call->entry, &call->status));
 }
 
+int32_t gather_runtime_has_features(Features features) { return !processor_lacks(features); }
+
 // Which op met a bad index, and where, only a run that holds nothing back can tell.
 static void run_held(Call *call) {
   if (!call || call->batch.count == 0)

@@ -23,6 +23,7 @@ static inline Memref memref_at(void *memory) {
 #define HOOKS(HOOK)                                                                                \
   /* What an object's entry does first. Objects of release 0.1.0 have no stamp. */                 \
   HOOK(void, gather_runtime_check_stamp, (const Stamp *stamp, const char *description))            \
+  HOOK(int32_t, gather_runtime_has_features, (Features features))                                  \
   /* Failure. `format` takes the noted values as %d, %u, %f (a float's digits) or %g. */           \
   HOOK(void, gather_runtime_note, (int64_t value))                                                 \
   HOOK(void, gather_runtime_fail, (const char *format))                                            \

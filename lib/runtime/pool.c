@@ -153,7 +153,7 @@ static void run_with_helpers(Job *job) {
     relax(turn);
 }
 
-static int usable_cores(void) {
+int pool_default_threads(void) {
   static atomic_int cores;
   if (!cores) {
     cpu_set_t set;
@@ -186,7 +186,7 @@ bool pool_run(const Work *work, int threads, const GatherPool *pool) {
   if (work->count / 2 < work->grain)
     threads = 1;
   else if (threads == 0)
-    threads = usable_cores();
+    threads = pool_default_threads();
   if (threads > MAX_THREADS)
     threads = MAX_THREADS;
   if (threads == 1 || (!pool && atomic_exchange(&shared.is_busy, true)))

@@ -16,3 +16,5 @@ typedef struct {
 
 // Does each item once, and gives whether any task met a bad index. `pool` may be null.
 bool pool_run(const Work *work, int threads, const GatherPool *pool);
+// One for each core that the process may use.
+int pool_default_threads(void);

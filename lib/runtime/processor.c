@@ -130,11 +130,12 @@ static Features detect(void) {
   return found;
 }
 
-// Asking is slow in a virtual machine, so only a call that is about to fail asks twice.
+// Asking is slow in a virtual machine, so the answer is kept.
 Features processor_lacks(Features needed) {
+  static const Features IS_KNOWN = (Features)1 << 63;
   static _Atomic Features present;
-  if (needed & ~present)
-    present = detect();
+  if (!present)
+    present = detect() | IS_KNOWN;
   return needed & ~present;
 }
 

@@ -1,5 +1,6 @@
 #include "passes/cpu/caches.h"
 
+#include "passes/cpu/choices.h"
 #include "passes/target/buffers.h"
 
 enum {
@@ -9,13 +10,17 @@ enum {
   FARTHEST_ROW = 64,
 };
 
-Value prefetch_distance(Builder *b, Value row_bytes) {
+Value prefetch_distance(Lowering *l, Value row_bytes) {
+  Builder *b = l->b;
+  int chosen = choice_number(l, CHOICE_DISTANCE, BY_SIZE);
+  if (chosen != BY_SIZE)
+    return number(b, chosen);
   return minimum(b, divide_up(b, number(b, BYTES_IN_FLIGHT), row_bytes), FARTHEST_ROW);
 }
 
 // AMD's cores await fewer lines than Intel's.
 Value bag_prefetch_distance(Lowering *l, Value row_bytes) {
-  return prefetch_distance(l->b, multiply(l->b, row_bytes, l->options->processor.is_amd ? 2 : 1));
+  return prefetch_distance(l, multiply(l->b, row_bytes, l->options->processor.is_amd ? 2 : 1));
 }
 
 Value source_bytes(Builder *b, const Plan *plan) {
@@ -34,24 +39,29 @@ Value leaves_private_cache(Builder *b, const Buffer *buffer) {
 
 Value overflows_cache(Lowering *l, const Buffer *result) {
   const Processor *cpu = &l->options->processor;
+  Value overflows =
+      compare(l->b, buffer_size_in_bytes(l->b, result), GREATER, cpu->cache_bytes / 2);
   return bit_and(l->b, truth(l->b, cpu->has_streaming_stores),
-                 compare(l->b, buffer_size_in_bytes(l->b, result), GREATER, cpu->cache_bytes / 2));
+                 choice_truth(l, CHOICE_STREAM, overflows));
 }
 
-Value prefetches_next_line(Builder *b, const Plan *plan) {
+Value prefetches_next_line(Lowering *l, const Plan *plan) {
+  Builder *b = l->b;
   Value source = source_bytes(b, plan);
   Value is_dense = compare(b, multiply(b, plan->count, 2 * (int64_t)CACHE_LINE), AT_LEAST, source);
   Value fits = bit_and(b, compare(b, source, AT_LEAST, 16 * (int64_t)CACHE_LINE),
                        compare(b, source, AT_MOST, PRIVATE_CACHE_BYTES / 2));
   return bit_and(b,
                  bit_and(b, compare(b, plan->lines, GREATER, 1), compare(b, plan->step, EQUAL, 0)),
-                 bit_and(b, is_dense, fits));
+                 choice_truth(l, CHOICE_SWEEP, bit_and(b, is_dense, fits)));
 }
 
-Value prefetches_rows(Builder *b, const Plan *plan) {
+Value prefetches_rows(Lowering *l, const Plan *plan) {
+  Builder *b = l->b;
   Value source = source_bytes(b, plan);
   Value is_cold =
       bit_and(b, compare(b, multiply(b, plan->lines, source), GREATER, NEAR_SOURCE_BYTES),
               compare(b, source, AT_LEAST, 16 * (int64_t)CACHE_LINE));
-  return bit_and(b, is_cold, logical_not(b, prefetches_next_line(b, plan)));
+  return choice_truth(l, CHOICE_PREFETCH,
+                      bit_and(b, is_cold, logical_not(b, prefetches_next_line(l, plan))));
 }

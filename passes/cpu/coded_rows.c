@@ -3,6 +3,7 @@
 // spilt. The codes at each place in a group's bytes have a vector of their own, and the vectors are
 // interleaved only when they are stored.
 #include "passes/cpu/bag_loop.h"
+#include "passes/cpu/choices.h"
 #include "passes/cpu/kernels.h"
 #include "passes/ops/codes.h"
 #include "passes/plan/coded_table.h"
@@ -154,8 +155,7 @@ DECLARE_EMITTER(read_coded_rows) {
   bool sums = op_has_bags(&plan->op);
   Rows r = {.l = l, .plan = plan, .table = self->context, .target = buffer_view(b, result)};
   r.places = dequantize_codes_in_a_byte(&r.table->op);
-  int64_t bytes = self->width / r.places,
-          in_a_register = l->options->processor.vector_bytes / sizeof(float);
+  int64_t bytes = self->width / r.places, in_a_register = choice_vector_bytes(l) / sizeof(float);
   r.lanes = bytes % in_a_register ? bytes : in_a_register;
   r.groups = (int)(bytes / r.lanes);
   r.distance = bag_prefetch_distance(l, add(b, divide(b, plan->row, r.places), CACHE_LINE));

@@ -152,7 +152,7 @@ DECLARE_EMITTER(add_to_owned_rows) {
   g.sums = is_narrow ? memory_allocate_array(l, number_sum_type(b, element), all) : target;
   g.sum_bytes = is_narrow ? (int)sizeof(float) : element->part_bytes;
   g.parts = self->width == 1 ? number(b, 1) : plan_row_parts(b, plan);
-  g.distance = prefetch_distance(b, multiply(b, g.parts, 2 * (int64_t)g.sum_bytes));
+  g.distance = prefetch_distance(l, multiply(b, g.parts, 2 * (int64_t)g.sum_bytes));
   g.is_cached = stays_in_cache(b, plan);
   Value slices = divide(b, all, g.parts);
   // The task's items are all the rows, but an update moves only a few of them.

@@ -94,7 +94,7 @@ static Value emit_rows(Lowering *l, const Plan *plan, const Buffer *result, Stor
   Move m = describe(b, plan, result, stores);
   m.bytes = plan_row_bytes(b, plan);
   bool may_be_cold = !is_exactly(leaves_private_cache(b, &plan->operands[ROLE_DATA]), 0);
-  Value distance = prefetch_distance(b, m.bytes), pitch = plan_pitch_bytes(b, plan);
+  Value distance = prefetch_distance(l, m.bytes), pitch = plan_pitch_bytes(b, plan);
   Task task = {.items = plan_slices(b, plan), .item_bytes = m.bytes};
   EMIT_TASK(l, "copy", task) {
     EMIT_LINES(b, run, task, plan) {

@@ -34,10 +34,11 @@ static bool has(const Machine *machine, const char *feature) {
   return shim_processor_has(machine->triple, machine->cpu, machine->features, feature) == 1;
 }
 
-// The microcode that closes Gather Data Sampling makes these slower than scalar loads.
+// Zen 4's is slower than scalar loads. So are Intel's, under the microcode that closes Gather Data
+// Sampling.
 static bool has_slow_gather(const char *cpu) {
-  static const char *const STARTS[] = {"skylake", "cascadelake", "cooperlake",
-                                       "icelake", "tigerlake",   "rocketlake"};
+  static const char *const STARTS[] = {"skylake",   "cascadelake", "cooperlake", "icelake",
+                                       "tigerlake", "rocketlake",  "znver4"};
   for (int i = 0; i < COUNT_OF(STARTS); i++)
     if (starts_with(cpu, STARTS[i]))
       return true;

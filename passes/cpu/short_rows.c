@@ -174,12 +174,12 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
     c.target_words = view_words(b, result, c.width);
   }
   // A vector gather keeps as many loads in flight as prefetches could.
-  c.prefetches_rows = copy_block == copy_one_by_one ? prefetches_rows(b, plan) : truth(b, false);
+  c.prefetches_rows = copy_block == copy_one_by_one ? prefetches_rows(c.l, plan) : truth(b, false);
   c.prefetches_next_line =
-      copy_block == permute_lanes ? truth(b, false) : prefetches_next_line(b, plan);
+      copy_block == permute_lanes ? truth(b, false) : prefetches_next_line(c.l, plan);
   c.prefetches_indices = leaves_private_cache(b, &plan->operands[ROLE_INDICES]);
   c.prefetches_result = leaves_private_cache(b, result);
-  Value distance = prefetch_distance(b, c.row_bytes);
+  Value distance = prefetch_distance(c.l, c.row_bytes);
   Value sweep_bytes = divide_up(b, source_bytes(b, plan), plan->count);
   Task task = {.items = plan_slices(b, plan), .item_bytes = add(b, c.row_bytes, 8)};
   EMIT_TASK(c.l, "copy", task)

@@ -1,5 +1,6 @@
 // Every choice of how the CPU runs a plan, and the sizes that decide it.
 #include "passes/cpu/strategies.h"
+#include "passes/cpu/choices.h"
 #include "passes/cpu/kernels.h"
 #include "passes/cpu/nests.h"
 #include "passes/plan/coded_table.h"
@@ -39,7 +40,9 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
       bit_and(b, fills_vectors, compare(b, source_bytes(b, plan), AT_MOST, REGISTER_TABLE_BYTES)),
       compare(b, plan->step, EQUAL, 0));
   fits_registers = bit_and(b, fits_registers, truth(b, l->names_symbols)); // it calls an intrinsic
-  Value gathers = bit_and(b, fills_vectors, truth(b, !cpu->has_slow_gather));
+  fits_registers = bit_and(b, fits_registers, choice_truth(l, CHOICE_PERMUTE, truth(b, true)));
+  Value gathers =
+      bit_and(b, fills_vectors, choice_truth(l, CHOICE_GATHER, truth(b, !cpu->has_slow_gather)));
   Value streams = overflows_cache(l, result);
   Value is_aligned = bit_and(b, streams, compare(b, bit_and(b, row, CACHE_LINE - 1), EQUAL, 0));
   if (!is_exactly(is_aligned, 0))
@@ -95,7 +98,7 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
 
 static int64_t lanes_in_a_vector(const Lowering *l, const Element *element) {
   int bytes = element_is_narrow_float(element) ? (int)sizeof(float) : element->part_bytes;
-  return l->options->processor.vector_bytes / bytes;
+  return choice_vector_bytes(l) / bytes;
 }
 
 static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {

@@ -1,10 +1,16 @@
 #include "passes/cpu/task.h"
 
+#include "passes/cpu/choices.h"
+
 #include <mlir-c/Dialect/LLVM.h>
 
 // Handing work to another thread costs about as much as moving this much memory.
-enum { GRAIN_BYTES = 48 << 10 };
+enum { GRAIN_KIB = 48 };
 enum { BEGIN, END, GRAIN, RANGE_ARGUMENTS };
+
+static int grain_bytes(const Lowering *l) {
+  return choice_number(l, CHOICE_GRAIN, GRAIN_KIB) << 10;
+}
 
 static void enter(Lowering *l, const char *name, Kernel *kernel) {
   Builder *b = l->b, outside = lowering_module_builder(l);
@@ -32,6 +38,10 @@ static Value leave_and_call(Lowering *l, Kernel *kernel, Value items, Value grai
                    mlirBlockAddArgument(ir_first_block(kernel->function),
                                         type_of(captures.outer[i]), b->location));
   kernel_set_type(kernel, i32);
+  // The runtime takes no more threads than there are whole grains.
+  int threads = choice_number(l, CHOICE_THREADS, BY_SIZE);
+  if (threads != BY_SIZE)
+    grain = maximum(b, grain, divide(b, items, threads));
   Value flag =
       BUILD(b, "func.call", .operands = {number(b, 0), items, grain}, .more = captures.outer,
             .more_count = captures.count, .type = i32,
@@ -54,8 +64,8 @@ void task_end(Lowering *l, Task *task) {
   Builder *b = &task->kernel.outside;
   Value grain =
       task->all_bytes.ptr
-          ? divide_up(b, task->items, maximum(b, divide(b, task->all_bytes, GRAIN_BYTES), 1))
-          : divide_up(b, number(b, GRAIN_BYTES), maximum(b, task->item_bytes, 1));
+          ? divide_up(b, task->items, maximum(b, divide(b, task->all_bytes, grain_bytes(l)), 1))
+          : divide_up(b, number(b, grain_bytes(l)), maximum(b, task->item_bytes, 1));
   task->met_bad_index = leave_and_call(l, &task->kernel, task->items, grain, task->rescans);
 }
 
@@ -136,6 +146,6 @@ void task_grid_end(Lowering *l, Grid *grid) {
   loop_end(b, &grid->within);
   loop_end(b, &grid->lines);
   Value items = multiply(&grid->kernel.outside, grid->rows, grid->columns);
-  grid->met_bad_index =
-      leave_and_call(l, &grid->kernel, items, number(b, GRAIN_BYTES / TYPICAL_POINT_BYTES), false);
+  grid->met_bad_index = leave_and_call(l, &grid->kernel, items,
+                                       number(b, grain_bytes(l) / TYPICAL_POINT_BYTES), false);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dialect/shape.h"
+#include "dialect/table.h"
 #include "dialect/upstream_table.h"
 
 enum { CACHE_LINE = 64 };
@@ -28,6 +29,29 @@ typedef struct {
   int scan;    // sum a small gradient without sorting it
 } GpuChoices;
 
+typedef enum {
+  CHOICE_STREAM,   // store past the cache
+  CHOICE_GATHER,   // use the vector gather
+  CHOICE_PREFETCH, // short rows, one by one
+  CHOICE_SWEEP,    // prefetch all that the next line can reach
+  CHOICE_DISTANCE, // in rows, of prefetches
+  CHOICE_THREADS,  // the most for one kernel
+  CHOICE_GRAIN,    // the KiB of work that are worth a hand-off
+  CHOICE_PERMUTE,  // keep a small table in registers
+  CHOICE_VECTOR,   // its bytes, in sums
+  CPU_CHOICE_COUNT
+} CpuChoice;
+
+typedef struct {
+  bool is_made[CPU_CHOICE_COUNT];
+  int values[CPU_CHOICE_COUNT];
+} CpuChoices;
+
+static inline void choices_set(CpuChoices *choices, CpuChoice choice, int value) {
+  choices->is_made[choice] = true;
+  choices->values[choice] = value;
+}
+
 typedef struct Target Target;
 
 typedef struct {
@@ -39,6 +63,7 @@ typedef struct {
   int64_t most_loop_turns; // in one GPU thread; 0 is no limit
   bool is_ptx;             // kernels may use NVIDIA's instructions, and write whole messages
   GpuChoices choices;
+  const Table *tuning; // of CpuChoices, by a function's name attribute. May be null.
   // The entries' argument shapes in one call. Only what the types leave open is taken from them:
   // a rank, or the length of an index tuple. May be null.
   const Shape *examples;

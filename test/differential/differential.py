@@ -20,7 +20,7 @@ import host_runner
 import numpy as np
 import tiling
 from gather_api import BUILD, DIFFERENT, UNAVAILABLE, GatherError, Module
-from generator import generate, gpu_choices
+from generator import cpu_tuning, generate, gpu_choices
 from helpers import WIDEST
 
 PASSES = {
@@ -104,6 +104,9 @@ def check_compiled(program, module, expected, backend):
     """False if the back end refuses a program that the manual lets it refuse."""
     cpu = ["", WIDEST, "x86-64-v2", "portable"][program.seed % 4] if backend == "cpu" else ""
     os.environ["GATHER_GPU_CHOICES"] = gpu_choices(program.seed)
+    with tempfile.NamedTemporaryFile("w", buffering=1) as tuning:
+        tuning.write(cpu_tuning(program.seed))
+        module.read_tuning(tuning.name)
     function = outcome(lambda: module.function(backend, cpu=cpu, examples=program.views))
     if isinstance(function, str):
         if program.has_open_rank or (program.is_for_cpu_only and backend != "cpu"):
@@ -142,6 +145,9 @@ def save(program, folder, path, problem):
         if not view.flags.c_contiguous
     )
     command = f"gather-run {folder}/program.mlir{inputs} --check"
+    if path == "cpu":
+        (folder / "tuning").write_text(cpu_tuning(program.seed))
+        command += f" --tuning {folder}/tuning"
     if path in ("cuda", "vulkan"):
         command = f"GATHER_GPU_CHOICES={gpu_choices(program.seed)} {command} --backend {path}"
     print(f"FAIL seed {program.seed} [{path}]: {problem}\n{shown}{command}\n")

@@ -2,6 +2,7 @@
 
 import control
 import fusions
+import numpy as np
 from elements import ALL, ARITHMETIC, UNQUANTISED
 from embeddings import quantised, updates
 from followers import upstream
@@ -96,3 +97,13 @@ def gpu_choices(seed):
         "scan=0,shuffle=0,units=1",
     ]
     return every[seed % len(every)]
+
+
+def cpu_tuning(seed):
+    """A tuning file. For every other program it is empty, and otherwise it makes about half the choices."""
+    every = {name: (0, 1) for name in ("stream", "gather", "prefetch", "sweep", "permute")}
+    every |= {"distance": (4, 128), "threads": (1, 2), "grain": (12, 192), "vector": (16, 32, 64)}
+    random = np.random.default_rng(seed)
+    share = random.choice([0, 0.5])
+    made = [f"{name} = {random.choice(values)}" for name, values in every.items() if random.random() < share]
+    return f"{{version = 1, functions = {{p{seed} = {{{', '.join(made)}}}}}}}\n"

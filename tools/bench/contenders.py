@@ -4,6 +4,7 @@ A peer may skip index checks, and writes into `out` if it can. Each is imported 
 """
 
 import ctypes as c
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -19,9 +20,19 @@ Spellings = Iterator[Callable[[], Any]]
 
 
 def gather(
-    w: Workload, inputs: list[Array], out: Array, threads: int, is_dynamic: bool = False, cpu: str = ""
+    w: Workload,
+    inputs: list[Array],
+    out: Array,
+    threads: int,
+    is_dynamic: bool = False,
+    cpu: str = "",
+    tunes: bool = False,
 ) -> Spellings:
-    function = gather_api.Module(workloads.source(w, is_dynamic)).function(cpu=cpu)
+    module = gather_api.Module(workloads.source(w, is_dynamic))
+    if tunes:
+        tuning = module.tune(workloads.arguments(w, inputs, out), threads, seconds=10)
+        print(f"{w.name}, tuned: {tuning.splitlines()[1].strip()}", file=sys.stderr)
+    function = module.function(cpu=cpu)
     request = function.request(workloads.arguments(w, inputs, out), [out], threads)
     call = partial(gather_api.library.gather_entry_call, function.entry, c.byref(request), None)
     vars(call)["keeps_alive"] = function
@@ -253,6 +264,7 @@ PEERS: dict[str, Contender] = {
 ALL: dict[str, Contender] = {
     "gather": gather,
     "baseline": gather,
+    "tuned": partial(gather, tunes=True),
     "dynamic": partial(gather, is_dynamic=True),
     "AVX2": partial(gather, cpu="haswell"),
     "copy": copy,

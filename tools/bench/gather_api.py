@@ -127,6 +127,19 @@ class Module:
         call("module_parse", source, c.c_size_t(len(source)), b"source", c.byref(self.handle))
         weakref.finalize(self, library.gather_module_destroy, self.handle)
 
+    def read_tuning(self, path: str) -> None:
+        call("module_read_tuning", self.handle, path.encode())
+
+    def tune(self, inputs: Sequence[Array], threads: int, seconds: float) -> str:
+        """Tunes the default entry, and gives the text of a tuning file."""
+        request = self.function("reference").request(inputs, threads=threads)
+        call("module_tune", self.handle, None, c.byref(request), c.c_double(seconds), None)
+        text = struct(data=c.c_void_p, size=c.c_size_t)()
+        call("module_tuning_text", self.handle, c.byref(text))
+        tuning = c.string_at(text.data, text.size).decode()
+        c.CDLL(None).free(c.c_void_p(text.data))
+        return tuning
+
     def function(
         self, backend: str = "cpu", entry: str = "", cpu: str = "", examples: Sequence[Array] = ()
     ) -> "Function":

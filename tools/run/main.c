@@ -72,22 +72,25 @@ static int perform(Run *run) {
   if (get_inputs(run))
     return GATHER_FAILED;
   options->compile.examples = run->inputs;
-  double start = benchmark_milliseconds();
-  if (gather_function_create(run->module, &options->compile, &run->function, status))
-    return cli_report(status);
-  double compile_ms = benchmark_milliseconds() - start;
-  const GatherEntry *entry = gather_function_entry(run->function);
   GatherCall call = {.input_count = run->signature->input_count,
                      .inputs = run->inputs,
                      .result_count = run->signature->result_count,
                      .results = run->results,
                      .threads = options->threads};
+  int code = tuning_perform(&options->tuning, run->module, &options->compile, &call);
+  if (code)
+    return code;
+  double start = benchmark_milliseconds();
+  if (gather_function_create(run->module, &options->compile, &run->function, status))
+    return cli_report(status);
+  double compile_ms = benchmark_milliseconds() - start;
+  const GatherEntry *entry = gather_function_entry(run->function);
   if (options->checks ? gather_function_check(run->function, &call, status)
                       : gather_entry_call(entry, &call, status))
     return call.input_count && !options->inputs.count
                ? cli_fail(status->code, "%s (on random inputs)", status->message)
                : cli_report(status);
-  int code = options->outputs.count ? write_results(run) : GATHER_OK;
+  code = options->outputs.count ? write_results(run) : GATHER_OK;
   for (int i = 0; !options->outputs.count && i < call.result_count; i++)
     print_result(i, &run->signature->results[i], &run->results[i]);
   if (!code && options->checks && !options->outputs.count)

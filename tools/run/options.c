@@ -22,6 +22,10 @@ static const char HELP[] =
     "  --benchmark     end with a line of JSON: median_ms, min_ms, calls and compile_ms\n"
     "  --cpu NAME      native (the default), portable, or one of LLVM's names that this\n"
     "                  machine can run\n"
+    "  --tune[=FILE]   time the CPU's strategies on these inputs, use the fastest, and keep the\n"
+    "                  choices in FILE\n"
+    "  --tune-seconds N  how long that may take; the default is 10\n"
+    "  --tuning FILE   use the choices that --tune kept\n"
     "  --explain       say which strategy each op gets, and why\n"
     "  --help, --version\n"
     "\n"
@@ -71,6 +75,10 @@ static int read_option(int option, RunOptions *options) {
   case 'x':
     options->compile.explain = cli_explain;
     return GATHER_OK;
+  case OPTION_TUNE:
+  case OPTION_TUNE_SECONDS:
+  case OPTION_TUNING:
+    return tuning_read_option(option, &options->tuning);
   default:
     return cli_wrong_usage("the options cannot be read");
   }
@@ -87,6 +95,7 @@ int options_read(int argc, char **argv, RunOptions *options) {
                                           {"check", no_argument, NULL, 'c'},
                                           {"benchmark", no_argument, NULL, 'B'},
                                           {"explain", no_argument, NULL, 'x'},
+                                          TUNING_OPTIONS,
                                           {"help", no_argument, NULL, 'h'},
                                           {"version", no_argument, NULL, 'v'},
                                           {0}};

@@ -1,7 +1,7 @@
 // gather-run's command line.
 #pragma once
 
-#include "gather/gather.h"
+#include "tools/tuning/flags.h"
 
 typedef struct {
   int count;
@@ -11,6 +11,7 @@ typedef struct {
 typedef struct {
   const char *file; // null if there is nothing more to do, as after --help
   GatherOptions compile;
+  TuningOptions tuning;
   Paths inputs, outputs;
   bool checks, benchmarks;
   int threads;

@@ -82,8 +82,8 @@ GATHER_API GatherCode gather_module_make_inputs(GatherModule *module, const char
 typedef struct {
   const char *entry;
   GatherBackend backend;
-  // "native", "portable" or one of LLVM's names. Null is native for a function, and portable for
-  // an object.
+  // "native", "portable" or one of LLVM's names. Null is native for a function. For an object it is
+  // portable, with AVX2 and AVX-512 forms of an x86-64 CPU's code that are used where they can run.
   const char *cpu;
   const char *triple; // for an object; null is the host's
   // One for each input, or null. Only what the types leave open and the code needs is taken from
@@ -117,6 +117,23 @@ typedef struct {
 GATHER_API GatherCode gather_module_compile(GatherModule *module, const GatherOptions *options,
                                             const char *prefix, GatherBytes *out_object,
                                             GatherBytes *out_header, GatherStatus *status);
+
+// Tuning
+
+// Times the ways in which the CPU can run `options->entry` on a call's inputs and threads, for
+// about so many seconds. The call's results are not used. The module keeps the fastest way, for all
+// that it compiles from then on; no result depends on it. `progress`, which may be null, hears a
+// line for each way, with `options->context`.
+GATHER_API GatherCode gather_module_tune(GatherModule *module, const GatherOptions *options,
+                                         const GatherCall *call, double seconds,
+                                         void (*progress)(void *context, const char *line),
+                                         GatherStatus *status);
+// What a tuning file holds: the module's choices for each function.
+GATHER_API GatherCode gather_module_tuning_text(GatherModule *module, GatherBytes *out_text,
+                                                GatherStatus *status);
+// Replaces them all by a file's. After a failure they are as they were.
+GATHER_API GatherCode gather_module_read_tuning(GatherModule *module, const char *path,
+                                                GatherStatus *status);
 
 #ifdef __cplusplus
 }
