@@ -154,6 +154,6 @@ int main(int argc, char **argv) {
     }
   }
   if (optind != argc - 1 || !request.outputs[0].path)
-    return cli_wrong_usage("expected one FILE and -o NAME.o");
+    return cli_wrong_usage("expected one FILE and -o NAME.o%s", tuning_advise(&request.tuning));
   return compile(argv[optind], &request);
 }

@@ -155,7 +155,8 @@ DECLARE_EMITTER(read_coded_rows) {
   bool sums = op_has_bags(&plan->op);
   Rows r = {.l = l, .plan = plan, .table = self->context, .target = buffer_view(b, result)};
   r.places = dequantize_codes_in_a_byte(&r.table->op);
-  int64_t bytes = self->width / r.places, in_a_register = choice_vector_bytes(l) / sizeof(float);
+  int64_t bytes = self->width / r.places,
+          in_a_register = choice_vector_bytes(l) / (int64_t)sizeof(float);
   r.lanes = bytes % in_a_register ? bytes : in_a_register;
   r.groups = (int)(bytes / r.lanes);
   r.distance = bag_prefetch_distance(l, add(b, divide(b, plan->row, r.places), CACHE_LINE));

@@ -21,35 +21,54 @@ typedef struct ShortCopy {
 // Copies `block` rows from j on.
 typedef void (*CopyBlock)(const ShortCopy *c, Value j, int block);
 
-static void move_row(const ShortCopy *c, Value from, Value to) {
+// Each memref starts where the block's own positions count from, so that a row needs no sum.
+typedef struct {
+  Value source, target;
+  Line line;
+  int rows;
+} Block;
+
+static void move_row(const ShortCopy *c, const Block *block, Value from, int row) {
   Builder *b = c->l->b;
   Value offsets[] = {number(b, 0), add(b, c->row_bytes, -c->width)};
   for (int i = 0; i < (is_exactly(offsets[1], 0) ? 1 : 2); i++)
     store(b,
-          from.ptr ? load(b, c->source, add(b, from, offsets[i]), c->width)
+          from.ptr ? load(b, block->source, add(b, from, offsets[i]), c->width)
                    : constant(b, vector_type(c->width, int_type(b, 8)), 0),
-          c->target, add(b, to, offsets[i]));
+          block->target, add(b, multiply(b, c->row_bytes, row), offsets[i]));
 }
 
 // A branch is cheaper than a select where bad indices end the call, and dearer where they do not.
-static void copy_one_by_one(const ShortCopy *c, Value first, int block) {
+// Such an index ends the block too, or each row would have to pass on whether one was met.
+static void copy_from_row(const ShortCopy *c, const Block *block, int row) {
   Builder *b = c->l->b;
-  // Counting from the block's start keeps LLVM from hoisting, and spilling, a base for each row.
-  Line line = {add(b, c->line.first_slice, multiply(b, first, c->plan->step)),
-               add(b, c->line.first_tuple, first)};
-  Value start = multiply(b, add(b, c->run.start, first), c->row_bytes);
-  for (int i = 0; i < block; i++) {
-    Value to = add(b, start, multiply(b, c->row_bytes, i));
-    Located at = locate_slice(b, c->plan, &line, number(b, i));
-    EMIT_FORK(b, valid, at.is_valid, NULL) {
-      if (valid.is_true)
-        move_row(c, multiply(b, at.if_valid, c->pitch_bytes), to);
-      else if (c->plan->op.out_of_range == RANGE_ZERO)
-        move_row(c, (Value){0}, to);
-      else
-        kernel_report(c->l, truth(b, true));
-    }
+  bool gives_zeros = c->plan->op.out_of_range == RANGE_ZERO;
+  if (row == block->rows)
+    return;
+  Located at = locate_slice(b, c->plan, &block->line, number(b, row));
+  EMIT_FORK(b, valid, at.is_valid, NULL) {
+    if (valid.is_true)
+      move_row(c, block, multiply(b, at.if_valid, c->pitch_bytes), row);
+    else if (gives_zeros)
+      move_row(c, block, (Value){0}, row);
+    else
+      kernel_report(c->l, truth(b, true));
+    if (valid.is_true && !gives_zeros)
+      copy_from_row(c, block, row + 1);
   }
+  if (gives_zeros)
+    copy_from_row(c, block, row + 1);
+}
+
+static void copy_one_by_one(const ShortCopy *c, Value first, int rows) {
+  Builder *b = c->l->b;
+  Value first_slice = add(b, c->line.first_slice, multiply(b, first, c->plan->step));
+  Block block = {
+      .source = view_from(b, c->source, multiply(b, first_slice, c->pitch_bytes)),
+      .target = view_from(b, c->target, multiply(b, add(b, c->run.start, first), c->row_bytes)),
+      .line = {.first_slice = number(b, 0), .first_tuple = add(b, c->line.first_tuple, first)},
+      .rows = rows};
+  copy_from_row(c, &block, 0);
 }
 
 static Located locate_lanes(const ShortCopy *c, Value j) {

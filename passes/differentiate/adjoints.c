@@ -63,7 +63,8 @@ static bool pass_gather(Tape *tape, GatherOp op, Value gradient) {
   if (!op.kind->adjoint)
     return FAIL(&tape->error, "has no gradient");
   if (has_form(tape, "none"))
-    return FAIL(&tape->error, "has no gradient here: its producer's scales rows by their frequency");
+    return FAIL(&tape->error,
+                "has no gradient here: its producer's scales rows by their frequency");
   if (op_has(&op, ROLE_GRAD))
     return pass_gradient(tape, op, gradient);
   if (!bags_pass_to_weights(tape, &op, gradient))

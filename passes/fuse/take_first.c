@@ -90,7 +90,7 @@ static Value take_before_cast(const Taking *t) {
 
 // Static shapes have been checked already. Zero codes, scales and biases give zeros.
 static Value take_before_dequantize(const Taking *t) {
-  Value table = ir_result(t->producer), taken[QUANTISED_PARTS], sizes[MAX_RANK];
+  Value table = ir_result(t->producer), taken[QUANTISED_PARTS] = {0}, sizes[MAX_RANK];
   intptr_t count = mlirOperationGetNumOperands(t->producer);
   int last = rank_of(table) - 1;
   for (intptr_t i = 0; i < count; i++)

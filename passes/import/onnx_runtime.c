@@ -4,6 +4,7 @@
 #include "passes/import/maps.h"
 #include "passes/import/producers.h"
 #include "passes/import/types.h"
+#include "passes/ops/assertions.h"
 
 #include <inttypes.h>
 
@@ -29,6 +30,8 @@ static bool read_axis(Import *import, const char *name, int64_t *axis) {
 
 static bool read_attributes(Blocks *x) {
   Import *import = x->import;
+  if (rank_of(import->tensors[0]) == 0)
+    return FAIL(&import->error, "data must have rank 1 or more");
   if (!read_axis(import, "gather_axis", &x->gather_axis) ||
       !read_axis(import, "quantize_axis", &x->quantize_axis) ||
       !import_read_integer(import, "block_size", &x->block_size) ||
@@ -52,9 +55,18 @@ static bool read_code_type(Blocks *x) {
          LEAVE(x->import, "its data holds none of uint8, uint4 and int4");
 }
 
-static bool check_length(const Blocks *x, Value part, const char *name, int64_t wanted) {
+static bool check_sizes(const Blocks *x, Value part, const char *name, int64_t wanted) {
   if (rank_of(part) != rank_of(x->import->tensors[0]))
     return FAIL(&x->import->error, "%s must have the rank of data", name);
+  for (int d = 0; d < rank_of(part); d++) {
+    Builder *b = &x->import->b;
+    if (d == x->quantize_axis)
+      continue;
+    Value agrees = compare(b, build_dim(b, part, d), EQUAL, build_dim(b, x->import->tensors[0], d));
+    if (is_exactly(agrees, 0))
+      return FAIL(&x->import->error, "%s must have the size of data in dimension %d", name, d);
+    assert_that(b, agrees, "off quantize_axis, scales and zero_points must have the sizes of data");
+  }
   if (mlirShapedTypeIsDynamicDim(type_of(part), x->quantize_axis))
     return LEAVE(x->import, "a size on its quantize_axis is not static");
   return mlirShapedTypeGetDimSize(type_of(part), x->quantize_axis) == wanted ||
@@ -72,8 +84,8 @@ static bool check_lengths(Blocks *x) {
                              in_a_byte, &x->length))
     return FAIL(&x->import->error, "its rows are too long");
   int64_t blocks = pieces(x->length, x->block_size);
-  return check_length(x, tensors[2], "scales", blocks) &&
-         (!tensors[3].ptr || check_length(x, tensors[3], "zero_points", pieces(blocks, in_a_byte)));
+  return check_sizes(x, tensors[2], "scales", blocks) &&
+         (!tensors[3].ptr || check_sizes(x, tensors[3], "zero_points", pieces(blocks, in_a_byte)));
 }
 
 static Value take(Blocks *x, Value table, Value indices, int64_t axis) {

@@ -101,7 +101,7 @@ def gpu_choices(seed):
 
 def cpu_tuning(seed):
     """A tuning file. For every other program it is empty, and otherwise it makes about half the choices."""
-    every = {name: (0, 1) for name in ("stream", "gather", "prefetch", "sweep", "permute")}
+    every = dict.fromkeys(("stream", "gather", "prefetch", "sweep", "permute"), (0, 1))
     every |= {"distance": (4, 128), "threads": (1, 2), "grain": (12, 192), "vector": (16, 32, 64)}
     random = np.random.default_rng(seed)
     share = random.choice([0, 0.5])

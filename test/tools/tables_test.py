@@ -164,6 +164,17 @@ class Imports(OnEachBackEnd):
         expected = np.stack([table[2], np.zeros(40), table[0]])
         self.check_results(single_op(op, operands, "tensor<?x40xf32>"), inputs, [expected])
 
+    def test_each_row_of_blocks_needs_its_scales(self):
+        op, result = '"onnx.GatherBlockQuantized"(%0, %1, %2) {block_size = 16}', "tensor<?x16xf32>"
+        with self.assertRaisesRegex(GatherError, "scales must have the size of data in dimension 0"):
+            Module(single_op(op, ["tensor<3x8xui8>", IDS, "tensor<2x1xf32>"], result))
+
+        def check(function):
+            with self.assertRaisesRegex(GatherError, "must have the sizes of data"):
+                function(np.zeros((3, 8), "u1"), np.array([0]), numbers(2, 1))
+
+        self.check_each(single_op(op, ["tensor<?x8xui8>", IDS, "tensor<?x1xf32>"], result), check)
+
     def test_rows_that_end_with_their_scale_and_bias(self):
         table, ids, result = (
             "!torch.vtensor<[5,12],ui8>",

@@ -54,7 +54,7 @@ def ratios(results: list[Times]) -> str:
 def our_contenders(peers: list[str]) -> list[str]:
     """The copy is PyTorch's, and AVX2 is shown only as a ratio to the best peer."""
     has_avx2 = bool(peers) and platform.machine() == "x86_64"
-    return ["gather", "tuned", "dynamic"] + ["copy"] * ("PyTorch" in peers) + ["AVX2"] * has_avx2
+    return ["gather", "tuned", "dynamic", "bare"] + ["copy"] * ("PyTorch" in peers) + ["AVX2"] * has_avx2
 
 
 def standard_columns(names: list[str], has_peers: bool) -> dict[str, Callable[[Times], float]]:
@@ -63,6 +63,7 @@ def standard_columns(names: list[str], has_peers: bool) -> dict[str, Callable[[T
         ("ratio, tuned", has_peers, lambda t: t.ratio("tuned")),
         ("baseline / ours", "baseline" in names, lambda t: t.call["baseline"] / t.call["gather"]),
         ("share of a copy", "copy" in names, lambda t: t.call["copy"] / t.call["gather"]),
+        ("share of a bare loop", True, lambda t: t.call["bare"] / t.call["gather"]),
         ("dynamic / static", True, lambda t: t.call["dynamic"] / t.call["gather"]),
         ("ratio, AVX2", "AVX2" in names, lambda t: t.ratio("AVX2")),
         ("compile / JAX's", "JAX" in names, lambda t: t.setup["gather"] / t.setup["JAX"]),

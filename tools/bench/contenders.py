@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import bare
 import gather_api
 import numpy as np
 import workloads
@@ -268,5 +269,6 @@ ALL: dict[str, Contender] = {
     "dynamic": partial(gather, is_dynamic=True),
     "AVX2": partial(gather, cpu="haswell"),
     "copy": copy,
+    "bare": bare.spellings,
     **PEERS,
 }

@@ -159,7 +159,16 @@ def main() -> None:
     for name in cases["cuda"] | cases["vulkan"]:
         shutil.copytree(found[name], options.folder / "cases" / name, copy_function=shutil.copyfile)
     (options.folder / "contents.json").write_text(json.dumps({"cases": cases, "workloads": timed}))
-    for module in ("gather_api", "gpu_api", "gpu_cases", "gpu_peers", "workloads", "contenders", "report"):
+    for module in (
+        "gather_api",
+        "gpu_api",
+        "gpu_cases",
+        "gpu_peers",
+        "workloads",
+        "contenders",
+        "bare",
+        "report",
+    ):
         shutil.copy(HERE / f"{module}.py", options.folder)
     shutil.copy(HERE / "run_gpu_bundle.py", options.folder / "run.py")
     for target, compiled in cases.items():

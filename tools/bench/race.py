@@ -68,7 +68,7 @@ class Runner:
             out[...] = 113
             found = call()
             found = np.asarray(found).reshape(out.shape) if hasattr(found, "shape") else out
-            if self.name != "copy" and not np.array_equal(found, expected):
+            if self.name not in ("copy", "bare") and not np.array_equal(found, expected):
                 raise ValueError("wrong result")
             times[call] = time_calls(call, 0.02)
         self.call = min(times, key=times.__getitem__)

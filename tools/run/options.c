@@ -108,7 +108,8 @@ int options_read(int argc, char **argv, RunOptions *options) {
       return WRONG_USAGE;
   }
   if (optind != argc - 1)
-    return cli_wrong_usage("expected one FILE, but found %d", argc - optind);
+    return cli_wrong_usage("expected one FILE, but found %d%s", argc - optind,
+                           tuning_advise(&options->tuning));
   options->file = argv[optind];
   return GATHER_OK;
 }

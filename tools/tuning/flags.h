@@ -25,3 +25,8 @@ int tuning_read_option(int option, TuningOptions *options);
 // Reads, tunes and writes, as far as each was asked for. Only tuning needs the call.
 int tuning_perform(const TuningOptions *options, GatherModule *module, const GatherOptions *compile,
                    const GatherCall *call);
+
+// For the end of a complaint about the number of files.
+static inline const char *tuning_advise(const TuningOptions *options) {
+  return options->tunes && !options->to_write ? " (--tune takes its file after an =)" : "";
+}

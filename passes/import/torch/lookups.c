@@ -86,6 +86,9 @@ static bool embedding_bag(Import *import) {
       !torch_read_integer(import, 7, "include_last_offset", &has_last) ||
       !torch_read_integer(import, 8, "padding_idx", &padding))
     return false;
+  int rank = rank_of(import->op.operands[ROLE_INDICES]);
+  if (rank != 1 && rank != 2)
+    return FAIL(&import->error, "indices must be a vector or a matrix");
   // The public op counts a negative padding_idx from the end. In the others, -1 is none.
   if (foreign_is(import->source, "torch.aten.embedding_bag.padding_idx") &&
       !torch_is_none(import, 8) && !count_padding_from_front(import, &padding))

@@ -52,8 +52,10 @@ static bool decode_table(Import *import, int bits) {
 // The mapping has each row's place in the table, or -1 for one that was pruned.
 static bool map_pruned_rows(Import *import, Value mapping) {
   GatherOp *op = &import->op;
-  if (!mapping.ptr || rank_of(mapping) != 1)
-    return FAIL(&import->error, "pruned weights need a vector as compressed_indices_mapping");
+  if (!mapping.ptr || rank_of(mapping) != 1 ||
+      !mlirTypeEqual(ir_element_type(type_of(mapping)), int_type(&import->b, 32)))
+    return FAIL(&import->error,
+                "pruned weights need a vector of int32 as compressed_indices_mapping");
   if (mlirShapedTypeIsDynamicDim(type_of(mapping), 0) ||
       mlirShapedTypeGetDimSize(type_of(mapping), 0) == 1)
     return LEAVE(import, "its mapping may be [0], which PyTorch takes for no mapping");
