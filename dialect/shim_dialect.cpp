@@ -63,6 +63,7 @@ template <typename Op> static bool isAlwaysStored(StringRef name) {
 
 template <typename Op>
 static LogicalResult readStored(DialectBytecodeReader &reader, OperationState &state) {
+  // NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): in MLIR's header
   auto &properties = state.getOrAddProperties<typename Op::Properties>();
   FailureOr<const DialectVersion *> stored = reader.getDialectVersion<GatherDialect>();
   uint64_t version =

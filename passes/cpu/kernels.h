@@ -11,6 +11,7 @@ DECLARE_EMITTER(copy_short_rows);
 // held in registers.
 DECLARE_EMITTER(copy_by_vector_gather);
 DECLARE_EMITTER(copy_from_registers);
+DECLARE_EMITTER(copy_by_shuffles);
 // Rows of a cache line or more. The streamed ones write around the cache.
 DECLARE_EMITTER(copy_long_rows);
 DECLARE_EMITTER(stream_aligned_rows);

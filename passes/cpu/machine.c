@@ -75,6 +75,7 @@ bool machine_describe(const char *triple, const char *cpu, Machine *machine, Err
       .vector_bytes = has_avx512             ? 64
                       : has(machine, "avx2") ? 32
                                              : 16,
+      .has_avx2 = has(machine, "avx2"),
       .has_avx512 = has_avx512,
       .has_slow_gather = has_slow_gather(machine->cpu),
       .is_amd = starts_with(machine->cpu, "znver"),

@@ -5,6 +5,9 @@
 #include "passes/target/buffers.h"
 #include "passes/target/c_library.h"
 
+// AVX2 shuffles 32 bytes at once, each from a part of 16.
+enum { SHUFFLE_LANES = 32, SHUFFLED_BYTES = 16, PARTS_IN_A_HALF = 8 };
+
 typedef struct ShortCopy {
   Lowering *l;
   const Plan *plan;
@@ -15,7 +18,7 @@ typedef struct ShortCopy {
   Value prefetches_rows, prefetches_next_line, prefetches_indices, prefetches_result;
   Run run;
   Line line;
-  Value table[REGISTER_TABLE_BYTES / CACHE_LINE];
+  Value table[REGISTER_TABLE_BYTES / SHUFFLED_BYTES]; // its parts, each in a vector
 } ShortCopy;
 
 // Copies `block` rows from j on.
@@ -71,26 +74,26 @@ static void copy_one_by_one(const ShortCopy *c, Value first, int rows) {
   copy_from_row(c, &block, 0);
 }
 
-static Located locate_lanes(const ShortCopy *c, Value j) {
+static Located locate_lanes(const ShortCopy *c, Value j, int lanes) {
   Builder *b = c->l->b;
   const Plan *plan = c->plan;
   const Element *index = &plan->operands[ROLE_INDICES].element;
   MlirType type = int_type(b, element_is_integer(index) && index->bits <= 32 ? 32 : 64);
-  Value stored = load(b, plan->views[ROLE_INDICES], add(b, c->line.first_tuple, j), GATHER_LANES);
+  Value stored = load(b, plan->views[ROLE_INDICES], add(b, c->line.first_tuple, j), lanes);
   Located at = locate_place(b, &plan->op, number_as_index(b, index, stored, type),
                             resize(b, plan->sizes[0], type, true));
   locate_report(c->l, plan, at.is_valid);
   MlirType i32 = int_type(b, 32);
   at.if_valid =
       multiply(b, resize(b, at.if_valid, i32, true), resize(b, plan->strides[0], i32, true));
-  at.is_valid = broadcast(b, at.is_valid, GATHER_LANES);
+  at.is_valid = broadcast(b, at.is_valid, lanes);
   return at;
 }
 
 static void gather_lanes(const ShortCopy *c, Value j, int block) {
   Builder *b = c->l->b;
   const Plan *plan = c->plan;
-  Located at = locate_lanes(c, j);
+  Located at = locate_lanes(c, j, block);
   Value steps = multiply(b, lane_numbers(b, type_of(at.if_valid)),
                          resize(b, plan->step, int_type(b, 32), true));
   Value first = add(b, c->line.first_slice, multiply(b, j, plan->step));
@@ -110,7 +113,7 @@ static Value permute_two(Lowering *l, Value low, Value words, Value high) {
 // Picks each row's 32-bit word, then shifts the row to its low end.
 static void permute_lanes(const ShortCopy *c, Value j, int block) {
   Builder *b = c->l->b;
-  Located at = locate_lanes(c, j);
+  Located at = locate_lanes(c, j, block);
   Value bytes = multiply(b, at.if_valid, c->width), words = shift_right(b, bytes, 2);
   Value found = choose(b, compare(b, words, LESS, 2 * (int64_t)block),
                        permute_two(c->l, c->table[0], words, c->table[1]),
@@ -126,10 +129,52 @@ static void load_table(ShortCopy *c) {
   Builder *b = c->l->b;
   Value start = multiply(b, c->line.first_slice, c->width),
         bytes = multiply(b, c->plan->span, c->width);
-  for (int64_t i = 0; i < COUNT_OF(c->table); i++)
+  for (int64_t i = 0; i < REGISTER_TABLE_BYTES / CACHE_LINE; i++)
     c->table[i] = BUILD(b, "vector.bitcast", .type = vector_type(GATHER_LANES, int_type(b, 32)),
                         .operands = {load_some(b, c->source, add(b, start, i * CACHE_LINE),
                                                CACHE_LINE, add(b, bytes, -i * CACHE_LINE))});
+}
+
+// A shuffle gives 0 for a negative index. So of a half of the table, the parts up to a row's own
+// all give a byte, and each part holds its difference from the last, for those bytes to cancel.
+static void load_differences(ShortCopy *c) {
+  Builder *b = c->l->b;
+  MlirType byte = int_type(b, 8);
+  Value copy = task_array(c->l, byte, REGISTER_TABLE_BYTES), zero = number(b, 0);
+  store(b, constant(b, vector_type(REGISTER_TABLE_BYTES, byte), 0), copy, zero);
+  EMIT_LOOP(b, i, zero, c->plan->span, 1)
+    store(b, load(b, c->source, add(b, c->line.first_slice, i.i), 0), copy, i.i);
+  int64_t twice[SHUFFLE_LANES], span;
+  for (int lane = 0; lane < SHUFFLE_LANES; lane++)
+    twice[lane] = lane % SHUFFLED_BYTES;
+  if (!is_known(c->plan->span, &span))
+    span = REGISTER_TABLE_BYTES;
+  Value last = {0};
+  for (int64_t i = 0; i < COUNT_OF(c->table) && i * SHUFFLED_BYTES < span; i++) {
+    Value part = load(b, copy, number(b, i * SHUFFLED_BYTES), SHUFFLED_BYTES);
+    Value difference = i % PARTS_IN_A_HALF ? apply(b, "arith.xori", part, last) : part;
+    c->table[i] =
+        BUILD(b, "vector.shuffle", .operands = {difference, difference},
+              .type = vector_type(SHUFFLE_LANES, byte),
+              .attributes = {{"mask", mlirDenseI64ArrayGet(b->context, SHUFFLE_LANES, twice)}});
+    last = part;
+  }
+}
+
+static void shuffle_lanes(const ShortCopy *c, Value j, int block) {
+  Builder *b = c->l->b;
+  Located at = locate_lanes(c, j, block);
+  Value rows = resize(b, at.if_valid, int_type(b, 8), false), within = bit_and(b, rows, INT8_MAX);
+  Value halves[] = {constant_like(b, rows, 0), constant_like(b, rows, 0)};
+  for (int64_t i = 0; i < COUNT_OF(c->table) && c->table[i].ptr; i++) {
+    Value arguments[] = {c->table[i], subtract(b, within, i % PARTS_IN_A_HALF * SHUFFLED_BYTES)};
+    Value *half = &halves[i / PARTS_IN_A_HALF];
+    *half = apply(b, "arith.xori", *half,
+                  call_intrinsic(c->l, "llvm.x86.avx2.pshuf.b", type_of(rows), COUNT_OF(arguments),
+                                 arguments));
+  }
+  Value found = choose(b, compare(b, rows, LESS, 0), halves[1], halves[0]);
+  store(b, locate_or_zero(b, c->plan, at.is_valid, found), c->target, add(b, c->run.start, j));
 }
 
 // The hardware's prefetcher follows each page on its own, so several at once come in faster.
@@ -194,8 +239,9 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
   }
   // A vector gather keeps as many loads in flight as prefetches could.
   c.prefetches_rows = copy_block == copy_one_by_one ? prefetches_rows(c.l, plan) : truth(b, false);
-  c.prefetches_next_line =
-      copy_block == permute_lanes ? truth(b, false) : prefetches_next_line(c.l, plan);
+  c.prefetches_next_line = copy_block == permute_lanes || copy_block == shuffle_lanes
+                               ? truth(b, false)
+                               : prefetches_next_line(c.l, plan);
   c.prefetches_indices = leaves_private_cache(b, &plan->operands[ROLE_INDICES]);
   c.prefetches_result = leaves_private_cache(b, result);
   Value distance = prefetch_distance(c.l, c.row_bytes);
@@ -207,6 +253,8 @@ static Value emit(ShortCopy c, const Buffer *result, CopyBlock copy_block, int b
       c.line = locate_line(b, plan, run.loop.i);
       if (copy_block == permute_lanes)
         load_table(&c);
+      if (copy_block == shuffle_lanes)
+        load_differences(&c);
       Value rest = subtract(b, run.to, bit_and(b, subtract(b, run.to, run.from), block - 1));
       EMIT_LOOP(b, j, run.from, rest, block) {
         prefetch_for_block(&c, j.i, block, distance, sweep_bytes);
@@ -237,4 +285,9 @@ DECLARE_EMITTER(copy_from_registers) {
       (ShortCopy){
           .l = l, .plan = plan, .width = self->width, .row_bytes = number(l->b, self->width)},
       result, permute_lanes, GATHER_LANES);
+}
+
+DECLARE_EMITTER(copy_by_shuffles) {
+  return emit((ShortCopy){.l = l, .plan = plan, .width = self->width, .row_bytes = number(l->b, 1)},
+              result, shuffle_lanes, SHUFFLE_LANES);
 }

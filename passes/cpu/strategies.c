@@ -11,6 +11,7 @@
 enum {
   STREAMED_ROW_BYTES = 256, // below this, a row's partial cache lines outweigh its whole ones
   PIECE_BYTES = 8192,
+  FEWEST_SHUFFLED_ROWS = 2048, // in a line, to pay for preparing its table
 };
 
 // Dynamic rows get a kernel of exact width only for single elements, to keep compiling quick.
@@ -35,12 +36,17 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
   Value fills_vectors = bit_and(b, truth(b, cpu->has_avx512 && plan->axes.tuple == 1),
                                 bit_and(b, compare(b, plan->count, AT_LEAST, GATHER_LANES),
                                         compare(b, plan->span, LESS, INT32_MAX)));
-  Value fits_registers = bit_and(
-      b,
-      bit_and(b, fills_vectors, compare(b, source_bytes(b, plan), AT_MOST, REGISTER_TABLE_BYTES)),
-      compare(b, plan->step, EQUAL, 0));
-  fits_registers = bit_and(b, fits_registers, truth(b, l->names_symbols)); // it calls an intrinsic
-  fits_registers = bit_and(b, fits_registers, choice_truth(l, CHOICE_PERMUTE, truth(b, true)));
+  // The kernels that keep a table in registers call an intrinsic.
+  Value has_small_table = bit_and(b, choice_truth(l, CHOICE_PERMUTE, truth(b, true)),
+                                  truth(b, l->names_symbols && plan->axes.tuple == 1));
+  has_small_table =
+      bit_and(b, has_small_table,
+              bit_and(b, compare(b, source_bytes(b, plan), AT_MOST, REGISTER_TABLE_BYTES),
+                      compare(b, plan->step, EQUAL, 0)));
+  Value fits_registers = bit_and(b, fills_vectors, has_small_table);
+  Value shuffles = bit_and(
+      b, bit_and(b, truth(b, cpu->has_avx2 && !cpu->has_avx512), has_small_table),
+      choice_truth(l, CHOICE_PERMUTE, compare(b, plan->count, AT_LEAST, FEWEST_SHUFFLED_ROWS)));
   Value gathers =
       bit_and(b, fills_vectors, choice_truth(l, CHOICE_GATHER, truth(b, !cpu->has_slow_gather)));
   Value streams = overflows_cache(l, result);
@@ -58,6 +64,11 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
                          .width = width,
                          .what = "permutes of a table in registers",
                          .why = "it has at most 256 bytes"};
+  *next++ = (Strategy){.applies = bit_and(b, shuffles, rows_are(b, plan, 1)),
+                       .emit = copy_by_shuffles,
+                       .width = 1,
+                       .what = "shuffles of a table in registers",
+                       .why = "it has at most 256 bytes"};
   for (int width = 4; width <= 8; width *= 2)
     *next++ = (Strategy){.applies = bit_and(b, gathers, rows_are(b, plan, width)),
                          .emit = copy_by_vector_gather,
@@ -96,9 +107,13 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
   return strategy_run(l, plan, result, all, (int)(next - all));
 }
 
+static int64_t lanes_in(int vector_bytes, const Element *element) {
+  return vector_bytes /
+         (element_is_narrow_float(element) ? (int)sizeof(float) : element->part_bytes);
+}
+
 static int64_t lanes_in_a_vector(const Lowering *l, const Element *element) {
-  int bytes = element_is_narrow_float(element) ? (int)sizeof(float) : element->part_bytes;
-  return choice_vector_bytes(l) / bytes;
+  return lanes_in(choice_vector_bytes(l), element);
 }
 
 static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
@@ -200,6 +215,10 @@ static Value sorts_first(Lowering *l, const Plan *plan, const Buffer *result) {
 static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
   Builder *b = l->b;
   const char *what = "each thread adds to rows of its own";
+  // A cache line a turn is fastest, but what is left of a dynamic row is added one by one.
+  int64_t known;
+  int bytes = is_known(plan->row, &known) ? choice_number(l, CHOICE_VECTOR, CACHE_LINE)
+                                          : choice_vector_bytes(l);
   Strategy all[] = {
       {.applies = sorts_first(l, plan, result),
        .emit = sum_groups,
@@ -212,7 +231,7 @@ static Value gradient(Lowering *l, const Plan *plan, const Buffer *result) {
        .why = "a row is one number"},
       {.applies = truth(b, true),
        .emit = add_to_owned_rows,
-       .width = lanes_in_a_vector(l, &plan->gathered.element),
+       .width = lanes_in(bytes, &plan->gathered.element),
        .what = what,
        .why = "that fixes the order of the sums"},
   };

@@ -10,7 +10,7 @@ enum { CACHE_LINE = 64 };
 // What the CPU emitters need to know of a processor.
 typedef struct {
   int vector_bytes;
-  bool has_avx512, has_slow_gather, is_amd;
+  bool has_avx2, has_avx512, has_slow_gather, is_amd;
   bool has_streaming_stores, widens_halves;
   int64_t cache_bytes; // the last level
 } Processor;

@@ -2,6 +2,8 @@
 """Each CPU strategy just below, at and just above its thresholds, on buffers that end at an unmapped page."""
 
 import unittest
+from itertools import cycle, product
+from pathlib import Path
 
 import numpy as np
 from gather_api import GatherError, Module, single_op, tensor_type
@@ -18,7 +20,7 @@ def around(*sizes):
     return sorted({size + step for size in sizes for step in (-1, 0, 1)} - {0})
 
 
-def function_of(op, arrays, is_dynamic, negates):
+def function_of(op, arrays, is_dynamic, negates, cpu=WIDEST):
     types = [tensor_type("?" * a.ndim if is_dynamic else a.shape, ELEMENTS[a.dtype.str[1:]]) for a in arrays]
     text = single_op(op, types[:-1], types[-1])
     if negates:
@@ -28,9 +30,9 @@ def function_of(op, arrays, is_dynamic, negates):
             "return %r0",
             f"%e = tensor.empty{sizes} : {types[-1]} %n = linalg.map ins(%r0 : {types[-1]}) outs(%e : {types[-1]}) {NEGATION} return %n",
         )
-    if text not in compiled:
-        compiled[text] = Module(text).function(cpu=WIDEST)
-    return compiled[text]
+    if (text, cpu) not in compiled:
+        compiled[text, cpu] = Module(text).function(cpu=cpu)
+    return compiled[text, cpu]
 
 
 class Thresholds(unittest.TestCase):
@@ -72,6 +74,36 @@ class Thresholds(unittest.TestCase):
         for dtype in ("u1", "u2", "u4"):
             for size in around(128 // int(dtype[1]), 256 // int(dtype[1])):
                 self.take((size,), 1003, dtype)
+
+    @unittest.skipUnless("avx2" in Path("/proc/cpuinfo").read_text(), "this processor has no AVX2")
+    def test_shuffled_tables(self):
+        rules = [
+            ("", "u1"),
+            ("wrap_negative", "i4"),
+            ("out_of_range(zero)", "i8"),
+            ("out_of_range(clamp)", "i4"),
+        ]
+        for (rule, index), is_dynamic in product(rules, (False, True)):
+            for size, count in zip(around(2, 16, 128, 256), cycle([2048, 2049, 2079, 2047])):
+                data = guarded(random.integers(256, size=(3, size), dtype="u1"))
+                low, high = {"": (0, min(size, 256)), "wrap_negative": (-size, size)}.get(
+                    rule, (-9, size + 9)
+                )
+                indices, out = (
+                    guarded(random.integers(low, high, count).astype(index)),
+                    np.ones((3, count), "u1"),
+                )
+                expected = data.take(indices, 1, mode="wrap" if "wrap" in rule else "clip")
+                expected *= ("zero" not in rule) | ((indices >= 0) & (indices < size))
+                op = f"gather.take %0[%1] axis(1) {rule}"
+                function = function_of(op, [data, indices, out], is_dynamic, False, "x86-64-v3")
+                np.testing.assert_equal(function(data, indices, out=[guarded(out)]), [expected])
+                if not is_dynamic:
+                    self.assertEqual("shuffles" in function.explanation[0], size <= 256 and count >= 2048)
+                if "wrap" in rule:
+                    indices[100] = size
+                    with self.assertRaisesRegex(GatherError, rf"indices\[100\] = {size} is not in"):
+                        function(data, indices)
 
     def test_index_counts(self):
         for dtype, size, index in [

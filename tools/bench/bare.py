@@ -14,7 +14,7 @@ import numpy as np
 from gather_api import Array, struct
 from workloads import Workload
 
-FIRST_CACHE_BYTES, DISTANCES = 32 << 10, (0, 8, 32)
+FIRST_CACHE_BYTES, PAGE, DISTANCES = 32 << 10, 4096, (0, 8, 24, 64)
 Span = struct(start=c.c_void_p, bytes=c.c_int64)
 Traffic = struct(
     swept=Span * 2,
@@ -24,6 +24,7 @@ Traffic = struct(
     row_count=c.c_int64,
     row_bytes=c.c_int64,
     distance=c.c_int64,
+    rows_in_a_turn=c.c_int64,
     streams=c.c_int32,
     threads=c.c_int32,
 )
@@ -32,7 +33,7 @@ Traffic = struct(
 @cache
 def library() -> c.CDLL:
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC"]
+        flags = ["-O3", "-fno-tree-vectorize", "-march=native", "-fopenmp", "-shared", "-fPIC"]
         subprocess.run(
             ["cc", *flags, Path(__file__).with_name("bare_loop.c"), f"-o{folder}/loop.so"], check=True
         )
@@ -53,11 +54,13 @@ def spellings(w: Workload, inputs: list[Array], out: Array, threads: int) -> Ite
     else:
         lines = prod(w.data[: w.axis])
         rows = indices.reshape(lines if w.batch_dims else 1, -1) + np.arange(lines)[:, None] * w.data[w.axis]
+    if row_bytes % PAGE == 0:  # so that threads can share a few long rows
+        rows, traffic.row_bytes = rows[..., None] * (row_bytes // PAGE) + np.arange(row_bytes // PAGE), PAGE
     if w.op == "take_grad":
         traffic.swept[0], traffic.table = span(first), out.ctypes.data
     padded = np.append(rows, [0] * max(DISTANCES)).astype(np.int32)
     traffic.rows, traffic.row_count = padded.ctypes.data, rows.size
-    for traffic.distance, traffic.streams in product(DISTANCES, (0, 1)):
+    for traffic.distance, traffic.streams, traffic.rows_in_a_turn in product(DISTANCES, (0, 1), (1, 16, 256)):
         call = partial(library().bare_loop, c.byref(Traffic.from_buffer_copy(traffic)))
         vars(call)["keeps_alive"] = padded
         yield call
