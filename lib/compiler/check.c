@@ -4,6 +4,7 @@
 #include "lib/compiler/rounding.h"
 #include "lib/runtime/arguments.h"
 #include "lib/runtime/call.h"
+#include "passes/fuse/fuse.h"
 #include "reference/index_rule.h"
 #include "reference/number.h"
 
@@ -79,6 +80,25 @@ static bool is_within(double got, double expected, double bound) {
          (got == expected && signbit(got) == signbit(expected));
 }
 
+// A take and its sum become a bag when they are compiled, so they must count as one here.
+static bool find_magnitudes(Check *c) {
+  // With magnitudes for sums, a loop that tests one may never end.
+  Effort effort = {.limit = c->options.fill_failures_with ? INT64_MAX : 2 * c->effort.spent};
+  InterpreterOptions options = {.observe = rounding_observe,
+                                .effort = &effort,
+                                .context = &c->rounding,
+                                .fill_failures_with = c->options.fill_failures_with};
+  Error unused;
+  MlirOperation fused = mlirOperationClone(c->function->module->op);
+  fuse_sums(fused);
+  tensors_clear(&c->other);
+  bool ok = interpreter_run(
+      ir_lookup(fused, mlirStringAttrGetValue(ir_attribute(c->function->op, "sym_name"))), &options,
+      c->inputs.at, c->other.at, &unused);
+  mlirOperationDestroy(fused);
+  return ok && !effort.is_cut_short;
+}
+
 // Arithmetic may give any NaN. A GPU also adds a gradient's terms in another order.
 static bool is_rounding(Check *c, int which, const Tensor *got, int64_t position) {
   const Tensor *expected = &c->expected.at[which];
@@ -90,16 +110,7 @@ static bool is_rounding(Check *c, int which, const Tensor *got, int64_t position
     return true;
   if (c->function->entry.backend == GATHER_BACKEND_CPU)
     return false;
-  if (!c->has_magnitudes) {
-    // With magnitudes for sums, a loop that tests one may never end.
-    Effort effort = {.limit = c->options.fill_failures_with ? INT64_MAX : 2 * c->effort.spent};
-    InterpreterOptions options = {.observe = rounding_observe,
-                                  .effort = &effort,
-                                  .context = &c->rounding,
-                                  .fill_failures_with = c->options.fill_failures_with};
-    Error unused;
-    c->has_magnitudes = interpret(c, &options, &c->other, &unused) && !effort.is_cut_short;
-  }
+  c->has_magnitudes = c->has_magnitudes || find_magnitudes(c);
   if (!c->has_magnitudes || !have_same_shape(expected, &c->other.at[which]))
     return false;
   Number size = number_at(&c->other.at[which], position);

@@ -3,6 +3,7 @@
 
 #include "dialect/shim.h"
 #include "passes/emit/tensors.h"
+#include "passes/ops/joined_bytes.h"
 #include "passes/ops/scaling.h"
 #include "passes/ops/sizes.h"
 #include "passes/ops/structured.h"
@@ -299,6 +300,12 @@ static void weigh_tables(Lowering *l) {
       continue;
     deferral->weight = choose_weight_of(op);
     deferral->transposes = transposes(op);
+    // All of its bytes come from one tensor.
+    JoinedBytes joined;
+    if (joined_bytes_decode(op, &joined) && !lowering_deferral(l, ir_producer(joined.matrix))) {
+      deferral->weight = choose_weight_of(ir_producer(ir_operand(op, 0)));
+      continue;
+    }
     for (intptr_t i = 0; deferral->is_in_table && i < mlirOperationGetNumOperands(op); i++) {
       const Deferral *operand = lowering_deferral(l, ir_producer(ir_operand(op, i)));
       deferral->weight += operand ? operand->weight : 0;

@@ -2,6 +2,7 @@
 
 #include "dialect/shim.h"
 #include "passes/fusion/choose.h"
+#include "passes/ops/joined_bytes.h"
 #include "passes/plan/create.h"
 #include "passes/target/buffers.h"
 #include "passes/target/values.h"
@@ -265,6 +266,27 @@ static Source *add_deferred_gather(Lowering *l, Tree *tree, MlirOperation op, in
   return gather;
 }
 
+// Whether they can be read as the floats that they are. A GPU would need the matrix aligned.
+static bool lie_as_floats(const Lowering *l, const JoinedBytes *joined) {
+  MlirType type = type_of(joined->matrix);
+  return !l->target->has_own_memory && !lowering_deferral(l, ir_producer(joined->matrix)) &&
+         !mlirShapedTypeIsDynamicDim(type, 1) &&
+         mlirShapedTypeGetDimSize(type, 1) % joined->count == 0 &&
+         joined->column % joined->count == 0;
+}
+
+static Source *add_joined_bytes(Lowering *l, Tree *tree, Value floats, const JoinedBytes *joined) {
+  Builder *b = l->b;
+  Buffer matrix, shape;
+  if (!values_get(l, joined->matrix, &matrix) || !values_get_shape(l, floats, &shape))
+    return NULL;
+  Placement placement = {
+      .bytes = matrix.bytes,
+      .access = {.offset = number(b, joined->column / joined->count),
+                 .strides = {divide(b, matrix.sizes[1], joined->count), number(b, 1)}}};
+  return add_memory(l, tree, &shape, &placement, true);
+}
+
 static Source *grow(Lowering *l, Tree *tree, Value value, bool is_in_table) {
   MlirOperation op = ir_producer(value);
   const Deferral *deferral = lowering_deferral(l, op);
@@ -275,6 +297,9 @@ static Source *grow(Lowering *l, Tree *tree, Value value, bool is_in_table) {
   tree->weight += deferral->is_in_table ? 0 : deferral->weight;
   if (ir_is(op, "gather.dequantize"))
     return add_codes(l, tree, op, is_in_table);
+  JoinedBytes joined;
+  if (is_in_table && joined_bytes_decode(op, &joined) && lie_as_floats(l, &joined))
+    return add_joined_bytes(l, tree, value, &joined);
   if (ir_in_dialect(op, "gather"))
     return add_deferred_gather(l, tree, op, deferral->order);
   if (ir_is(op, "tensor.splat"))

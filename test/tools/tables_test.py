@@ -93,6 +93,22 @@ class ManyTables(OnEachBackEnd):
         self.check_each(text, check)
 
 
+class Checks(OnEachBackEnd):
+    def test_a_long_sum_of_a_take_may_round_as_a_bag(self):
+        rows, sums = "tensor<1x5000x4xf32>", "tensor<1x4xf32>"
+        text = f"""func.func @main(%table: {TABLE}, %ids: tensor<1x5000xi64>) -> {sums} {{
+          %rows = gather.take %table[%ids] : ({TABLE}, tensor<1x5000xi64>) -> {rows}
+          %zeros = arith.constant dense<0.0> : {sums}
+          %sums = linalg.reduce {{ arith.addf }} ins(%rows : {rows}) outs(%zeros : {sums}) dimensions = [1]
+          return %sums : {sums} }}"""
+        table, ids = random.normal(size=(99, 4)).astype("f4"), random.integers(99, size=(1, 5000))
+
+        def check(function):
+            np.testing.assert_allclose(function.check(table, ids)[0], table[ids].sum(1), atol=0.01)
+
+        self.check_each(text, check)
+
+
 class Gradients(OnEachBackEnd):
     def check_gradient(self, op, types, inputs, expected, options=""):
         text = tool("gather-opt", f"--gather-differentiate={options}", given=single_op(op, *types))

@@ -12,7 +12,8 @@ static Value columns_of(Builder *b, Value table, Value first, Value count) {
   return build_extract_slice(b, table, &part, (MlirType){0});
 }
 
-// The float that starts in that column of each row, low byte first.
+// The float that starts in that column of each row, low byte first. passes/ops/joined_bytes.h reads
+// this form.
 static Value read_floats(Builder *b, Value table, Value column, MlirType type) {
   int bits = (int)mlirFloatTypeGetWidth(type);
   Value sizes[] = {build_dim(b, table, 0), number(b, 1)};
@@ -43,8 +44,9 @@ static bool decode_table(Import *import, int bits) {
   Dequantize op = {.bits = bits};
   op.operands[CODES] =
       columns_of(b, codes_in_bytes(b, *table, false), number(b, 0), number(b, code_bytes));
-  op.operands[SCALES] = read_floats(b, *table, number(b, code_bytes), stored);
-  op.operands[BIASES] = read_floats(b, *table, number(b, code_bytes + float_bytes), stored);
+  Value bytes = map_bitcast(b, *table, int_type(b, 8));
+  op.operands[SCALES] = read_floats(b, bytes, number(b, code_bytes), stored);
+  op.operands[BIASES] = read_floats(b, bytes, number(b, code_bytes + float_bytes), stored);
   *table = codes_build_dequantize(import, &op, f32);
   return true;
 }
