@@ -34,7 +34,7 @@ static bool rewrite_all(Importing *all, bool plain_ops) {
     next = row ? ir_next_beyond(all->root, op) : ir_next_under(all->root, op);
     if (row && is_due(all, row, plain_ops))
       ok &= rewrite_op(op, row, all->options, &all->orphans);
-    else if (!row && !plain_ops && producers_suspect(op))
+    else if (!row && !plain_ops && foreign_is_named_as_gather(op))
       rewrite_explain_left(op, all->options, "no import is known for an op of this name");
     else if (!row && plain_ops && ir_is(op, "torch.operator"))
       name_the_unknown(op);

@@ -60,3 +60,20 @@ Text foreign_attribute_text(MlirAttribute attribute) {
     mlirAttributePrint(attribute, ir_append_to_text, &text);
   return text;
 }
+
+static bool mentions(MlirStringRef name, const char *word) {
+  // MLIR keeps a NUL after each name and string.
+  return strcasestr(name.data, word);
+}
+
+// Those on vectors and memory are loads, and the collective ones exchange whole tensors.
+bool foreign_is_named_as_gather(MlirOperation op) {
+  MlirStringRef name = foreign_name(op).rest;
+  bool is_named_so =
+      mentions(name, "gather") || mentions(name, "embedding") || mentions(name, "index_select");
+  if (!is_named_so || ir_in_dialect(op, "gather") || mlirOperationGetNumResults(op) == 0 ||
+      mentions(name, "all_gather") || mentions(name, "allgather") || mentions(name, "collective"))
+    return false;
+  MlirType type = mlirValueGetType(ir_result(op));
+  return !mlirTypeIsAVector(type) && !mlirTypeIsAMemRef(type);
+}

@@ -19,3 +19,5 @@ MlirOperation foreign_producer(MlirValue value, const char *name, intptr_t opera
 MlirAttribute foreign_attribute(MlirOperation op, const char *name);
 // As it is printed, since its dialect may not be registered. Empty for a null one.
 Text foreign_attribute_text(MlirAttribute attribute);
+// Whether another dialect's op is named as a gather of tensors would be.
+bool foreign_is_named_as_gather(MlirOperation op);

@@ -45,19 +45,3 @@ const ImportRow *producers_find(MlirOperation op) {
   }
   return found;
 }
-
-static bool mentions(MlirStringRef name, const char *word) {
-  // MLIR keeps a NUL after each name and string.
-  return strcasestr(name.data, word);
-}
-
-// Those on vectors and memory are loads, and the collective ones exchange whole tensors.
-bool producers_suspect(MlirOperation op) {
-  MlirStringRef name = foreign_name(op).rest;
-  bool is_named_so =
-      mentions(name, "gather") || mentions(name, "embedding") || mentions(name, "index_select");
-  if (!is_named_so || ir_in_dialect(op, "gather") || mlirOperationGetNumResults(op) == 0 ||
-      mentions(name, "all_gather") || mentions(name, "allgather") || mentions(name, "collective"))
-    return false;
-  return !mlirTypeIsAVector(type_of(ir_result(op))) && !mlirTypeIsAMemRef(type_of(ir_result(op)));
-}

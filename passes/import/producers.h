@@ -13,5 +13,3 @@ bool onnx_runtime_gather_blocks(Import *import);
 
 // Null for an op that has no row.
 const ImportRow *producers_find(MlirOperation op);
-// Whether an op that has no row is named as a gather of tensors would be.
-bool producers_suspect(MlirOperation op);

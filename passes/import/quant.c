@@ -8,10 +8,7 @@
 #include <stdlib.h>
 
 static bool is_gather(MlirOperation op) {
-  if (!op.ptr || ir_in_dialect(op, "quant"))
-    return false;
-  const ImportRow *row = producers_find(op);
-  return ir_in_dialect(op, "gather") || (row && !row->is_plain);
+  return op.ptr && (ir_in_dialect(op, "gather") || foreign_is_named_as_gather(op));
 }
 
 static bool is_beside_a_gather(MlirOperation cast) {

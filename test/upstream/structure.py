@@ -28,6 +28,16 @@ BITCAST = (
       %r = tensor.bitcast %bits : tensor<2x3xui32> to !m""",
     COPY,
 )
+CODES = "tensor<{}x3x!quant.uniform<i8:f32, 0.5:3>>"
+STORAGE_CAST = (
+    "!m",
+    f"""%codes = quant.scast %a : !m to {CODES.format(2)}
+      %low = tensor.extract_slice %codes[1, 0] [1, 3] [1, 1] : {CODES.format(2)} to {CODES.format(1)}
+      %first = quant.scast %low : {CODES.format(1)} to !row
+      %second = {ROW.format("%a", 0)}
+      %r = tensor.concat dim(0) %first, %second : (!row, !row) -> !m""",
+    SWAP,
+)
 
 
 def choosing(condition):
@@ -195,7 +205,7 @@ return %r : {result}
 
 
 def ops_in(body):
-    names = set(re.findall(r"\b(?:tensor|shape|linalg|scf|affine|index|cf)\.[a-z_.]+", body))
+    names = set(re.findall(r"\b(?:tensor|shape|linalg|scf|affine|index|cf|quant)\.(?!uniform)[a-z_.]+", body))
     return {name if name in TABLE or not name.startswith("linalg") else "linalg.*" for name in names}
 
 
@@ -233,11 +243,13 @@ def check(element, backend, cpu, result, body, twin=None):
 def main(backend, cpu, every):
     indexing = [("!m", finding(text), COPY) for text in FINDING_TWO]
     listed = {name for name, row in TABLE.items() if not row.is_arithmetic}
-    assert listed == set().union(*(ops_in(body) for _, body, *_ in [*PROGRAMS, *indexing, SOFTMAX, BITCAST]))
+    programs = [*PROGRAMS, *indexing, SOFTMAX, BITCAST, STORAGE_CAST]
+    assert listed == set().union(*(ops_in(body) for _, body, *_ in programs))
     cases = [*product(ALL, PROGRAMS), *product([NAMED["f32"]], indexing)]
     cases += [(element, SOFTMAX) for element in ALL if element.kind in ("float", "narrow")]
     cases += [(NAMED[name], BITCAST) for name in ("i32", "f32")]
-    outcomes = [check(element, backend, cpu, *program) for element, program in cases[::every]]
+    cases = [*cases[::every], (NAMED["i8"], STORAGE_CAST)]
+    outcomes = [check(element, backend, cpu, *program) for element, program in cases]
     problems = [problem for problem in outcomes if problem]
     print(*problems, f"{len(outcomes)} cases, {len(problems)} wrong", sep="\n")
     return bool(problems)
