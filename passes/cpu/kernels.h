@@ -14,7 +14,9 @@ DECLARE_EMITTER(copy_from_registers);
 DECLARE_EMITTER(copy_by_shuffles);
 // Rows of a cache line or more. The streamed ones write around the cache.
 DECLARE_EMITTER(copy_long_rows);
+DECLARE_EMITTER(copy_realigned_rows);
 DECLARE_EMITTER(stream_aligned_rows);
+DECLARE_EMITTER(stream_quartered_rows);
 DECLARE_EMITTER(stream_long_rows);
 // Very long rows, in pieces of about `width` bytes that threads can share.
 DECLARE_EMITTER(copy_pieces);

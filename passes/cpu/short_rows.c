@@ -182,15 +182,16 @@ static void sweep_next_line(const ShortCopy *c, Value done_bytes, Value bytes) {
   enum { PAGE = 4096, MOST_PARTS = 4 };
   Builder *b = c->l->b;
   Value source = source_bytes(b, c->plan);
-  int64_t known;
-  int parts = is_known(source, &known) && known >= (int64_t)MOST_PARTS * PAGE ? MOST_PARTS : 1;
   Value next = multiply(b, add(b, c->line.first_slice, c->plan->line_span), c->pitch_bytes);
-  Value start = add(b, next, divide(b, done_bytes, parts));
-  EMIT_LOOP(b, line, number(b, 0), divide(b, bytes, parts), CACHE_LINE)
-    for (int i = 0; i < parts; i++)
-      prefetch(b, c->source,
-               add(b, add(b, start, line.i), multiply(b, divide(b, source, parts), i)),
-               PREFETCH_FAR);
+  EMIT_FORK(b, paged, compare(b, source, AT_LEAST, (int64_t)MOST_PARTS * PAGE), NULL) {
+    int parts = paged.is_true ? MOST_PARTS : 1;
+    Value start = add(b, next, divide(b, done_bytes, parts));
+    EMIT_LOOP(b, line, number(b, 0), divide(b, bytes, parts), CACHE_LINE)
+      for (int i = 0; i < parts; i++)
+        prefetch(b, c->source,
+                 add(b, add(b, start, line.i), multiply(b, divide(b, source, parts), i)),
+                 PREFETCH_FAR);
+  }
 }
 
 static void prefetch_for_block(const ShortCopy *c, Value j, int block, Value distance,

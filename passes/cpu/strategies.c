@@ -9,7 +9,9 @@
 #include "passes/target/buffers.h"
 
 enum {
-  STREAMED_ROW_BYTES = 256, // below this, a row's partial cache lines outweigh its whole ones
+  STREAMED_ROW_BYTES = 256,  // below this, a row's partial cache lines outweigh its whole ones
+  REALIGNED_ROW_BYTES = 512, // below this, the extra move outweighs the stores that cross lines
+  MALLOC_ALIGNMENT = 16,
   PIECE_BYTES = 8192,
   FEWEST_SHUFFLED_ROWS = 2048, // in a line, to pay for preparing its table
 };
@@ -27,6 +29,17 @@ static Value rows_are(Builder *b, const Plan *plan, int64_t bytes) {
 static Value rows_are_under(Builder *b, const Plan *plan, int64_t bytes) {
   return plan->gathered.element.bytes >= bytes ? truth(b, false)
                                                : compare(b, plan_row_bytes(b, plan), LESS, bytes);
+}
+
+// Whether each row of the result starts at a multiple of so many bytes.
+static Value rows_align(Builder *b, const Plan *plan, const Buffer *result, Value is_wanted,
+                        int64_t bytes) {
+  Value holds =
+      bit_and(b, is_wanted, compare(b, bit_and(b, plan_row_bytes(b, plan), bytes - 1), EQUAL, 0));
+  return is_exactly(holds, 0)
+             ? holds
+             : bit_and(b, holds,
+                       compare(b, bit_and(b, address_of(b, result->bytes), bytes - 1), EQUAL, 0));
 }
 
 static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
@@ -50,11 +63,6 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
   Value gathers =
       bit_and(b, fills_vectors, choice_truth(l, CHOICE_GATHER, truth(b, !cpu->has_slow_gather)));
   Value streams = overflows_cache(l, result);
-  Value is_aligned = bit_and(b, streams, compare(b, bit_and(b, row, CACHE_LINE - 1), EQUAL, 0));
-  if (!is_exactly(is_aligned, 0))
-    is_aligned =
-        bit_and(b, is_aligned,
-                compare(b, bit_and(b, address_of(b, result->bytes), CACHE_LINE - 1), EQUAL, 0));
   Value is_very_long = compare(b, row, AT_LEAST, 2 * (int64_t)PIECE_BYTES);
 
   Strategy all[24], *next = all;
@@ -91,15 +99,26 @@ static Value copy(Lowering *l, const Plan *plan, const Buffer *result) {
                        .width = PIECE_BYTES,
                        .what = "pieces of rows",
                        .why = "rows are very long"};
-  *next++ = (Strategy){.applies = is_aligned,
+  *next++ = (Strategy){.applies = rows_align(b, plan, result, streams, CACHE_LINE),
                        .emit = stream_aligned_rows,
                        .what = "streamed whole cache lines",
                        .why = "the result overflows the cache and its rows are aligned"};
+  *next++ =
+      (Strategy){.applies = rows_align(b, plan, result, streams, MALLOC_ALIGNMENT),
+                 .emit = stream_quartered_rows,
+                 .what = "streamed quarters of cache lines",
+                 .why = "the result overflows the cache and its rows are aligned to 16 bytes"};
   *next++ =
       (Strategy){.applies = bit_and(b, streams, compare(b, row, AT_LEAST, STREAMED_ROW_BYTES)),
                  .emit = stream_long_rows,
                  .what = "streamed rows",
                  .why = "the result overflows the cache"};
+  *next++ =
+      (Strategy){.applies = bit_and(b, compare(b, row, AT_LEAST, REALIGNED_ROW_BYTES),
+                                    compare(b, bit_and(b, row, MALLOC_ALIGNMENT - 1), UNEQUAL, 0)),
+                 .emit = copy_realigned_rows,
+                 .what = "vector moves to aligned places",
+                 .why = "rows are long and of an odd length"};
   *next++ = (Strategy){.applies = truth(b, true),
                        .emit = copy_long_rows,
                        .what = "vector moves",

@@ -67,7 +67,7 @@ class Thresholds(unittest.TestCase):
         )
 
     def test_row_lengths(self):
-        for length in around(2, 4, 8, 16, 32, 64, 128, 1024, 16384, 24576):
+        for length in around(2, 4, 8, 16, 32, 64, 128, 512, 1024, 16384, 24576):
             self.take((21, length), 37)
 
     def test_tables_in_registers(self):
@@ -116,7 +116,7 @@ class Thresholds(unittest.TestCase):
                 self.take((3, size), count, dtype, 1, index, forms=[True])
 
     def test_prefetching(self):
-        for size in around(256, 65536, 131072):
+        for size in around(256, 4096, 65536, 131072):
             self.take((3, size), size // 32, "u4", axis=1, forms=[True])
         for size in around(512 << 10, 8 << 20):
             self.take((size, 1), 70001, forms=[True])
@@ -131,6 +131,17 @@ class Thresholds(unittest.TestCase):
                 self.take((9, length), count, forms=[True])
         for length in (4, 12, 192, 1000):
             self.take((999, length), (17 << 20) // length, forms=[False])
+
+    def test_streaming_to_each_alignment(self):
+        for length, start in product((64, 80, 256, 1008), (0, 8, 16, 48)):
+            data = random.integers(256, size=(9, length), dtype="u1")
+            indices = random.integers(9, size=(17 << 20) // length)
+            memory = np.ones(indices.size * length + 192, "u1")
+            first = 64 + (start - memory.ctypes.data) % 64
+            out = memory[first : first + indices.size * length].reshape(-1, length)
+            function_of("gather.take %0[%1]", [data, indices, out], True, False)(data, indices, out=[out])
+            self.assertTrue(np.array_equal(out, data[indices]), (length, start))
+            self.assertTrue(memory[:first].all() and memory[first + out.size :].all(), (length, start))
 
     def test_a_streamed_gradient(self):
         for rows in around((16 << 20) // 12 + 1):
