@@ -77,7 +77,7 @@ set_target_properties(gather_runtime_objects PROPERTIES UNITY_BUILD ON UNITY_BUI
 set_source_files_properties(lib/runtime/arguments.c lib/runtime/call.c lib/runtime/device.c
                             lib/runtime/dltensor.c lib/runtime/hooks.c lib/runtime/inputs.c
                             lib/runtime/allocations.c lib/runtime/results.c lib/runtime/stamp.c
-                            lib/runtime/status.c PROPERTIES UNITY_GROUP call)
+                            lib/runtime/status.c lib/runtime/prepared.c PROPERTIES UNITY_GROUP call)
 gather_objects(gather_compiler_objects lib/compiler)
 
 # The C API comes only as archives, whose CMake targets would bring in a second, static MLIR.
@@ -109,6 +109,8 @@ target_link_libraries(gather PRIVATE gather_compiler_objects gather_runtime_obje
                       gather_dialect_objects ${mlir_libraries} Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(gather PROPERTIES SOVERSION 0)
 gather_export_only(gather lib/libgather.map)
+# The cache of compiled code tells builds apart by this.
+target_link_options(gather PRIVATE LINKER:--build-id)
 
 add_library(GatherPlugin MODULE lib/plugin.cpp)
 target_link_libraries(GatherPlugin PRIVATE GatherMLIR)
@@ -128,5 +130,6 @@ add_library(gather::mlir ALIAS GatherMLIR)
 add_subdirectory(tools)
 include(lib/install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(lib/python)
   add_subdirectory(test)
 endif()

@@ -2,6 +2,7 @@
 #include "lib/compiler/function_state.h"
 
 #include "dialect/calls.h"
+#include "lib/compiler/code_cache.h"
 #include "lib/compiler/interpreted.h"
 #include "lib/compiler/object.h"
 #include "lib/runtime/call.h"
@@ -24,6 +25,16 @@ static uint64_t hash_of(LLVMMemoryBufferRef object) {
   return hash;
 }
 
+static bool find_object(GatherModule *module, Compilation *compilation) {
+  CacheSlot slot = code_cache_find(module, compilation);
+  if (code_cache_read(&slot, compilation))
+    return true;
+  if (!object_compile(module, compilation))
+    return false;
+  code_cache_write(&slot, compilation);
+  return true;
+}
+
 static bool compile(GatherFunction *function, const GatherOptions *options,
                     const CpuChoices *trial) {
   Table tuning = TABLE_OF(CpuChoices);
@@ -38,7 +49,7 @@ static bool compile(GatherFunction *function, const GatherOptions *options,
                              .function = function->op,
                              .held_constants = &function->jit.constants,
                              .tuning = trial ? &tuning : NULL};
-  bool ok = object_compile(function->module, &compilation);
+  bool ok = find_object(function->module, &compilation);
   table_destroy(&tuning, NULL);
   if (ok) {
     function->code_hash = trial ? hash_of(compilation.object) : 0;

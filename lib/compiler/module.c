@@ -16,6 +16,7 @@
 #include <mlir-c/RegisterEverything.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 // Bytecode's resources are aligned from the start of the file.
 enum { SOURCE_ALIGNMENT = 4096 };
@@ -111,7 +112,12 @@ static bool parse(GatherModule *module, void *context) {
   Text advice = module->op.ptr ? (Text){0} : source_advise_on_syntax(source.data, source.length);
   if (advice.length)
     error_set(&module->error, "%.500s: %s", module->error.text.chars, advice.chars);
-  return module->op.ptr && import_all(module->op, &(ImportOptions){.is_whole_program = true});
+  return module->op.ptr != NULL;
+}
+
+static bool parse_and_import(GatherModule *module, void *context) {
+  return parse(module, context) &&
+         import_all(module->op, &(ImportOptions){.is_whole_program = true});
 }
 
 MlirStringRef module_skip_mark(const char *bytes, size_t size) {
@@ -121,18 +127,19 @@ MlirStringRef module_skip_mark(const char *bytes, size_t size) {
 }
 
 // The bytes are aligned, and a NUL follows them.
-static GatherCode parse_in_place(const char *bytes, size_t size, const char *name,
+static GatherCode parse_in_place(const char *bytes, size_t size, const char *name, bool imports,
                                  GatherModule **out_module, GatherStatus *status) {
   GatherModule *module = calloc(1, sizeof *module);
   if (!module)
     return status_set(status, GATHER_FAILED, "out of memory");
   pthread_mutex_init(&module->lock, NULL);
   module->owners = 1;
+  module->cache_folder = -1;
   module->signatures = TABLE_OF(GatherSignature);
   module->tuning = TABLE_OF(CpuChoices);
   text_append(&module->name, "%s", name);
   MlirStringRef source = module_skip_mark(bytes, size);
-  GatherCode code = module_perform(module, parse, &source, status);
+  GatherCode code = module_perform(module, imports ? parse_and_import : parse, &source, status);
   if (code == GATHER_OK)
     *out_module = module;
   else
@@ -140,16 +147,27 @@ static GatherCode parse_in_place(const char *bytes, size_t size, const char *nam
   return code;
 }
 
-GatherCode gather_module_parse(const void *bytes, size_t size, const char *name,
-                               GatherModule **out_module, GatherStatus *status) {
+static GatherCode parse_copy(const void *bytes, size_t size, const char *name, bool imports,
+                             GatherModule **out_module, GatherStatus *status) {
   void *copy;
   *out_module = NULL;
   if (posix_memalign(&copy, SOURCE_ALIGNMENT, size + 1))
     return status_set(status, GATHER_FAILED, "out of memory");
   *(char *)(size ? mempcpy(copy, bytes, size) : copy) = '\0';
-  GatherCode code = parse_in_place(copy, size, name ? name : "<memory>", out_module, status);
+  GatherCode code =
+      parse_in_place(copy, size, name ? name : "<memory>", imports, out_module, status);
   free(copy);
   return code;
+}
+
+GatherCode gather_module_parse(const void *bytes, size_t size, const char *name,
+                               GatherModule **out_module, GatherStatus *status) {
+  return parse_copy(bytes, size, name, true, out_module, status);
+}
+
+GatherCode module_parse_as_written(const void *bytes, size_t size, const char *name,
+                                   GatherModule **out_module, GatherStatus *status) {
+  return parse_copy(bytes, size, name, false, out_module, status);
 }
 
 GatherCode gather_module_open(const char *path, GatherModule **out_module, GatherStatus *status) {
@@ -161,7 +179,7 @@ GatherCode gather_module_open(const char *path, GatherModule **out_module, Gathe
   if (problem)
     return status_set(status, GATHER_FAILED, "%s: %s", name,
                       problem == ENOMEM ? "out of memory" : strerror(problem));
-  GatherCode code = parse_in_place(file.data, file.size, name, out_module, status);
+  GatherCode code = parse_in_place(file.data, file.size, name, true, out_module, status);
   file_bytes_destroy(&file);
   return code;
 }
@@ -175,6 +193,8 @@ void gather_module_destroy(GatherModule *module) {
     mlirOperationDestroy(module->op);
   if (module->context.ptr && !module->is_abandoned)
     mlirContextDestroy(module->context);
+  if (module->cache_folder >= 0)
+    close(module->cache_folder);
   pthread_mutex_destroy(&module->lock);
   free(module);
 }

@@ -19,9 +19,14 @@ struct GatherModule {
   Text name;
   Table signatures;               // by function
   Table tuning;                   // of CpuChoices, by a function's name attribute
+  int cache_folder;               // a descriptor, or -1
   Error error;                    // the first one since module_enter, diagnostics included
   const GatherOptions *listening; // whose `explain` hears remarks, or null
 };
+
+// gather_module_parse, with nothing imported.
+GatherCode module_parse_as_written(const void *bytes, size_t size, const char *name,
+                                   GatherModule **out_module, GatherStatus *status);
 
 // Fails for a module that can no longer be used.
 bool module_enter(GatherModule *module, GatherStatus *status);

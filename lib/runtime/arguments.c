@@ -46,17 +46,21 @@ static inline bool check_device(Call *call, const char *kind, int which, const D
          REFUSE(&call->status, "%s %d is on a device that this back end does not use", kind, which);
 }
 
+inline bool arguments_check_counts(const GatherSignature *signature, const GatherCall *given,
+                                   bool needs_data, GatherStatus *status) {
+  if (given->threads < 0)
+    return REFUSE(status, "the thread count %d is negative", given->threads);
+  if (!arguments_check_inputs(signature, given->input_count, given->inputs, needs_data, status))
+    return false;
+  return given->result_count == signature->result_count ||
+         REFUSE(status, "@%s has %d results, but %d were asked for", signature->name,
+                signature->result_count, given->result_count);
+}
+
 bool arguments_check(Call *call) {
   const GatherCall *given = call->given;
-  const GatherSignature *signature = &call->entry->signature;
-  if (given->threads < 0)
-    return REFUSE(&call->status, "the thread count %d is negative", given->threads);
-  if (!arguments_check_inputs(signature, given->input_count, given->inputs, !call->skips_kernels,
-                              &call->status))
+  if (!arguments_check_counts(&call->entry->signature, given, !call->skips_kernels, &call->status))
     return false;
-  if (given->result_count != signature->result_count)
-    return REFUSE(&call->status, "@%s has %d results, but %d were asked for", signature->name,
-                  signature->result_count, given->result_count);
   for (int i = 0; i < given->input_count && !call->skips_kernels; i++)
     if (!check_device(call, "input", i, &given->inputs[i]))
       return false;
@@ -120,23 +124,27 @@ inline bool arguments_check_overlap(Call *call, int input, bool is_plain) {
   return true;
 }
 
+inline bool arguments_match_result(const GatherType *type, int which, const DLTensor *given,
+                                   DLTensor *made, GatherStatus *status) {
+  if (dtype_fits(given->dtype, type))
+    made->dtype = given->dtype;
+  if (dltensor_alike(given, made))
+    return true;
+  status_set(status, GATHER_FAILED, "result %d is ", which);
+  dltensor_describe(made, status);
+  status_append(status, ", but the tensor supplied for it is ");
+  dltensor_describe(given, status);
+  return false;
+}
+
 bool arguments_check_result_shape(Call *call, int which) {
   Result *result = &call->results[which];
   const GatherType *type = &call->entry->signature.results[which];
-  const DLTensor *given = &call->given->results[which];
   DLTensor made = {.dtype = type->dtype, .ndim = result->rank, .shape = result->shape};
   if (!result->is_supplied)
     return dltensor_size(&made, &result->bytes, &call->status);
-  if (dtype_fits(given->dtype, type))
-    made.dtype = given->dtype;
   result->bytes = result->supplied_bytes;
-  if (dltensor_alike(given, &made))
-    return true;
-  status_set(&call->status, GATHER_FAILED, "result %d is ", which);
-  dltensor_describe(&made, &call->status);
-  status_append(&call->status, ", but the tensor supplied for it is ");
-  dltensor_describe(given, &call->status);
-  return false;
+  return arguments_match_result(type, which, &call->given->results[which], &made, &call->status);
 }
 
 inline bool call_reaches(const Call *call, const DLTensor *tensor) {

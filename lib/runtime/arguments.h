@@ -6,6 +6,12 @@
 // The counts, types and shapes of inputs.
 bool arguments_check_inputs(const GatherSignature *signature, int count, const DLTensor *inputs,
                             bool needs_data, GatherStatus *status);
+// The same, and a call's numbers of threads and results.
+bool arguments_check_counts(const GatherSignature *signature, const GatherCall *given,
+                            bool needs_data, GatherStatus *status);
+// That a supplied result is what the entry makes, or its packed form.
+bool arguments_match_result(const GatherType *type, int which, const DLTensor *given,
+                            DLTensor *made, GatherStatus *status);
 
 // All that can be checked before the entry runs, but for the results' tensors.
 bool arguments_check(Call *call);

@@ -95,6 +95,30 @@ static void run_on_gpu(Call *call) {
   device->leave();
 }
 
+// Not zeroed as a whole: that would be a good part of a small call's time.
+static inline void begin(Call *call, const GatherEntry *entry, const GatherCall *given) {
+  memset(call, 0, offsetof(Call, status));
+  status_ok(&call->status);
+  call->notes.count = call->batch.count = call->launch.buffer_count = call->launch.number_count = 0;
+  call->entry = entry;
+  call->given = given;
+}
+
+bool call_directly(const GatherEntry *entry, const GatherCall *given, void *const *addresses) {
+  Call call, *outer = current;
+  begin(&call, entry, given);
+  call.addresses = addresses;
+  call.device = &HOST_DEVICE;
+  current = &call;
+  bool ok = run(&call);
+  current = outer;
+  if (call.allocations) {
+    call_release_all_on(&call, &HOST_DEVICE);
+    free(call.allocations);
+  }
+  return ok;
+}
+
 typedef struct {
   bool wants_shapes;
   GatherRecord *record;  // of a queued call
@@ -105,13 +129,8 @@ static GatherCode perform(const GatherEntry *entry, const GatherCall *given, Man
                           GatherStatus *status) {
   enum { FEW_RESULTS = 2 };
   Result few[FEW_RESULTS];
-  // Not zeroed as a whole: that would be a good part of a small call's time.
   Call call;
-  memset(&call, 0, offsetof(Call, status));
-  status_ok(&call.status);
-  call.notes.count = call.batch.count = call.launch.buffer_count = call.launch.number_count = 0;
-  call.entry = entry;
-  call.given = given;
+  begin(&call, entry, given);
   call.record = manner.record;
   call.is_queued = manner.record != NULL;
   call.wants_shapes = manner.wants_shapes;

@@ -11,6 +11,10 @@ Call *call_current(void);
 GatherCode call_entry(const GatherEntry *entry, const GatherCall *given, bool *out_is_rejected,
                       GatherStatus *status);
 
+// Runs a CPU entry on plain tensors that have been checked, at these addresses. It gives no reason
+// for a failure.
+bool call_directly(const GatherEntry *entry, const GatherCall *given, void *const *addresses);
+
 // For hooks: otherwise it leaves the compiled code, and the call fails.
 static inline void proceed_if(Call *call, bool ok) {
   if (!ok)

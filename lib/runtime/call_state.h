@@ -37,6 +37,9 @@ typedef struct {
 typedef struct {
   const GatherEntry *entry;
   const GatherCall *given;
+  // Of a prepared call's inputs and then its results, which are plain and need no checks. Otherwise
+  // null. With these, `results` is null.
+  void *const *addresses;
   const Device *device;
   int device_id;
   bool is_queued; // it must not wait

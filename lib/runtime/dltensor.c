@@ -50,10 +50,8 @@ inline int dltensor_strided_rank(const DLTensor *tensor, int64_t *out_run) {
 }
 
 inline bool dltensor_is_aligned(const DLTensor *tensor) {
-  int64_t part = dtype_bytes(tensor->dtype) >> (tensor->dtype.code == kDLComplex);
-  uintptr_t alignment = part < (int64_t)sizeof(int64_t) ? (uintptr_t)part : sizeof(int64_t);
   return !dtype_is_packed(tensor->dtype) &&
-         ((uintptr_t)dltensor_start(tensor) & (alignment - 1)) == 0;
+         ((uintptr_t)dltensor_start(tensor) & (dtype_alignment(tensor->dtype) - 1)) == 0;
 }
 
 inline bool dltensor_is_plain(const DLTensor *tensor) {

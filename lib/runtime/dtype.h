@@ -20,6 +20,11 @@ enum {
 static inline int64_t dtype_bits(DLDataType dtype) { return (int64_t)dtype.bits * dtype.lanes; }
 // Of a padded element.
 static inline int64_t dtype_bytes(DLDataType dtype) { return (dtype_bits(dtype) + 7) >> 3; }
+// That kernels need of a padded element.
+static inline uintptr_t dtype_alignment(DLDataType dtype) {
+  uintptr_t part = (uintptr_t)dtype_bytes(dtype) >> (dtype.code == kDLComplex);
+  return part < sizeof(int64_t) ? part : sizeof(int64_t);
+}
 static inline bool dtype_is_packed(DLDataType dtype) { return dtype_bits(dtype) & 7; }
 static inline bool dtype_equal(DLDataType a, DLDataType b) {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;

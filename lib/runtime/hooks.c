@@ -17,7 +17,7 @@ static _Thread_local struct {
 
 void gather_runtime_check_stamp(const Stamp *stamp, const char *description) {
   Call *call = call_current();
-  proceed_if(call, stamp_check(stamp, description, call->entry, &call->status));
+  proceed_if(call, call->addresses || stamp_check(stamp, description, call->entry, &call->status));
 }
 
 int32_t gather_runtime_has_features(Features features) { return !processor_lacks(features); }
@@ -73,15 +73,18 @@ void gather_host_set_threads(int threads) { host.threads = threads > 0 ? threads
 
 void CIFACE(gather_runtime_input)(Memref *out, int64_t which) {
   Call *call = call_current();
-  void *memory;
-  proceed_if(call, call_input(call, (int)which, true, &memory));
+  void *memory = call->addresses ? call->addresses[which] : NULL;
+  proceed_if(call, memory || call_input(call, (int)which, true, &memory));
   *out = memref_at(memory);
 }
 
 void CIFACE(gather_runtime_table)(Memref *out, int64_t which, int64_t *layout) {
   Call *call = call_current();
-  void *memory;
-  proceed_if(call, call_table(call, (int)which, layout, &memory));
+  void *memory = call->addresses ? call->addresses[which] : NULL;
+  if (memory)
+    inputs_lay_out_compactly(&call->given->inputs[which], layout);
+  else
+    proceed_if(call, call_table(call, (int)which, layout, &memory));
   *out = memref_at(memory);
 }
 
@@ -92,19 +95,24 @@ int64_t gather_runtime_input_size(int64_t which, int64_t dimension) {
 }
 
 void gather_runtime_result_size(int64_t which, int64_t size) {
-  Result *result = &call_current()->results[which];
+  Call *call = call_current();
+  if (call->addresses)
+    return;
+  Result *result = &call->results[which];
   result->shape[result->rank++] = size;
 }
 
 void CIFACE(gather_runtime_result)(Memref *out, int64_t which, int64_t bytes) {
   Call *call = call_current();
-  void *memory = NULL;
-  proceed_if(call, call_result(call, (int)which, bytes, &memory));
+  void *memory = call->addresses ? call->addresses[call->given->input_count + which] : NULL;
+  proceed_if(call, memory || call_result(call, (int)which, bytes, &memory));
   *out = memref_at(memory);
 }
 
 int32_t gather_runtime_may_update(int64_t result, int64_t input) {
   Call *call = call_current();
+  if (call->addresses)
+    return false;
   const DLTensor *data = call->results[result].updated = &call->given->inputs[input];
   return call->results[result].is_supplied &&
          dltensor_start(&call->given->results[result]) == dltensor_start(data);
@@ -112,7 +120,7 @@ int32_t gather_runtime_may_update(int64_t result, int64_t input) {
 
 void gather_runtime_check_results(void) {
   Call *call = call_current();
-  for (int i = 0; i < call->given->result_count; i++)
+  for (int i = 0; !call->addresses && i < call->given->result_count; i++)
     proceed_if(call, arguments_check_result_shape(call, i));
 }
 

@@ -132,6 +132,13 @@ static bool find_in_place(const Call *call, const DLTensor *table, int64_t *out_
   return table->byte_offset % bytes == 0 && *out_first >= -lowest;
 }
 
+inline void inputs_lay_out_compactly(const DLTensor *table, int64_t *out_layout) {
+  int64_t following = 1;
+  out_layout[0] = 0;
+  for (int d = table->ndim; d-- > 0; following *= table->shape[d])
+    out_layout[1 + d] = following;
+}
+
 inline bool call_table(Call *call, int which, int64_t *out_layout, void **out_memory) {
   // A gather reads less of a pinned table than a copy would.
   DLTensor mapped;
@@ -139,15 +146,16 @@ inline bool call_table(Call *call, int which, int64_t *out_layout, void **out_me
   bool is_plain = dltensor_is_plain(table) && call_reaches(call, table);
   bool is_strided =
       !is_plain && !call->skips_kernels && find_in_place(call, table, out_layout, out_memory);
-  // The stride of a dimension of 1 means nothing, so it gets the one that a compact tensor has.
-  int64_t *strides = out_layout + 1, following = 1;
-  for (int d = table->ndim; d-- > 0;) {
-    strides[d] = is_strided && table->shape[d] > 1 ? table->strides[d] : following;
-    following = strides[d] * table->shape[d];
-  }
-  if (is_strided)
+  if (is_strided) {
+    // The stride of a dimension of 1 means nothing, so it gets the one that a compact tensor has.
+    int64_t *strides = out_layout + 1, following = 1;
+    for (int d = table->ndim; d-- > 0;) {
+      strides[d] = table->shape[d] > 1 ? table->strides[d] : following;
+      following = strides[d] * table->shape[d];
+    }
     return arguments_check_overlap(call, which, false);
-  out_layout[0] = 0;
+  }
+  inputs_lay_out_compactly(table, out_layout);
   if (!is_plain || call->skips_kernels)
     return call_input(call, which, true, out_memory);
   *out_memory = dltensor_start(table);

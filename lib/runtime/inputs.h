@@ -10,3 +10,5 @@ bool call_input(Call *call, int which, bool is_read, void **out_memory);
 bool call_table(Call *call, int which, int64_t *out_layout, void **out_memory);
 // Where the host has the elements of which `memory` is a copy. Null if it has not.
 const char *call_original_of(Call *call, const void *memory);
+// The layout that call_table gives for a compact table.
+void inputs_lay_out_compactly(const DLTensor *table, int64_t *out_layout);

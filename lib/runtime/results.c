@@ -22,12 +22,6 @@ bool call_result(Call *call, int which, size_t bytes, void **out_memory) {
   return true;
 }
 
-// Kernels leave the spare bits of an i4, say, as they fall. Callers get its value in the whole
-// byte.
-static bool has_spare_sign_bits(const GatherType *type) {
-  return type->dtype.code == kDLInt && type->bits < type->dtype.bits;
-}
-
 static void extend_signs(const GatherType *type, unsigned char *data, size_t bytes) {
   size_t size = dtype_bytes(type->dtype);
   int spare = 64 - type->bits;
@@ -101,7 +95,7 @@ inline bool results_send(Call *call, int which) {
     return false;
   if (call->wants_shapes)
     return true;
-  result->needs_signs = has_spare_sign_bits(&call->entry->signature.results[which]);
+  result->needs_signs = results_have_spare_sign_bits(&call->entry->signature.results[which]);
   if (call->device == &HOST_DEVICE)
     result->on_host = result->memory;
   else if (!send_from_gpu(call, which))

@@ -118,6 +118,29 @@ GATHER_API GatherCode gather_module_compile(GatherModule *module, const GatherOp
                                             const char *prefix, GatherBytes *out_object,
                                             GatherBytes *out_header, GatherStatus *status);
 
+// From now on gather_function_create keeps the module's code in this folder, and takes it from
+// there if this build of the library has made the same before. Any processes may share the folder,
+// and its files may be deleted at any time. It must exist, and only this user may be able to write
+// it.
+GATHER_API GatherCode gather_module_set_cache(GatherModule *module, const char *folder,
+                                              GatherStatus *status);
+
+// Passes
+
+// Zero the fields that you do not need.
+typedef struct {
+  const char *pipeline; // as --pass-pipeline takes it: "builtin.module(gather-import,gather-fold)"
+  bool prints_locations, prints_generic_form;
+  void (*remark)(void *context, const char *line); // hears warnings too
+  void *context;
+} GatherTransform;
+
+// What gather-opt does: text or bytecode in, and text out. Unknown dialects are allowed, and
+// nothing is imported unless the pipeline says so.
+GATHER_API GatherCode gather_ir_transform(const void *bytes, size_t size, const char *name,
+                                          const GatherTransform *transform, GatherBytes *out_text,
+                                          GatherStatus *status);
+
 // Tuning
 
 // Times the ways in which the CPU can run `options->entry` on a call's inputs and threads, for

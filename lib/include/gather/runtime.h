@@ -93,6 +93,24 @@ typedef struct {
 GATHER_API GatherCode gather_entry_call(const GatherEntry *entry, const GatherCall *call,
                                         GatherStatus *status);
 
+// A call that is checked and planned once, and made many times on other memory. It helps small
+// calls on the CPU, whose tensors are compact. Any other call works too, and costs what it did.
+typedef struct GatherPrepared GatherPrepared;
+
+// Keeps a copy of the call, and of all but `data` of its tensors. A result with null `data` and
+// `shape` gets the compact tensor that the entry would create, which needs an entry without
+// `shapes_need_data`. As in gather_entry_shapes, no element is read. The entry must outlive it.
+GATHER_API GatherCode gather_entry_prepare(const GatherEntry *entry, const GatherCall *call,
+                                           GatherPrepared **out_prepared, GatherStatus *status);
+// What each result must be. They have no data, and live as long as the prepared call.
+GATHER_API const DLTensor *gather_prepared_results(const GatherPrepared *prepared);
+// gather_entry_call, with the `data` of each input and then of each result. Indices are checked,
+// and overlaps refused, every time.
+GATHER_API GatherCode gather_prepared_call(const GatherPrepared *prepared, void *const *data,
+                                           GatherStatus *status);
+// Null is left alone.
+GATHER_API void gather_prepared_destroy(GatherPrepared *prepared);
+
 // Where queued calls leave their first failure, on one CUDA device. Any calls and streams may share
 // one.
 typedef struct GatherRecord GatherRecord;

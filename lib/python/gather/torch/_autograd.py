@@ -1,0 +1,112 @@
+"""Each op's gradient, in terms of the others."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from gather._spelling import OPS
+from gather.torch._shapes import take_dimensions
+
+Run = Callable[[str, tuple[Any, ...], tuple[Any, ...], None], Any]
+Arguments = dict[str, Any]
+Gradients = dict[str, Tensor | None]
+
+
+class Backward(NamedTuple):
+    """One op's turn in a backward pass."""
+
+    op: str
+    arguments: Arguments  # as the op had them, but that data may have lost its elements
+    wanted: set[str]
+    grad: Tensor
+    run: Run
+
+    def call(self, op: str, **changes: Any) -> Any:
+        """Another op, on the arguments of the same names."""
+        given = {"accumulate": False, "sparse": False, "widen": False, **self.arguments, **changes}
+        operands, clauses = OPS[op]
+        return self.run(
+            op, tuple(given[name] for name in operands), tuple(given[name] for name in clauses), None
+        )
+
+
+def _sparse(rows: Tensor, sums: Tensor, data: Tensor) -> Tensor:
+    return torch.sparse_coo_tensor(rows[None], sums, data.shape, check_invariants=False, is_coalesced=True)
+
+
+def _of_copy(turn: Backward) -> Gradients:
+    if turn.arguments.get("sparse"):
+        rows, sums = turn.call("sparse_grad", grad=turn.grad)
+        return {"data": _sparse(rows, sums, turn.arguments["data"])}
+    return {"data": turn.call(f"{turn.op}_grad", grad=turn.grad)}
+
+
+def _of_bag(turn: Backward) -> Gradients:
+    found: Gradients = {}
+    if "data" in turn.wanted and turn.arguments["sparse"]:
+        rows, sums = turn.call("sparse_bag_grad", grad=turn.grad)
+        found["data"] = _sparse(rows, sums, turn.arguments["data"])
+    elif "data" in turn.wanted:
+        found["data"] = turn.call("bag_grad", grad=turn.grad)
+    if "weights" in turn.wanted:
+        found["weights"] = turn.call("bag_weights_grad", grad=turn.grad)
+    return found
+
+
+def _without_padding(turn: Backward) -> Tensor:
+    """The padding index may lie outside the table, so it is not looked up."""
+    data, indices = turn.grad, turn.arguments["indices"]
+    axis, batch_dims = take_dimensions(data, indices, turn.arguments["axis"], turn.arguments["batch_dims"])
+    is_padding = indices == turn.arguments["padding"]
+    taken: Tensor = turn.call("take", data=data, indices=indices.masked_fill(is_padding, 0))
+    between, after = [1] * (axis - batch_dims), [1] * (data.dim() - axis - 1)
+    shape = (*indices.shape[:batch_dims], *between, *indices.shape[batch_dims:], *after)
+    return taken.masked_fill(is_padding.reshape(shape), 0)
+
+
+def _of_gradient(turn: Backward) -> Gradients:
+    found: Gradients = {"data": turn.grad if turn.arguments["accumulate"] else None}
+    if "grad" in turn.wanted and turn.arguments.get("padding") is not None:
+        found["grad"] = _without_padding(turn)
+    elif "grad" in turn.wanted:
+        found["grad"] = turn.call(turn.op.removesuffix("_grad"), data=turn.grad)
+    return found
+
+
+def _refuse(turn: Backward) -> Gradients:
+    raise NotImplementedError(f"gather.{turn.op} has no gradient")
+
+
+RULES: dict[str, Callable[[Backward], Gradients]] = {
+    **dict.fromkeys(("take", "elements", "nd"), _of_copy),
+    **dict.fromkeys(("take_grad", "elements_grad", "nd_grad"), _of_gradient),
+    "bag": _of_bag,
+}
+
+
+def register(op: str, run: Run, library: torch.library.Library) -> None:
+    names = (*OPS[op].operands, *OPS[op].clauses)
+
+    def remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        given = dict(zip(names, inputs, strict=True))
+        weights = given.get("weights")
+        # A table that is not read again may be changed before the backward pass, as in PyTorch.
+        reads_data = given.get("reduction") == "max" or (weights is not None and weights.requires_grad)
+        ctx.clauses = {name: given[name] for name in OPS[op].clauses}
+        ctx.data_shape, ctx.data_type = given["data"].shape, given["data"].dtype
+        ctx.save_for_backward(
+            given["data"] if reads_data else None, given["indices"], given.get("offsets"), weights
+        )
+
+    def backward(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+        data, indices, offsets, weights = ctx.saved_tensors
+        if data is None:
+            data = grad.new_empty((), dtype=ctx.data_type).expand(ctx.data_shape)
+        arguments = {"data": data, "indices": indices, "offsets": offsets, "weights": weights, **ctx.clauses}
+        wanted = {name for name, is_wanted in zip(names, ctx.needs_input_grad, strict=True) if is_wanted}
+        found = RULES.get(op, _refuse)(Backward(op, arguments, wanted, grad, run))
+        return tuple(found.get(name) if name in wanted else None for name in names)
+
+    torch.library.register_autograd(f"gather::{op}", backward, setup_context=remember, lib=library)

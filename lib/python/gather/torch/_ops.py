@@ -1,0 +1,61 @@
+"""The ops as PyTorch knows them, in torch.ops.gather. Saved programs name them, so their schemas are fixed."""
+
+from functools import partial
+from typing import Any
+
+import torch
+
+from gather._kernels import overloads
+from gather._spelling import OPS
+from gather.torch import _autograd, _direct, _shapes
+
+SCHEMA_TYPES = {
+    **dict.fromkeys(("grad", "data", "indices"), "Tensor"),
+    **dict.fromkeys(("offsets", "weights"), "Tensor?"),
+    **dict.fromkeys(("axis", "batch_dims"), "int"),
+    **dict.fromkeys(("out_of_range", "reduction"), "str"),
+    **dict.fromkeys(("wrap_negative", "include_last_offset", "accumulate", "widen", "sparse"), "bool"),
+    "padding": "int?",
+}
+
+
+def run(op: str, arrays: tuple[Any, ...], clauses: tuple[Any, ...], out: Any) -> Any:
+    if not torch.compiler.is_compiling():
+        if out is not None:
+            return _direct.call_untracked(overloads(op, clauses), arrays, out)
+        _direct.refuse_tangents(arrays)
+        if _direct.is_unobserved(arrays):
+            return overloads(op, clauses).call(arrays, None)
+    device = arrays[0].device if isinstance(arrays[0], torch.Tensor) else None
+    tensors = [
+        each if each is None or isinstance(each, torch.Tensor) else torch.as_tensor(each, device=device)
+        for each in arrays
+    ]
+    result = getattr(torch.ops.gather, op).default(*tensors, *clauses)
+    if out is None:
+        return result
+    if (out.shape, out.dtype) != (result.shape, result.dtype):
+        raise ValueError("out does not have the result's shape and type")
+    return out.copy_(result)
+
+
+def _kernel(op: str, *arguments: Any) -> Any:
+    count = len(OPS[op].operands)
+    return overloads(op, arguments[count:]).call(arguments[:count], None)
+
+
+def _register(library: torch.library.Library, op: str) -> None:
+    arguments = ", ".join(f"{SCHEMA_TYPES[name]} {name}" for name in (*OPS[op].operands, *OPS[op].clauses))
+    results = "(Tensor, Tensor)" if op.startswith("sparse") else "Tensor"
+    library.define(
+        f"{op}({arguments}) -> {results}", tags=(torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe)
+    )
+    for device in ("CPU", "CUDA"):
+        library.impl(op, partial(_kernel, op), device)
+    torch.library.register_fake(f"gather::{op}", _shapes.RESULTS[op], lib=library)
+    _autograd.register(op, run, library)
+
+
+_library = torch.library.Library("gather", "DEF")
+for _op in OPS:
+    _register(_library, _op)
