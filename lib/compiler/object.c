@@ -45,15 +45,29 @@ bool llvm_succeeded(LLVMErrorRef problem, Error *error) {
   "loop-mssa(simple-loop-unswitch<nontrivial>),gvn,simplifycfg,loop(indvars),loop-vectorize,"      \
   "simplifycfg,loop(loop-unroll-full),sroa,instcombine<no-verify-fixpoint>,simplifycfg"
 
+// MLIR wraps each hook that gives a memref. A wrapper copies that with a wide load, which stalls on
+// the hook's narrow stores for much of a small call's time.
+static void inline_wrappers(LLVMModuleRef code) {
+  static const char HOOK[] = "gather_runtime_", ALWAYS[] = "alwaysinline";
+  LLVMAttributeRef always = LLVMCreateEnumAttribute(
+      LLVMGetModuleContext(code), LLVMGetEnumAttributeKindForName(ALWAYS, strlen(ALWAYS)), 0);
+  for (LLVMValueRef function = LLVMGetFirstFunction(code); function;
+       function = LLVMGetNextFunction(function))
+    if (!LLVMIsDeclaration(function) && LLVMGetLinkage(function) == LLVMPrivateLinkage &&
+        strncmp(LLVMGetValueName2(function, &(size_t){0}), HOOK, strlen(HOOK)) == 0)
+      LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, always);
+}
+
 static bool optimise(LLVMModuleRef code, LLVMTargetMachineRef target, bool vectorises_all,
                      Error *error) {
+  inline_wrappers(code);
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  bool ok =
-      llvm_succeeded(LLVMRunPasses(code,
-                                   vectorises_all ? "constmerge,function(" TIDY "," VECTORISE ")"
-                                                  : "constmerge,function(" TIDY ")",
-                                   target, options),
-                     error);
+  bool ok = llvm_succeeded(
+      LLVMRunPasses(code,
+                    vectorises_all ? "constmerge,always-inline,function(" TIDY "," VECTORISE ")"
+                                   : "constmerge,always-inline,function(" TIDY ")",
+                    target, options),
+      error);
   for (LLVMValueRef function = LLVMGetFirstFunction(code); ok && !vectorises_all && function;
        function = LLVMGetNextFunction(function))
     if (LLVMGetStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, HAS_SCALAR_LOOPS,

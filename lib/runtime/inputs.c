@@ -139,7 +139,7 @@ inline void inputs_lay_out_compactly(const DLTensor *table, int64_t *out_layout)
     out_layout[1 + d] = following;
 }
 
-inline bool call_table(Call *call, int which, int64_t *out_layout, void **out_memory) {
+bool call_table(Call *call, int which, int64_t *out_layout, void **out_memory) {
   // A gather reads less of a pinned table than a copy would.
   DLTensor mapped;
   const DLTensor *table = map_if_pinned(call, &call->given->inputs[which], &mapped);

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from gather._kernels import overloads
 from gather._spelling import OPS
 from gather.torch._shapes import take_dimensions
 
@@ -86,27 +87,49 @@ RULES: dict[str, Callable[[Backward], Gradients]] = {
 }
 
 
+def _remember(ctx: Any, op: str, arrays: tuple[Any, ...], clauses: tuple[Any, ...]) -> None:
+    data, indices, *of_bag = arrays[OPS[op].operands[0] == "grad" :]
+    offsets, weights = of_bag or (None, None)
+    # A table that is not read again may be changed before the backward pass, as in PyTorch.
+    reads_data = op == "bag" and (clauses[0] == "max" or (weights is not None and weights.requires_grad))
+    ctx.op, ctx.clauses, ctx.data_shape, ctx.data_type = op, clauses, data.shape, data.dtype
+    ctx.save_for_backward(data if reads_data else None, indices, offsets, weights)
+
+
+def _gradients(ctx: Any, grad: Tensor, run: Run) -> list[Tensor | None]:
+    """One for each operand."""
+    roles, clauses = OPS[ctx.op]
+    data, indices, offsets, weights = ctx.saved_tensors
+    if data is None:
+        data = grad.new_empty_strided(ctx.data_shape, [0] * len(ctx.data_shape), dtype=ctx.data_type)
+    arguments = {"data": data, "indices": indices, "offsets": offsets, "weights": weights}
+    arguments.update(zip(clauses, ctx.clauses, strict=True))
+    wanted = {role for role, is_wanted in zip(roles, ctx.needs_input_grad, strict=False) if is_wanted}
+    found = RULES.get(ctx.op, _refuse)(Backward(ctx.op, arguments, wanted, grad, run))
+    return [found.get(role) if role in wanted else None for role in roles]
+
+
 def register(op: str, run: Run, library: torch.library.Library) -> None:
-    names = (*OPS[op].operands, *OPS[op].clauses)
+    count = len(OPS[op].operands)
 
     def remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        given = dict(zip(names, inputs, strict=True))
-        weights = given.get("weights")
-        # A table that is not read again may be changed before the backward pass, as in PyTorch.
-        reads_data = given.get("reduction") == "max" or (weights is not None and weights.requires_grad)
-        ctx.clauses = {name: given[name] for name in OPS[op].clauses}
-        ctx.data_shape, ctx.data_type = given["data"].shape, given["data"].dtype
-        ctx.save_for_backward(
-            given["data"] if reads_data else None, given["indices"], given.get("offsets"), weights
-        )
+        _remember(ctx, op, inputs[:count], inputs[count:])
 
     def backward(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
-        data, indices, offsets, weights = ctx.saved_tensors
-        if data is None:
-            data = grad.new_empty((), dtype=ctx.data_type).expand(ctx.data_shape)
-        arguments = {"data": data, "indices": indices, "offsets": offsets, "weights": weights, **ctx.clauses}
-        wanted = {name for name, is_wanted in zip(names, ctx.needs_input_grad, strict=True) if is_wanted}
-        found = RULES.get(op, _refuse)(Backward(op, arguments, wanted, grad, run))
-        return tuple(found.get(name) if name in wanted else None for name in names)
+        return (*_gradients(ctx, grad, run), *[None] * len(ctx.clauses))
 
     torch.library.register_autograd(f"gather::{op}", backward, setup_context=remember, lib=library)
+
+
+class Gather(torch.autograd.Function):
+    """The same without the dispatcher, in a fraction of the time. It takes the operands, then (op, clauses, run)."""
+
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> Any:
+        arrays, (op, clauses, ctx.run) = arguments[:-1], arguments[-1]
+        _remember(ctx, op, arrays, clauses)
+        return overloads(op, clauses).call(arrays, None)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        return (*_gradients(ctx, grads[0], ctx.run), None)

@@ -26,12 +26,10 @@ _share_threads()
 
 
 def is_unobserved(arrays: tuple[Any, ...]) -> bool:
-    """Whether no tracer, mode, subclass or autograd must see a call, and the elements are as they are stored."""
-    tracks_gradients = torch.is_grad_enabled()
+    """Whether no tracer, mode or subclass must see a call, and the elements are as they are stored."""
     for array in arrays:
         if array is not None and (
             type(array) not in PLAIN_TYPES
-            or (tracks_gradients and array.requires_grad)
             or not (array.is_cpu or array.is_cuda)
             or array.is_conj()
             or array.is_neg()

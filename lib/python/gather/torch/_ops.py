@@ -25,6 +25,8 @@ def run(op: str, arrays: tuple[Any, ...], clauses: tuple[Any, ...], out: Any) ->
             return _direct.call_untracked(overloads(op, clauses), arrays, out)
         _direct.refuse_tangents(arrays)
         if _direct.is_unobserved(arrays):
+            if torch.is_grad_enabled() and torch._C._any_requires_grad(*arrays):
+                return _autograd.Gather.apply(*arrays, (op, clauses, run))
             return overloads(op, clauses).call(arrays, None)
     device = arrays[0].device if isinstance(arrays[0], torch.Tensor) else None
     tensors = [
