@@ -3,6 +3,7 @@
 #include "passes/cpu/kernels.h"
 #include "passes/cpu/streams.h"
 #include "passes/emit/numbers.h"
+#include "passes/plan/spreads.h"
 #include "passes/plan/terms.h"
 #include "passes/target/buffers.h"
 
@@ -20,27 +21,29 @@ typedef struct {
   Value slices, positions; // of the block's owned indices
 } Gradient;
 
-static void add_lanes(const Gradient *g, Value to, Value from, int64_t lanes) {
+static void add_lanes(const Gradient *g, Value position, Value to, Value from, int64_t lanes) {
   Builder *b = g->l->b;
   lanes = lanes == 1 ? 0 : lanes;
   Value term = number_widen(b, g->element, load(b, g->grad, from, lanes));
-  Value sum = number_plus(b, load(b, g->sums, to, lanes), terms_scale(b, g->plan, term));
+  Value sum = number_plus(b, load(b, g->sums, to, lanes),
+                          terms_weigh(b, g->plan, term, term, (Value){0}, position));
   store(b, element_is_narrow_float(g->element) ? sum : number_narrow(b, g->element, sum), g->sums,
         to);
 }
 
 static void add_row(const Gradient *g, Value slice, Value position) {
   Builder *b = g->l->b;
-  Value to = multiply(b, slice, g->parts), from = multiply(b, position, g->parts);
+  Value to = multiply(b, slice, g->parts),
+        from = multiply(b, spreads_row_of(b, g->plan, position), g->parts);
   Value whole = bit_and(b, g->parts, -g->width);
   EMIT_LOOP(b, column, number(b, 0), whole, g->width)
-    add_lanes(g, add(b, to, column.i), add(b, from, column.i), g->width);
+    add_lanes(g, position, add(b, to, column.i), add(b, from, column.i), g->width);
   int64_t known;
   if (!is_known(subtract(b, g->parts, whole), &known))
     EMIT_LOOP(b, column, whole, g->parts, 1)
-      add_lanes(g, add(b, to, column.i), add(b, from, column.i), 1);
+      add_lanes(g, position, add(b, to, column.i), add(b, from, column.i), 1);
   else if (known > 0)
-    add_lanes(g, add(b, to, whole), add(b, from, whole), known);
+    add_lanes(g, position, add(b, to, whole), add(b, from, whole), known);
 }
 
 static void prefetch_entry(const Gradient *g, Value entry) {
@@ -49,7 +52,8 @@ static void prefetch_entry(const Gradient *g, Value entry) {
   Value parts = minimum(b, g->parts, MOST_BYTES / g->sum_bytes);
   prefetch_row(b, g->sums, multiply(b, load(b, g->slices, entry, 0), g->parts),
                multiply(b, parts, g->sum_bytes), g->sum_bytes);
-  if (g->width > 1)
+  // Through a spread, each row of %grad is read many times over, and in order.
+  if (g->width > 1 && !g->plan->grad_rows.ptr)
     prefetch_row(b, g->grad, multiply(b, load(b, g->positions, entry, 0), g->parts),
                  multiply(b, parts, g->element->part_bytes), g->element->part_bytes);
 }

@@ -6,6 +6,7 @@
 #include "passes/plan/coded_table.h"
 #include "passes/plan/create.h"
 #include "passes/plan/keys.h"
+#include "passes/plan/spreads.h"
 #include "passes/target/buffers.h"
 
 enum {
@@ -152,6 +153,12 @@ static Value bag(Lowering *l, const Plan *plan, const Buffer *result) {
                          .what = what,
                          .why = "such spans divide a row evenly"};
   } else {
+    if (most > 4 * vector)
+      *next++ = (Strategy){.applies = compare(b, modulo(b, parts, most), EQUAL, 0),
+                           .emit = sum_bags,
+                           .width = most,
+                           .what = what,
+                           .why = "such spans divide a row evenly"};
     for (int64_t width = min64(4 * vector, most); width > element->parts; width /= 4)
       *next++ = (Strategy){.applies = compare(b, parts, AT_LEAST, width),
                            .emit = sum_bags,
@@ -216,8 +223,10 @@ static DECLARE_EMITTER(sum_groups) {
   groups.rows = buffer_view(b, &keys);
   Plan sum;
   plan_create_sum(b, plan, &groups, &sum);
-  EMIT_IF(b, compare(b, groups.count, GREATER, 0))
+  EMIT_IF(b, compare(b, groups.count, GREATER, 0)) {
+    spreads_follow_groups(l, plan, &groups, &sum);
     bag(l, &sum, result);
+  }
   return met_bad_index;
 }
 

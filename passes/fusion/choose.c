@@ -7,6 +7,7 @@
 #include "passes/ops/scaling.h"
 #include "passes/ops/sizes.h"
 #include "passes/ops/structured.h"
+#include "passes/target/target.h"
 
 // An op whose kernel may compute its operands.
 typedef struct Reader {
@@ -253,6 +254,25 @@ static bool is_the_factor_of_a_gradient(MlirOperation op) {
          mlirValueEqual(scaling.splat, ir_result(op));
 }
 
+// A weighted term must be rounded as a stored one would be, which only these types' products are.
+static bool spreads_into_a_gradient(const Lowering *l, MlirOperation operation) {
+  GatherOp spread, gradient;
+  if (l->target->has_own_memory || !op_decode(operation, &spread) ||
+      spread.kind->action != ACTION_SPREAD)
+    return false;
+  MlirType element = ir_element_type(type_of(ir_result(operation)));
+  MlirOpOperand use = only_reading_use(ir_result(operation));
+  if (use.ptr && scales_a_gradient(mlirOpOperandGetOwner(use)))
+    use = only_reading_use(ir_result(mlirOpOperandGetOwner(use)));
+  MlirOperation user = use.ptr ? mlirOpOperandGetOwner(use) : (MlirOperation){0};
+  return (ir_is(user, "gather.take_grad") || ir_is(user, "gather.sparse_grad")) &&
+         mlirOpOperandGetOperandNumber(use) == ROLE_GRAD && op_decode(user, &gradient) &&
+         gradient.axis == 0 && gradient.batch_dims == 0 &&
+         mlirValueEqual(gradient.operands[ROLE_INDICES], spread.operands[ROLE_INDICES]) &&
+         mlirBlockEqual(mlirOperationGetBlock(user), mlirOperationGetBlock(operation)) &&
+         (!op_has(&spread, ROLE_WEIGHTS) || mlirTypeIsAF32(element) || mlirTypeIsAF64(element));
+}
+
 // Gives the order of the op whose kernel computes this one.
 static int64_t settle(Choosing *c, MlirOperation op, int64_t first_failure) {
   int64_t order = c->next_order--;
@@ -261,7 +281,8 @@ static int64_t settle(Choosing *c, MlirOperation op, int64_t first_failure) {
                                 fits_a_register(ir_result(op)));
   Structured structured;
   Reader place;
-  if (scales_a_gradient(op) || is_the_factor_of_a_gradient(op)) {
+  if (scales_a_gradient(op) || is_the_factor_of_a_gradient(op) ||
+      spreads_into_a_gradient(c->l, op)) {
     defer(c, op, false, order);
   } else if (may_wait && !is_gather && is_only_read_as_table(c->l, ir_result(op))) {
     defer(c, op, true, order);

@@ -1,5 +1,6 @@
 #include "passes/lower/gather_ops.h"
 
+#include "dialect/shim.h"
 #include "dialect/types.h"
 #include "passes/emit/numbers.h"
 #include "passes/fusion/tables.h"
@@ -8,6 +9,7 @@
 #include "passes/plan/create.h"
 #include "passes/plan/keys.h"
 #include "passes/plan/locate.h"
+#include "passes/plan/spreads.h"
 #include "passes/target/buffers.h"
 #include "passes/target/checks.h"
 #include "passes/target/target.h"
@@ -171,12 +173,20 @@ static bool lower_spread(Lowering *l, Plan *plan) {
     return false;
   if (op_has(&plan->op, ROLE_OFFSETS))
     bad_values_check_offsets(l, plan);
+  if (lowering_deferral(l, l->op)) {
+    if (l->options->explains)
+      shim_emit_remark(b->location, "gather.bag_spread: never stored, because a gradient adds up "
+                                    "the bags' own rows");
+    return true;
+  }
   const Element *element = &result.element;
   Value grad = buffer_view(b, &plan->operands[ROLE_GRAD]), target = buffer_view(b, &result);
   Grid grid = {.rows = plan->count, .columns = plan_row_parts(b, plan)};
-  EMIT_IF(b, bit_and(b, check_all_passed(l), compare(b, plan->bags, GREATER, 0)))
+  EMIT_IF(b, bit_and(b, check_all_passed(l), compare(b, plan->bags, GREATER, 0))) {
+    Value bags = op_has(&plan->op, ROLE_OFFSETS) ? spreads_find_bags(l, plan) : (Value){0};
     EMIT_GRID(l, "spread", grid) {
-      Value bag = locate_bag_of(b, plan, grid.row);
+      Value bag =
+          bags.ptr ? as_index(b, load(b, bags, grid.row, 0)) : locate_bag_of(b, plan, grid.row);
       Value at = add(b, multiply(b, bag, grid.columns), grid.column);
       Value value = number_widen(b, element, load(b, grad, at, 0));
       if (op_has(&plan->op, ROLE_WEIGHTS)) {
@@ -191,6 +201,7 @@ static bool lower_spread(Lowering *l, Plan *plan) {
       store(b, number_narrow(b, element, value), target,
             add(b, multiply(b, grid.row, grid.columns), grid.column));
     }
+  }
   return true;
 }
 
@@ -214,6 +225,7 @@ static bool lower_sparse_gradient(Lowering *l, Plan *plan) {
   EMIT_IF(b, bit_and(b, bit_and(b, has_keys, check_all_passed(l)), compare(b, n, GREATER, 0))) {
     keys.sizes[0] = n;
     walk_copy(l, &rows, &keys);
+    spreads_follow_groups(l, plan, &groups, &sum);
     l->target->bag(l, &sum, &values);
   }
   return true;
@@ -226,6 +238,8 @@ bool gather_ops_lower(Lowering *l) {
       [ACTION_SPREAD] = lower_spread,
   };
   Plan plan;
-  return plan_create(l, lowering_deferral(l, l->op) ? PLAN_CHECKS : PLAN_CHECKS_AND_READS, &plan) &&
+  // A spread checks its offsets here, wherever its rows are read.
+  bool waits = lowering_deferral(l, l->op) && !ir_is(l->op, "gather.bag_spread");
+  return plan_create(l, waits ? PLAN_CHECKS : PLAN_CHECKS_AND_READS, &plan) &&
          BY_ACTION[plan.op.kind->action](l, &plan);
 }

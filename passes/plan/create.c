@@ -8,6 +8,7 @@
 #include "passes/ops/scaling.h"
 #include "passes/ops/sizes.h"
 #include "passes/plan/extents.h"
+#include "passes/plan/spreads.h"
 #include "passes/target/buffers.h"
 #include "passes/target/checks.h"
 #include "passes/target/values.h"
@@ -150,7 +151,17 @@ static bool read_grad(Lowering *l, Plan *plan) {
     plan->factor = scaling_factor(l->b, &scaling);
     grad = scaling.tensor;
   }
-  return values_get(l, grad, &plan->operands[ROLE_GRAD]);
+  if (!lowering_deferral(l, ir_producer(grad)))
+    return values_get(l, grad, &plan->operands[ROLE_GRAD]);
+  MlirOperation gradient = l->op;
+  Plan spread;
+  l->op = ir_producer(grad);
+  bool ok = plan_create(l, PLAN_READS, &spread);
+  l->op = gradient;
+  if (!ok || !values_get_shape(l, grad, &plan->operands[ROLE_GRAD]))
+    return false;
+  spreads_read_through(l, &spread, plan);
+  return true;
 }
 
 static bool read_operands(Lowering *l, bool reads_elements, Plan *plan) {

@@ -42,6 +42,7 @@ struct Plan {
   bool distrusts_offsets; // kernels run even if their check has failed
   Value lengths; // a memref of each bag's count of terms, where a kernel does not count them itself
   Value factor;  // of every term of a sum, or null
+  Value grad_rows; // a memref of where each slice of %grad lies, or null if they lie in order
   // Where a gradient has become bags: a memref of the row of the result that each goes to, or null
   // if that is its own number. If the op accumulates, only those rows change.
   Value bag_rows;

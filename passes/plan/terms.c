@@ -19,12 +19,10 @@ Value terms_scale(Builder *b, const Plan *plan, Value term) {
 
 Value terms_weigh(Builder *b, const Plan *plan, Value term, Value partner, Value is_imaginary,
                   Value i) {
-  if (plan->factor.ptr)
-    return terms_scale(b, plan, term);
-  if (!op_has(&plan->op, ROLE_WEIGHTS))
-    return term;
-  return number_weighted(b, &plan->operands[ROLE_WEIGHTS].element, term, partner, is_imaginary,
-                         plan->views[ROLE_WEIGHTS], i);
+  if (plan->views[ROLE_WEIGHTS].ptr)
+    term = number_weighted(b, &plan->operands[ROLE_WEIGHTS].element, term, partner, is_imaginary,
+                           plan->views[ROLE_WEIGHTS], i);
+  return terms_scale(b, plan, term);
 }
 
 Value terms_combine(Builder *b, const Plan *plan, Value total, Value term) {

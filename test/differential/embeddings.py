@@ -95,8 +95,9 @@ def updates(p):
     p.bad_share = p.pick([0, 0.3])
     data = p.operand(p.pick(ARITHMETIC), (p.pick([p.size(), 300]), *p.sizes(p.pick([0, 1, 1]))))
     for _ in range(p.pick([1, 1, 2])):
+        kind = p.pick(["take", "take", "take", "elements", "nd", "bag", "bag"])
         p.results.append(
-            gradient(p, data, p.pick(["take", "take", "take", "elements", "nd"]), accumulates=True)
+            bag(p, data, spreads=True) if kind == "bag" else gradient(p, data, kind, accumulates=True)
         )
         data = data if p.chance(0.3) else p.operand(p.pick(ARITHMETIC), p.sizes(2))
     if p.chance(0.3):

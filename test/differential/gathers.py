@@ -102,10 +102,10 @@ def nd(p, data, _, skips):
     return indices, [], f" batch_dims({batch}){rule}", leading + data.shape[batch + k :]
 
 
-def bag(p, data):
+def bag(p, data, spreads=False):
     p.adds = True
     element, bags, more, clauses = data.element, p.size(), [], ""
-    spreads = p.chance(0.15)
+    spreads |= p.chance(0.15)
     reduction = p.pick(
         ["sum"] * 2 + ["mean"] * element.is_float + ["max"] * (element.dtype.kind != "c" and not spreads)
     )
@@ -129,18 +129,34 @@ def bag(p, data):
         )
     p.results += [data] * data.is_result
     grad = p.operand(element, (bags, *data.shape[1:]), may_be_wrong=True)
-    return p.emit(
+    spread = p.emit(
         f"gather.bag_spread {reduction} {grad.name}, {text}",
         [grad, *operands],
         shape + data.shape[1:],
         element,
     )
+    return summed_spread(p, data, indices, rule, spread) if p.chance(0.7) else spread
+
+
+def summed_spread(p, data, indices, rule, spread):
+    """A bag's whole gradient."""
+    if spread.element.name in ("f32", "f64") and spread.is_plain and p.chance(0.3):
+        spread = scaled_by_a_number(p, spread)
+    rule += " padding(1)" * p.chance(0.2)
+    if p.chance(0.4):
+        return sparse_sums(p, data, indices, rule, spread)
+    text = f"gather.take_grad {spread.name}, {data.name}[{indices.name}]{rule}{' accumulate' * p.chance(0.3)}"
+    return p.emit(text, [spread, data, indices], data.shape, data.element)
 
 
 def sparse_gradient(p, data):
     p.adds = True
     indices, rule = p.indices(p.sizes(p.pick([0, 1, 1, 2])), [data.shape[0]], True)
     grad = p.operand(data.element, indices.shape + data.shape[1:], may_be_wrong=True)
+    return sparse_sums(p, data, indices, rule, grad)
+
+
+def sparse_sums(p, data, indices, rule, grad):
     rows = p.new((0,), I64, spell("?", I64))
     values = p.new(data.shape, data.element, spell("?" * len(data.shape), data.element))
     p.lines.append(

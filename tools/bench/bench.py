@@ -108,8 +108,8 @@ def one_thread(bench: Bench) -> str:
 
 
 def tiny_call(bench: Bench) -> str:
-    """Calling through ctypes costs more than the work, so gather-run times it from C too."""
-    times = bench.race.run(TINY, ["gather", *bench.peers])
+    """Calling through ctypes costs more than the work, so gather-run times ours."""
+    times = bench.race.run(TINY, bench.peers)
     command = [
         str(BUILD / "bin/gather-run"),
         "-",
@@ -117,13 +117,11 @@ def tiny_call(bench: Bench) -> str:
         "--output=/dev/null",
         f"--threads={bench.threads}",
     ]
-    from_c = json.loads(subprocess.check_output(command, input=workloads.source(TINY), text=True))[
-        "median_ms"
-    ]
+    from_c = json.loads(subprocess.check_output(command, input=workloads.source(TINY), text=True))
     best = times.call[times.best_peer]
     calls = {
-        "gather, from C": from_c,
-        "gather, through ctypes": times.call["gather"],
+        "gather, prepared, from C": from_c["prepared_ms"],
+        "gather, from C": from_c["median_ms"],
         f"{times.best_peer}, the best peer": best,
     }
     return table(

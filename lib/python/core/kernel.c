@@ -80,15 +80,10 @@ static GatherCall with_tensors(const Request *request) {
   return call;
 }
 
-static double total_bytes(const DLTensor *tensors, int count) {
-  double total = 0;
-  for (const DLTensor *tensor = tensors; tensor < tensors + count; tensor++) {
-    double bytes = tensor->dtype.bits / 8.0;
-    for (int d = 0; d < tensor->ndim; d++)
-      bytes *= (double)tensor->shape[d];
-    total += bytes;
-  }
-  return total;
+static bool are_within(const DLTensor *tensors, int count, int64_t most_bytes) {
+  for (int i = 0; i < count && most_bytes >= 0; i++)
+    most_bytes -= compact_bytes(&tensors[i]);
+  return most_bytes >= 0;
 }
 
 // Null if it cannot be made. An ordinary call then says why, with the real indices in its message.
@@ -100,10 +95,10 @@ static Plan *plan_create(const Kernel *kernel, const Request *request) {
     plan->device = request->device;
     plan->view_count = request->view_count;
     memcpy(plan->views, request->views, request->view_count * sizeof(View));
-    plan->keeps_the_gil = kernel->is_one_op && kernel->entry->backend == GATHER_BACKEND_CPU &&
-                          total_bytes(call.inputs + 1, call.input_count - 1) <= SMALL_INDEX_BYTES &&
-                          total_bytes(gather_prepared_results(plan->prepared), call.result_count) <=
-                              SMALL_RESULT_BYTES;
+    plan->keeps_the_gil =
+        kernel->is_one_op && kernel->entry->backend == GATHER_BACKEND_CPU &&
+        are_within(call.inputs + 1, call.input_count - 1, SMALL_INDEX_BYTES) &&
+        are_within(gather_prepared_results(plan->prepared), call.result_count, SMALL_RESULT_BYTES);
   } else {
     PyMem_Free(plan);
     plan = NULL;

@@ -1,5 +1,7 @@
 #include "lib/python/core/results.h"
 
+#include "lib/python/core/blocks.h"
+
 // A tensor of the library's, for another library's from_dlpack to take.
 typedef struct {
   PyObject_HEAD
@@ -70,6 +72,16 @@ static PyObject *new_numpy(const DLTensor *tensor, void *data) {
               : NULL;
 }
 
+// Takes over the reference to what owns the tensor's memory.
+static PyObject *view_in_numpy(const DLTensor *tensor, PyObject *owner) {
+  PyObject *array = new_numpy(tensor, tensor->data);
+  if (!array)
+    Py_DECREF(owner);
+  else if (PyArray_SetBaseObject((PyArrayObject *)array, owner))
+    Py_CLEAR(array);
+  return array;
+}
+
 PyObject *result_adopt(const View *like, DLTensor *created) {
   Owned *owned = PyObject_New(Owned, owned_type);
   if (!owned) {
@@ -78,14 +90,27 @@ PyObject *result_adopt(const View *like, DLTensor *created) {
   }
   owned->tensor = *created;
   *created = (DLTensor){0};
+  return is_numpy(like) ? view_in_numpy(&owned->tensor, (PyObject *)owned) : (PyObject *)owned;
+}
+
+static void delete_block(PyObject *capsule) {
+  Versioned *block = PyCapsule_GetPointer(capsule, NULL);
+  block->deleter(block);
+}
+
+static PyObject *new_on_block(const View *like, const DLTensor *wanted, void **out_data) {
+  Versioned *block = block_take(wanted, compact_bytes(wanted));
+  if (!block)
+    return PyErr_Format(PyExc_MemoryError, "out of memory for a result of %lld bytes",
+                        (long long)compact_bytes(wanted));
+  *out_data = block->tensor.data;
+  void *array;
   if (!is_numpy(like))
-    return (PyObject *)owned;
-  PyObject *array = new_numpy(&owned->tensor, owned->tensor.data);
-  if (!array)
-    Py_DECREF(owned);
-  else if (PyArray_SetBaseObject((PyArrayObject *)array, (PyObject *)owned))
-    Py_CLEAR(array);
-  return array;
+    return like->exchange->adopt(block, &array) ? NULL : array;
+  PyObject *owner = PyCapsule_New(block, NULL, delete_block);
+  if (!owner)
+    block->deleter(block);
+  return owner ? view_in_numpy(&block->tensor, owner) : NULL;
 }
 
 static void hear_of_failure(void *unused, const char *kind, const char *message) {
@@ -104,6 +129,9 @@ static PyObject *new_by_exchange(const Exchange *exchange, DLTensor wanted, void
 }
 
 PyObject *result_allocate(const View *like, const DLTensor *wanted, void **out_data) {
+  if (wanted->device.device_type == kDLCPU && compact_bytes(wanted) >= LEAST_BLOCK_BYTES &&
+      (is_numpy(like) || like->exchange))
+    return new_on_block(like, wanted, out_data);
   if (is_numpy(like)) {
     PyObject *array = new_numpy(wanted, NULL);
     *out_data = array ? PyArray_DATA((PyArrayObject *)array) : NULL;

@@ -25,5 +25,13 @@ static inline bool dtypes_equal(DLDataType a, DLDataType b) {
   return a.code == b.code && a.bits == b.bits && a.lanes == b.lanes;
 }
 
+// For a tensor that the library has checked, so that it does not overflow.
+static inline int64_t compact_bytes(const DLTensor *tensor) {
+  int64_t bytes = (tensor->dtype.bits * tensor->dtype.lanes + 7) / 8;
+  for (int d = 0; d < tensor->ndim; d++)
+    bytes *= tensor->shape[d];
+  return bytes;
+}
+
 // A new reference.
 PyArray_Descr *numpy_type_of(DLDataType dtype);

@@ -2,7 +2,10 @@
 
 from typing import Any, Literal, TypeVar
 
+from numpy import ndarray
+
 from gather._dispatch import run
+from gather._kernels import overloads
 
 Array = TypeVar("Array")
 OutOfRange = Literal["error", "zero", "clamp", "unchecked"]
@@ -28,8 +31,12 @@ def take(
     >>> gather.take(np.array([[1, 2], [3, 4], [5, 6]]), [2, -3], wrap_negative=True).tolist()
     [[5, 6], [1, 2]]
     """
-    result: Array = run(
-        "take", (data, indices), (axis, batch_dims, wrap_negative, out_of_range, padding, False), out
+    clauses = (axis, batch_dims, wrap_negative, out_of_range, padding, False)
+    # The commonest call spares itself `run`, which would be a fifth of its time.
+    result: Array = (
+        overloads("take", clauses).call((data, indices), None)
+        if type(data) is ndarray and out is None
+        else run("take", (data, indices), clauses, out)
     )
     return result
 

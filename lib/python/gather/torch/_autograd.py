@@ -24,31 +24,29 @@ class Backward(NamedTuple):
     grad: Tensor
     run: Run
 
+    def _arguments_of(self, op: str, changes: Arguments) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+        given = {"accumulate": False, "sparse": False, "widen": False, **self.arguments, **changes}
+        return tuple(given[name] for name in OPS[op].operands), tuple(given[name] for name in OPS[op].clauses)
+
     def call(self, op: str, **changes: Any) -> Any:
         """Another op, on the arguments of the same names."""
-        given = {"accumulate": False, "sparse": False, "widen": False, **self.arguments, **changes}
-        operands, clauses = OPS[op]
-        return self.run(
-            op, tuple(given[name] for name in operands), tuple(given[name] for name in clauses), None
-        )
+        return self.run(op, *self._arguments_of(op, changes), None)
 
-
-def _sparse(rows: Tensor, sums: Tensor, data: Tensor) -> Tensor:
-    return torch.sparse_coo_tensor(rows[None], sums, data.shape, check_invariants=False, is_coalesced=True)
+    def call_for_coo(self, op: str) -> Any:
+        operands, clauses = self._arguments_of(op, {"grad": self.grad})
+        return getattr(torch.ops.gather, f"{op}_coo").default(*operands, *clauses)
 
 
 def _of_copy(turn: Backward) -> Gradients:
     if turn.arguments.get("sparse"):
-        rows, sums = turn.call("sparse_grad", grad=turn.grad)
-        return {"data": _sparse(rows, sums, turn.arguments["data"])}
+        return {"data": turn.call_for_coo("sparse_grad")}
     return {"data": turn.call(f"{turn.op}_grad", grad=turn.grad)}
 
 
 def _of_bag(turn: Backward) -> Gradients:
     found: Gradients = {}
     if "data" in turn.wanted and turn.arguments["sparse"]:
-        rows, sums = turn.call("sparse_bag_grad", grad=turn.grad)
-        found["data"] = _sparse(rows, sums, turn.arguments["data"])
+        found["data"] = turn.call_for_coo("sparse_bag_grad")
     elif "data" in turn.wanted:
         found["data"] = turn.call("bag_grad", grad=turn.grad)
     if "weights" in turn.wanted:
@@ -109,7 +107,7 @@ def _gradients(ctx: Any, grad: Tensor, run: Run) -> list[Tensor | None]:
     return [found.get(role) if role in wanted else None for role in roles]
 
 
-def register(op: str, run: Run, library: torch.library.Library) -> None:
+def register(name: str, op: str, run: Run, library: torch.library.Library) -> None:
     count = len(OPS[op].operands)
 
     def remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -118,7 +116,7 @@ def register(op: str, run: Run, library: torch.library.Library) -> None:
     def backward(ctx: Any, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         return (*_gradients(ctx, grad, run), *[None] * len(ctx.clauses))
 
-    torch.library.register_autograd(f"gather::{op}", backward, setup_context=remember, lib=library)
+    torch.library.register_autograd(f"gather::{name}", backward, setup_context=remember, lib=library)
 
 
 class Gather(torch.autograd.Function):

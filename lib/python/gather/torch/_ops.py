@@ -1,5 +1,6 @@
 """The ops as PyTorch knows them, in torch.ops.gather. Saved programs name them, so their schemas are fixed."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -46,18 +47,27 @@ def _kernel(op: str, *arguments: Any) -> Any:
     return overloads(op, arguments[count:]).call(arguments[:count], None)
 
 
-def _register(library: torch.library.Library, op: str) -> None:
-    arguments = ", ".join(f"{SCHEMA_TYPES[name]} {name}" for name in (*OPS[op].operands, *OPS[op].clauses))
-    results = "(Tensor, Tensor)" if op.startswith("sparse") else "Tensor"
-    library.define(
-        f"{op}({arguments}) -> {results}", tags=(torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe)
-    )
+def _as_coo(op: str, grad: torch.Tensor, data: torch.Tensor, *others: Any) -> torch.Tensor:
+    rows, sums = _kernel(op, grad, data, *others)
+    return torch.sparse_coo_tensor(rows[None], sums, data.shape, check_invariants=False, is_coalesced=True)
+
+
+def _define(name: str, op: str, results: str, kernel: Callable[..., Any]) -> None:
+    arguments = ", ".join(f"{SCHEMA_TYPES[each]} {each}" for each in (*OPS[op].operands, *OPS[op].clauses))
+    # A call waits for its stream, so that a bad index can raise.
+    tags = (torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe)
+    _library.define(f"{name}({arguments}) -> {results}", tags=tags)
     for device in ("CPU", "CUDA"):
-        library.impl(op, partial(_kernel, op), device)
-    torch.library.register_fake(f"gather::{op}", _shapes.RESULTS[op], lib=library)
-    _autograd.register(op, run, library)
+        _library.impl(name, partial(kernel, op), device)
+    torch.library.register_fake(f"gather::{name}", _shapes.RESULTS[name], lib=_library)
+    _autograd.register(name, op, run, _library)
 
 
 _library = torch.library.Library("gather", "DEF")
 for _op in OPS:
-    _register(_library, _op)
+    if _op.startswith("sparse"):
+        _define(_op, _op, "(Tensor, Tensor)", _kernel)
+        # As one sparse tensor it has no size that depends on data, which a backward pass cannot be traced with.
+        _define(f"{_op}_coo", _op, "Tensor", _as_coo)
+    else:
+        _define(_op, _op, "Tensor", _kernel)

@@ -55,6 +55,11 @@ def _rows_and_sums(like: Tensor, data: Tensor) -> tuple[Tensor, Tensor]:
     return like.new_empty((count,), dtype=torch.int64), like.new_empty((count, *data.shape[1:]))
 
 
+def _coo(like: Tensor, data: Tensor) -> Tensor:
+    rows, sums = like.new_empty((1, 0), dtype=torch.int64), like.new_empty((0, *data.shape[1:]))
+    return torch.sparse_coo_tensor(rows, sums, data.shape, check_invariants=False, is_coalesced=True)
+
+
 def _weights_gradient(
     _grad: Tensor, _data: Tensor, _indices: Tensor, _offsets: Any, weights: Tensor, *_: Any
 ) -> Tensor:
@@ -72,5 +77,7 @@ RESULTS: dict[str, Callable[..., Any]] = {
     "sparse_grad": lambda grad, data, *_: _rows_and_sums(grad, data),
     "bag_grad": _bag_gradient,
     "sparse_bag_grad": lambda _grad, data, *_: _rows_and_sums(data, data),
+    "sparse_grad_coo": lambda grad, data, *_: _coo(grad, data),
+    "sparse_bag_grad_coo": lambda _grad, data, *_: _coo(data, data),
     "bag_weights_grad": _weights_gradient,
 }
