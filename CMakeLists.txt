@@ -9,7 +9,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(GNUInstallDirs)
-find_package(MLIR 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
+find_package(MLIR 22.1 CONFIG HINTS /usr/lib/llvm-22)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "gather needs MLIR 22. On Debian 12, `tools/setup/packages.sh build python` "
+                      "installs it; elsewhere, set MLIR_DIR as docs/embedding.md says.")
+endif()
 find_package(Threads REQUIRED)
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)

@@ -16,6 +16,9 @@ add_custom_target(check-gather
   DEPENDS gather-opt gather-run gather-compile gather-lsp-server GatherPlugin gather_runtime
           cuda_double
   USES_TERMINAL)
+if(TARGET gather_python)
+  add_dependencies(check-gather gather_python)
+endif()
 
 if(GATHER_SANITIZE MATCHES fuzzer)
   foreach(parser IN ITEMS npy bounds dimension_numbers)

@@ -13,13 +13,17 @@ source, build = Path(config.source), Path(config.build)
 config.name = "gather"
 config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".mlir", ".test", "_test.c", "_test.py"]
-config.excludes = ["Inputs"]
+# `make test-python` runs what needs the frameworks.
+config.excludes = ["Inputs", "frameworks"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 
 environment = config.environment
 environment["PATH"] = os.pathsep.join([str(build / "bin"), config.llvm_tools, environment["PATH"]])
-environment["PYTHONPATH"] = os.pathsep.join([str(source / "test/support"), str(source / "tools/bench")])
+environment["PYTHONPATH"] = os.pathsep.join(
+    map(str, [source / "test/support", source / "tools/bench", build / "python"])
+)
+environment["GATHER_CACHE_DIR"] = ""
 environment["PYTHONDONTWRITEBYTECODE"] = "1"
 environment["GATHER_BUILD"] = str(build)
 environment["MLIR_DIR"] = config.mlir_dir
@@ -62,6 +66,8 @@ for program in ("valgrind", "ptxas", "spirv-val", "qemu-x86_64", "qemu-aarch64",
     if shutil.which(program):
         config.available_features.add(program)
 config.available_features.add(platform.machine())
+if (build / "python/gather").exists():
+    config.available_features.add("python-package")
 if shutil.which("dpkg-shlibdeps") and config.mlir_dir.startswith("/usr/lib/"):
     config.available_features.add("debian-mlir")
 if ptxas := shutil.which("ptxas"):

@@ -117,6 +117,12 @@ def check_compiled(program, module, expected, backend):
     require_same(program, expected, first, backend == "cpu" or not program.adds, program.adds)
     for threads in (2, 7) if backend == "cpu" else (1,) * program.adds:
         require_same(program, first, outcome(lambda n=threads: function(*program.views, threads=n)))
+    if backend == "cpu" and not function.shapes_need_data:
+        prepared = outcome(lambda: function.prepare_and_call(*program.views, threads=2))
+        # Preparing reads no index, and finds a bad shape before the bad index of an earlier op.
+        fails_early = isinstance(first, str) and isinstance(prepared, str) and prepared != first
+        if not (fails_early and prepared == outcome(lambda: function.shapes(*program.views))):
+            require_same(program, first, prepared)
     return True
 
 

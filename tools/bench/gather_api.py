@@ -43,6 +43,7 @@ Signature = struct(
     inputs=c.POINTER(Type),
     results=c.POINTER(Type),
 )
+EntryHead = struct(signature=Signature, backend=c.c_int, shapes_need_data=c.c_bool)
 Call = struct(
     input_count=c.c_int,
     inputs=c.POINTER(Tensor),
@@ -95,12 +96,17 @@ def as_tensors(arrays: Sequence[Array], types: Any = None) -> Any:
     )
 
 
-def take_array(tensor: Any) -> Array:
-    """Copies a tensor that the library made, and destroys it. A type that NumPy lacks is unsigned."""
+def empty_like(tensor: Any) -> Array:
+    """A type that NumPy lacks is unsigned."""
     kind = {0: "i", 2: "f", 5: "c", 6: "b"}.get(tensor.dtype.code, "u")
     width = tensor.dtype.bits * tensor.dtype.lanes // 8
     is_numpys = width in ((8, 16) if kind == "c" else (1, 2, 4, 8))
-    array = np.empty(tensor.shape[: tensor.ndim], f"{kind if is_numpys else 'V'}{width}")
+    return np.empty(tensor.shape[: tensor.ndim], f"{kind if is_numpys else 'V'}{width}")
+
+
+def take_array(tensor: Any) -> Array:
+    """Copies a tensor that the library made, and destroys it."""
+    array = empty_like(tensor)
     call("tensor_copy", c.byref(as_tensor(array, tensor.dtype)), c.byref(tensor))
     library.gather_tensor_destroy(c.byref(tensor))
     return array
@@ -109,6 +115,7 @@ def take_array(tensor: Any) -> Array:
 class Entry:
     def __init__(self, address: int) -> None:
         self.entry, self.signature = c.c_void_p(address), Signature.from_address(address)
+        self.shapes_need_data: bool = EntryHead.from_address(address).shapes_need_data
 
     def request(self, inputs: Sequence[Array], out: Sequence[Array] = (), threads: int = 0) -> Any:
         count = self.signature.result_count
@@ -119,6 +126,28 @@ class Entry:
         request = self.request(inputs, out, threads)
         call("entry_call", self.entry, c.byref(request))
         return out or [take_array(result) for result in request.results[: request.result_count]]
+
+    def shapes(self, *inputs: Array) -> Sequence[tuple[int, ...]]:
+        request = self.request(inputs)
+        call("entry_shapes", self.entry, c.byref(request))
+        results = request.results[: request.result_count]
+        shapes = [tuple(result.shape[: result.ndim]) for result in results]
+        for result in results:
+            library.gather_tensor_destroy(c.byref(result))
+        return shapes
+
+    def prepare_and_call(self, *inputs: Array, threads: int = 0) -> Sequence[Array]:
+        prepared = c.c_void_p()
+        call("entry_prepare", self.entry, c.byref(self.request(inputs, (), threads)), c.byref(prepared))
+        library.gather_prepared_results.restype = c.POINTER(Tensor)
+        try:
+            described = library.gather_prepared_results(prepared)
+            results = [empty_like(described[i]) for i in range(self.signature.result_count)]
+            addresses = [array.ctypes.data for array in (*inputs, *results)]
+            call("prepared_call", prepared, (c.c_void_p * len(addresses))(*addresses))
+        finally:
+            library.gather_prepared_destroy(prepared)
+        return results
 
 
 class Module:

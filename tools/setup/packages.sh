@@ -6,8 +6,8 @@ packages_of() {
   case $1 in
   build) echo build-essential cmake ninja-build libmlir-22-dev mlir-22-tools llvm-22-dev \
     libdlpack-dev libvulkan-dev ;;
-  python) echo python3-numpy python3-venv ;;
-  test) echo llvm-22-tools python3-numpy mesa-vulkan-drivers vulkan-validationlayers spirv-tools \
+  python) echo python3-dev python3-numpy python3-venv ;;
+  test) echo llvm-22-tools python3-dev python3-numpy mesa-vulkan-drivers vulkan-validationlayers spirv-tools \
     pkg-config git file valgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
   lint) echo clang-format-22 clang-tidy-22 shellcheck ;;
   *) echo "unknown group of packages: $1" >&2 && return 2 ;;

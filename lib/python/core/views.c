@@ -151,7 +151,7 @@ bool view_take(PyObject *array, bool is_written, View *view) {
     return false;
   if (PyArray_Check(holder) ? view_numpy((PyArrayObject *)holder, is_written, view)
                             : view_capsule(holder, is_written, view)) {
-    view->array = PyArray_Check(holder) ? holder : array;
+    view->array = PyArray_Check(holder) && !is_written ? holder : array;
     view->holder = holder;
     return true;
   }
