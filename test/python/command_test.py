@@ -86,6 +86,12 @@ class Inputs(InFolder):
         self.assertEqual((set(ids.flat), set(mask.flat), list(offsets)), (set(range(7)), {1}, [0, 50, 100]))
         self.assertEqual(self.made()[0].shape, (1, 16))
 
+    def test_saved_offsets_follow_their_indices(self):
+        ids, offsets = np.arange(6), np.array([0, 1, 6])
+        model = [Input("ids", INT64, ("n",), ids), Input("offsets", INT64, (3,), offsets, offsets_into="n")]
+        for shapes, expected in (({}, [0, 1, 6]), ({"n": (10,)}, [0, 5, 10])):
+            self.assertEqual(make_inputs(model, Wishes(shapes))["offsets"].array.tolist(), expected)
+
     def test_seed(self):
         first, again, other = (self.made(seed)[0].tolist() for seed in (1, 1, 2))
         self.assertEqual(first, again)

@@ -117,6 +117,18 @@ class Onnx(CommandTest):
         (self.folder / "weights.bin").unlink()
         self.assert_refused("weights.bin", "survey", path)
 
+    def test_links_as_in_hugging_faces_cache(self):
+        path = self.saved(LOOKUPS, save_as_external_data=True, location="weights.bin")
+        for name in ("blobs", "elsewhere"):
+            (self.folder / name).mkdir()
+        path.symlink_to(path.rename(self.folder / "blobs/1"))
+        data = self.folder / "weights.bin"
+        data.symlink_to(data.rename(self.folder / "blobs/2"))
+        self.assertEqual(self.survey(path)["totals"]["agree"], 6)
+        data.unlink()
+        data.symlink_to((self.folder / "blobs/2").rename(self.folder / "elsewhere/2"))
+        self.assert_refused("weights.bin", "survey", path)
+
     def test_a_quantised_table(self):
         import ml_dtypes
 

@@ -91,8 +91,12 @@ def _size_of(size: Size, sizes: dict[str, int]) -> int | None:
     return None
 
 
-def _make(each: Input, shape: tuple[int, ...], sizes: dict[str, int], random: np.random.Generator) -> Made:
-    if each.example is not None and each.example.shape == shape:
+def _make(
+    each: Input, shape: tuple[int, ...], sizes: dict[str, int], random: np.random.Generator, is_resized: bool
+) -> Made:
+    # Saved offsets suit only the saved number of indices.
+    may_be_stale = isinstance(each.offsets_into, str) and is_resized
+    if each.example is not None and each.example.shape == shape and not may_be_stale:
         return Made(each.example, "the saved example")
     if each.dtype.kind == "O":
         return Made(np.full(shape, "a", object), 'all "a"')
@@ -128,5 +132,5 @@ def make_inputs(inputs: list[Input], wishes: Wishes) -> dict[str, Made]:
         if each.name not in given:
             shape = shapes.get(each.name, tuple(_size_of(size, sizes) or 0 for size in each.shape or ()))
             with as_problem(f"cannot make {each.name} of the shape {_written(shape)}"):
-                given[each.name] = _make(each, shape, sizes, random)
+                given[each.name] = _make(each, shape, sizes, random, is_resized=bool(shapes))
     return {name: given[name] for name in by_name}

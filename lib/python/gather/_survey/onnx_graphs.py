@@ -45,7 +45,7 @@ def type_of(value: onnx.ValueInfoProto) -> Type:
     sizes = (
         size.dim_value
         if size.HasField("dim_value") and size.dim_value >= 0
-        else size.dim_param or f"{value.name}.{axis}"
+        else str(size.dim_param) or f"{value.name}.{axis}"
         for axis, size in enumerate(tensor.shape.dim)
     )
     return Type(dtype, tuple(sizes) if tensor.HasField("shape") else None)

@@ -21,7 +21,7 @@ from gather._survey.model import (
     as_problem,
 )
 from gather._survey.onnx_graphs import Scope, Type, attributes, inferred, outer_names, type_of
-from gather._survey.onnx_runtime import Runtime, Values, first_operands
+from gather._survey.onnx_runtime import Runtime, Values, first_operands, settle_external_data
 from gather._survey.snippet import Snippet, Value, element_type, tensor_type
 
 INDICES = 1  # the operand, in each of ONNX's gathers
@@ -146,9 +146,10 @@ class OnnxModel(Model):
             if model.functions:
                 model = onnx.inliner.inline_local_functions(model)
             self._main = Scope(model.graph, inferred(model))
+            folder = settle_external_data(self._main, path)
             nodes = [(scope, node) for scope, node in self._main.nodes() if _is_gather(node)]
-            self._sites = [_Site(scope, node, path.absolute().parent) for scope, node in nodes]
-        self._runtime = Runtime(model, path)
+            self._sites = [_Site(scope, node, folder) for scope, node in nodes]
+        self._runtime = Runtime(model, path, folder)
         self.gathers = [site.gather for site in self._sites]
         self.inputs = [
             self._input(each) for each in model.graph.input if each.name not in self._main.constants

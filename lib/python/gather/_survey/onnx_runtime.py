@@ -58,9 +58,27 @@ def first_operands(node: onnx.NodeProto, attribute: str, values: Values) -> list
     return f"we cannot look into a {node.op_type} as it runs"
 
 
+def settle_external_data(main: Scope, path: Path) -> Path:
+    """Gives the folder in which the constants' locations lie.
+
+    In Hugging Face's cache, a model and its data are links into one folder. ONNX follows no link, lest it lead
+    away from the model. These do not, so the locations are changed to name the real files.
+    """
+    named, real = path.absolute().parent, path.resolve().parent
+    scopes = {scope for scope, _ in main.nodes()}
+    tensors = [tensor for scope in scopes for tensor in scope.constants.maps[0].values()]
+    entries = [entry for tensor in tensors for entry in tensor.external_data if entry.key == "location"]
+    files = [(named / entry.value).resolve() for entry in entries]
+    if not path.is_symlink() or not all(file.parent == real for file in files):
+        return named
+    for entry, file in zip(entries, files, strict=True):
+        entry.value = file.name
+    return real
+
+
 class Runtime:
-    def __init__(self, model: onnx.ModelProto, path: Path) -> None:
-        self._model, self._path = model, path
+    def __init__(self, model: onnx.ModelProto, path: Path, folder: Path) -> None:
+        self._model, self._path, self._folder = model, path, folder
         onnxruntime.set_default_logger_severity(ONLY_FATAL_ERRORS)
 
     def _session(self, graph: onnx.GraphProto) -> onnxruntime.InferenceSession:
@@ -69,7 +87,7 @@ class Runtime:
         options.log_severity_level = ONLY_FATAL_ERRORS
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", str(self._path.absolute().parent)
+            "session.model_external_initializers_file_folder_path", str(self._folder)
         )
         version = max(self._model.ir_version, FIRST_IR_WITH_PLAIN_INITIALIZERS)
         model = onnx.helper.make_model(graph, opset_imports=self._model.opset_import, ir_version=version)

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from gather._survey.model import Model, Problem, one_line
+from gather._survey.model import Model, Problem, as_problem, one_line
 
 ZIP = b"PK\x03\x04"
 # By the pip extra that each needs.
@@ -48,5 +48,6 @@ def read_model(path: Path) -> Model:
         reader = getattr(importlib.import_module(f"gather._survey.{module}"), name)
     except ImportError as error:
         raise Problem(f"to read {path}, pip install 'gather[{kind}]' ({one_line(error)})") from error
-    model: Model = reader(path)
+    with as_problem(f"cannot read {path}"):
+        model: Model = reader(path)
     return model
