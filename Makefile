@@ -16,9 +16,12 @@ BUILD_QUIETLY := tools/setup/quietly.sh build "Building gather" $(MAKE) --no-pri
 PEERS := $(BUILD)/peers
 export GATHER_BUILD := $(abspath $(BUILD))
 TEST_PATH := PYTHONPATH=tools/bench:test/support
+# Each run builds and installs the package anew, as a user's pip would.
+WITH_PACKAGE := $(BUILD)/with-package
 CASES ?= $(wildcard ../shared/conformance)
 
-.PHONY: build run test bench bench-tables test-differential test-upstream test-frameworks gpu-bundle lint clean
+.PHONY: build run test bench bench-tables bench-python test-python test-differential test-upstream \
+        test-frameworks wheel gpu-bundle lint clean
 
 build:
 	cmake -S . -B "$(BUILD)" -G Ninja -DPython3_EXECUTABLE="$$(command -v $(PYTHON))" \
@@ -40,7 +43,7 @@ bench:
 	@$(BUILD_QUIETLY)
 	@tools/setup/environment.sh $(PYTHON) "$(PEERS)" tools/bench/requirements.txt
 	"$(PEERS)/bin/python" tools/bench/bench.py --out "$(BUILD)/bench" $(BENCH_FLAGS)
-	$(if $(BENCH_FLAGS),,@$(MAKE) --no-print-directory bench-tables)
+	$(if $(BENCH_FLAGS),,@$(MAKE) --no-print-directory bench-tables bench-python)
 
 # FBGEMM needs the PyTorch that it was built for, and so an environment of its own.
 bench-tables:
@@ -48,6 +51,28 @@ bench-tables:
 	@$(BUILD_QUIETLY)
 	@tools/setup/environment.sh $(PYTHON) "$(BUILD)/fbgemm" tools/bench/requirements_fbgemm.txt
 	"$(BUILD)/fbgemm/bin/python" tools/bench/embedding_tables.py
+
+bench-python:
+	@$(INSTALL) build python
+	@$(BUILD_QUIETLY)
+	@tools/setup/environment.sh $(PYTHON) "$(WITH_PACKAGE)" test/python/frameworks/requirements.txt
+	"$(WITH_PACKAGE)/bin/python" tools/bench/python_package.py
+
+test-python:
+	@$(INSTALL) build python
+	@$(BUILD_QUIETLY)
+	@tools/setup/environment.sh $(PYTHON) "$(WITH_PACKAGE)" test/python/frameworks/requirements.txt
+	GATHER_CACHE_DIR="$(GATHER_BUILD)/code-cache" "$(WITH_PACKAGE)/bin/python" -m unittest discover --verbose \
+	  --start-directory test/python/frameworks --pattern '*_test.py'
+
+# The wheel holds MLIR and LLVM, and so runs where they are not installed.
+wheel:
+	@$(INSTALL) build python
+	@tools/setup/environment.sh $(PYTHON) "$(BUILD)/wheel-tools" tools/setup/wheel.txt
+	@rm -rf "$(BUILD)/bare-wheel"
+	@tools/setup/quietly.sh wheel "Building the wheel" \
+	  "$(BUILD)/wheel-tools/bin/pip" wheel --no-deps --wheel-dir "$(BUILD)/bare-wheel" .
+	PATH="$(GATHER_BUILD)/wheel-tools/bin:$$PATH" auditwheel repair --wheel-dir "$(BUILD)/dist" "$(BUILD)"/bare-wheel/*.whl
 
 test-differential:
 	@$(INSTALL) build test

@@ -172,6 +172,10 @@ def programs(count):
             yield Program(f"gradient of {name}", export(gradient, valid[0], "raw"), runs)
     for table in (torch.nn.Embedding(10, 8), torch.nn.EmbeddingBag(10, 8)):
         yield with_open_sizes(table.requires_grad_(False))
+        ends = np.array([[9, 0]])
+        made = fx.export_and_import(table, torch.tensor(ends), output_type="torch")
+        text = made.operation.get_asm(print_generic_op_form=True)
+        yield Program(f"the first and last rows of {table}", text, [([ends], outcome(table, [ends]))])
 
 
 def with_open_sizes(table):

@@ -25,7 +25,7 @@ FORMS: dict[str, Callable[[nn.Module], Any]] = {
 }
 
 
-class Recommender(nn.Module):  # type: ignore[misc, unused-ignore]
+class Recommender(nn.Module):
     def __init__(self, is_sparse: bool) -> None:
         super().__init__()
         self.tables = nn.ModuleList(

@@ -89,9 +89,10 @@ static bool embedding_bag(Import *import) {
   int rank = rank_of(import->op.operands[ROLE_INDICES]);
   if (rank != 1 && rank != 2)
     return FAIL(&import->error, "indices must be a vector or a matrix");
-  // The public op counts a negative padding_idx from the end. In the others, -1 is none.
-  if (foreign_is(import->source, "torch.aten.embedding_bag.padding_idx") &&
-      !torch_is_none(import, 8) && !count_padding_from_front(import, &padding))
+  // The public op counts a negative padding_idx from the end. But an export has already done that,
+  // and torch-mlir moves the others' -1, which is none, onto the public op.
+  if (foreign_is(import->source, "torch.aten.embedding_bag.padding_idx") && padding != -1 &&
+      !count_padding_from_front(import, &padding))
     return false;
   torch_set_padding(import, padding);
   if (!gives_only_sums(import->source))

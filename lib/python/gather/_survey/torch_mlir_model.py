@@ -117,6 +117,9 @@ class TorchMlirModel(InterpretedModel):
         found = _pytorchs_op(name) if name.startswith("torch.") else None
         if found is None:
             return None
+        # torch-mlir writes -1 for no padding, where PyTorch would count from the end.
+        if name == "torch.aten.embedding_bag.padding_idx" and operands[-1] == -1:
+            operands = [*operands[:-1], None]
         pairs = list(zip(found._schema.arguments, operands, strict=True))
         keywords = {each.name: given for each, given in pairs if each.kwarg_only}
         return functools.partial(found, *(given for each, given in pairs if not each.kwarg_only), **keywords)
