@@ -9,11 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from unittest import mock
 
-import numpy as np
-from numpy.testing import assert_allclose, assert_array_equal
-
 import gather
+import numpy as np
 from gather import _modules
+from numpy.testing import assert_allclose, assert_array_equal
 
 random = np.random.default_rng(0)
 TABLE = np.arange(24, dtype="f4").reshape(6, 4)

@@ -4,13 +4,12 @@
 import ctypes as c
 import unittest
 
+import gather
 import gather_api
 import numpy as np
 from gather_api import Tensor, as_tensor, struct
 from helpers import ROOT
 from numpy.testing import assert_array_equal
-
-import gather
 
 CPU, CUDA = 1, 2
 TABLE = np.arange(24, dtype="f4").reshape(6, 4)

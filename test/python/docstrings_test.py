@@ -4,9 +4,8 @@
 import doctest
 import unittest
 
-import numpy as np
-
 import gather
+import numpy as np
 
 
 class Docstrings(unittest.TestCase):

@@ -8,12 +8,11 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
+import gather
 import numpy as np
 from gather_api import BUILD, single_op
 from helpers import ROOT, InEmptyFolder, tool
 from numpy.testing import assert_array_equal
-
-import gather
 
 LOOKUP = ROOT / "docs/examples/lookup.mlir"
 TABLE = np.arange(24, dtype="f4").reshape(6, 4)

@@ -10,6 +10,8 @@ from statistics import geometric_mean, median
 from typing import Any
 
 import contenders
+import gather
+import gather.torch
 import numpy as np
 import recommender
 import torch
@@ -18,9 +20,6 @@ from gather_api import Array
 from race import Call, time_calls
 from report import table
 from workloads import Workload
-
-import gather
-import gather.torch
 
 THREADS, ROUNDS = 2, 7
 
@@ -94,7 +93,7 @@ def large_call(w: Workload) -> list[float]:
     inputs = workloads.make_inputs(w)
     expected, out = workloads.expected(w, *inputs), workloads.aligned(w.result, inputs[0].dtype)
     into_out = [*contenders.pytorch(w, inputs, out, THREADS), *contenders.numpy(w, inputs, out, THREADS)]
-    allocating = [*pytorch_calls(w, inputs, out), partial(workloads.expected, w, *inputs)]
+    allocating: list[Call] = [*pytorch_calls(w, inputs, out), partial(workloads.expected, w, *inputs)]
     calls = {
         "ours": fastest([our_call(w, *inputs)], expected),
         "theirs": fastest(allocating, expected),

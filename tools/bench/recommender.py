@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+import gather.torch
 import torch
 from race import Call
 from torch import Tensor, nn
-
-import gather.torch
 
 # Criteo's 26 features have tables from tens of rows to millions.
 TABLE_ROWS = [round(100 * 10_000 ** (i / 25)) for i in range(26)]

@@ -216,11 +216,11 @@ PyObject *kernel_call(PyObject *self, const View *views, int input_count, int ou
     return NULL;
   int count = input_count + result_count;
   void *few_data[FEW_TENSORS];
-  PyObject *few_arrays[FEW_TENSORS];
+  PyObject *few_arrays[FEW_TENSORS] = {0};
   if (count <= FEW_TENSORS)
     return run(kernel, &request, few_data, few_arrays);
   void **data = PyMem_New(void *, count);
-  PyObject **arrays = PyMem_New(PyObject *, count);
+  PyObject **arrays = (PyObject **)PyMem_Calloc(count, sizeof *arrays);
   PyObject *results = data && arrays ? run(kernel, &request, data, arrays) : PyErr_NoMemory();
   PyMem_Free((void *)data);
   PyMem_Free((void *)arrays);

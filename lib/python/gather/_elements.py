@@ -33,7 +33,6 @@ def names_of(dtype: DLPackType) -> Names:
 def numpy_type_of(dtype: DLPackType) -> np.dtype[Any]:
     name = names_of(dtype).numpy
     if name.startswith(("bfloat", "float8")):
-        import ml_dtypes
-
-        return np.dtype(getattr(ml_dtypes, name))
+        # It teaches NumPy their names.
+        import ml_dtypes  # noqa: F401
     return np.dtype(name)

@@ -2,12 +2,11 @@
 
 import unittest
 
+import gather
 import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.testing import assert_array_equal
-
-import gather
 
 
 class Jax(unittest.TestCase):

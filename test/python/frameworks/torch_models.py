@@ -3,10 +3,9 @@
 import copy
 import unittest
 
+import gather.torch
 import torch
 import transformers
-
-import gather.torch
 
 SENTENCES = ["Every framework's gather differs in its axis.", "Ports break on those small differences, too."]
 

@@ -7,12 +7,11 @@ import pickle
 import unittest
 from itertools import product
 
+import gather.torch
 import torch
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
-
-import gather.torch
 
 torch.manual_seed(0)
 IDS, OFFSETS = torch.randint(10, (4, 6)), torch.tensor([0, 0, 5, 20])
@@ -115,7 +114,7 @@ class Modules(unittest.TestCase):
         for name in gather.torch.__all__:
             names = {"gather": gather, "torch": torch}
             (found,) = doctest.DocTestFinder(recurse=False).find(getattr(gather.torch, name), globs=names)
-            self.assertEqual(tuple(doctest.DocTestRunner().run(found))[0], 0)
+            self.assertEqual(doctest.DocTestRunner().run(found).failed, 0)
             self.assertTrue(found.examples)
 
 

@@ -5,12 +5,11 @@ import subprocess
 import sys
 import unittest
 
+import gather
+import gather.torch
 import torch
 from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
-
-import gather
-import gather.torch
 
 torch.manual_seed(0)
 IDS, TUPLES, OFFSETS = (

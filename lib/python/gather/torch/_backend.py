@@ -86,7 +86,8 @@ def backend(
     for each in module.modules():
         if isinstance(each, fx.GraphModule):
             _rewrite(each)
-    if options == {"rest": "inductor"}:
-        compiled: Callable[..., Any] = torch._inductor.compile(module, list(example_inputs))
-        return compiled
-    return module.forward
+    is_inductors = options == {"rest": "inductor"}
+    compiled: Callable[..., Any] = (
+        torch._inductor.compile(module, list(example_inputs)) if is_inductors else module.forward
+    )
+    return compiled
