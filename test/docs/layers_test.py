@@ -31,7 +31,7 @@ def may_use(user, used):
     if (user, used) == ("tools/opt.cpp", "lib/mlir/source.h"):
         return True  # it parses for itself, under the library's limits
     user, used = user.split("/"), used.split("/")
-    if user[:2] == ["lib", "runtime"]:
+    if user[:2] in (["lib", "runtime"], ["lib", "python"]):
         return used[:2] == user[:2]
     if user[0] == used[0] == "passes":
         return user[1] == used[1] or ROOMS[used[1]] < ROOMS[user[1]]

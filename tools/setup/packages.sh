@@ -9,6 +9,7 @@ packages_of() {
   python) echo python3-dev python3-numpy python3-venv ;;
   test) echo llvm-22-tools python3-dev python3-numpy mesa-vulkan-drivers vulkan-validationlayers spirv-tools \
     pkg-config git file valgrind qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross ;;
+  cache) echo ccache ;;
   lint) echo clang-format-22 clang-tidy-22 shellcheck ;;
   *) echo "unknown group of packages: $1" >&2 && return 2 ;;
   esac
