@@ -21,15 +21,15 @@ from race import Call, time_calls
 from report import table
 from workloads import Workload
 
-THREADS, ROUNDS = 2, 7
+THREADS = 2
 
 
-def take_turns(calls: Mapping[str, Call], seconds: float) -> dict[str, float]:
+def take_turns(calls: Mapping[str, Call], seconds: float, rounds: int = 7) -> dict[str, float]:
     """Each one's median, in milliseconds. A turn's first calls are not counted, while the last one's threads spin."""
     samples: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for name, call in calls.items():
-            time_calls(call, 0.02)
+            time_calls(call, min(seconds, 0.02))
             samples[name].append(time_calls(call, seconds))
     return {name: median(each) for name, each in samples.items()}
 
@@ -56,7 +56,7 @@ def small_calls() -> str:
     for name, (our_call, their_call, tracks_gradients) in contests.items():
         assert (our_call() == their_call()).all()
         with torch.set_grad_enabled(tracks_gradients):
-            ms = take_turns({"ours": our_call, "theirs": their_call}, 0.05)
+            ms = take_turns({"ours": our_call, "theirs": their_call}, 0.002, rounds=301)
         rows.append([name, ms["ours"] * 1e3, ms["theirs"] * 1e3, ms["ours"] / ms["theirs"]])
     return table(["call", "ours, µs", "theirs, µs", "time ratio"], rows)
 

@@ -2,10 +2,7 @@
 
 from typing import Any, Literal, TypeVar
 
-from numpy import ndarray
-
 from gather._dispatch import run
-from gather._kernels import overloads
 
 Array = TypeVar("Array")
 OutOfRange = Literal["error", "zero", "clamp", "unchecked"]
@@ -32,12 +29,7 @@ def take(
     [[5, 6], [1, 2]]
     """
     clauses = (axis, batch_dims, wrap_negative, out_of_range, padding, False)
-    # The commonest call spares itself `run`, which would be a fifth of its time.
-    result: Array = (
-        overloads("take", clauses).call((data, indices), None)
-        if type(data) is ndarray and out is None
-        else run("take", (data, indices), clauses, out)
-    )
+    result: Array = run("take", (data, indices), clauses, out)
     return result
 
 
