@@ -51,7 +51,7 @@ class Gathers(unittest.TestCase):
     def test_bags(self):
         ids, weights = np.array([[1, 2], [5, 5]]), np.float32([[1, 2], [3, 4]])
         same(gather.bag(TABLE, ids, reduction="max"), TABLE[ids].max(1))
-        same(gather.bag(TABLE, ids, weights=weights), (TABLE[ids] * weights[..., None]).sum(1))
+        same(gather.bag(TABLE, ids, weights=weights.tolist()), (TABLE[ids] * weights[..., None]).sum(1))
         same(gather.bag(TABLE, ids, reduction="mean", padding=2), TABLE[[1, 5]])
         same(gather.bag(TABLE.astype("f2"), ids, widen=True), TABLE[ids].sum(1))
         for offsets, is_closed in [([0, 0, 3, 4], True), (np.int32([0, 0, 3]), False)]:
@@ -108,7 +108,7 @@ class Gradients(unittest.TestCase):
             random.random((9, 3), "f4"),
             random.random((9, 4), "f4"),
         )
-        rows, sums = gather.sparse_bag_grad(grad, TABLE, ids, weights=weights, padding=0)
+        rows, sums = gather.sparse_bag_grad(grad, TABLE.shape, ids, weights=weights, padding=0)
         same(rows, np.unique(ids[ids != 0]))
         same(sums, gather.bag_grad(grad, TABLE, ids, weights=weights, padding=0)[rows])
         found = gather.bag_weights_grad(grad, TABLE, ids, weights=weights)
@@ -151,7 +151,12 @@ class Errors(unittest.TestCase):
             (TypeError, "axis must be an integer", lambda: gather.take(TABLE, [0], None)),
             (TypeError, "booleans", lambda: gather.take(TABLE, [True])),
             (TypeError, "rule G6", lambda: gather.take(TABLE, [1j])),
-            (TypeError, "rule B7", lambda: gather.bag(TABLE, [[0]], weights=[[1.0]])),
+            (TypeError, "rule B7", lambda: gather.bag(TABLE, [[0]], weights=np.ones((1, 1)))),
+            (TypeError, "rule B7", lambda: gather.bag(TABLE.astype("i4"), [[0]], weights=[[0.5]])),
+            (TypeError, "uint8", lambda: gather.bag(TABLE > 3, [[0]], reduction="max")),
+            (TypeError, "uint8", lambda: gather.take_grad([True], (2,), [0])),
+            (TypeError, "real floats", lambda: gather.bag_grad([1], [1, 2], [[0]])),
+            (TypeError, "not a shape", lambda: gather.bag_grad([1.0], (2,), [[0]], reduction="max")),
             (TypeError, "<U1 are not supported", lambda: gather.take(np.array(["a"]), [0])),
             (TypeError, "object are not supported", lambda: gather.take(TABLE, [1 << 70])),
             (TypeError, "mask", lambda: gather.take(np.ma.masked_less(TABLE, 3), [0])),

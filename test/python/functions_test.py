@@ -2,6 +2,7 @@
 """gather.compile, gather.run_passes, and the cache of compiled code."""
 
 import os
+import pickle
 import subprocess
 import sys
 import unittest
@@ -38,6 +39,10 @@ class Functions(InEmptyFolder):
                 IndexError, r"lookup.mlir:2:11: indices\[0\] = 6 is not in \[-6, 6\)"
             ):
                 gather.compile(LOOKUP, backend=backend)(TABLE, [6])
+
+    def test_a_function_can_be_pickled(self):
+        copied = pickle.loads(pickle.dumps(gather.compile(LOOKUP, backend="reference")))
+        assert_array_equal(copied(TABLE, [-1]), TABLE[[5]])
 
     def test_ranks_come_from_the_arguments(self):
         function = gather.compile(UNRANKED)
@@ -88,7 +93,7 @@ class Functions(InEmptyFolder):
     def test_passes_give_what_the_tool_does(self):
         expected = tool("gather-opt", LOOKUP, "--gather-differentiate", "--canonicalize")
         self.assertEqual(
-            gather.run_passes(LOOKUP, "gather-differentiate", "canonicalize").strip(), expected.strip()
+            gather.run_passes(LOOKUP, "gather-differentiate", "--canonicalize").strip(), expected.strip()
         )
         self.assertIn('"gather.take"', gather.run_passes(LOOKUP, generic=True))
         self.assertIn('lookup.mlir":2:11', gather.run_passes(LOOKUP, locations=True))

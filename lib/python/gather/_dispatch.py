@@ -19,7 +19,8 @@ def is_pytorchs(arrays: tuple[object, ...], out: object) -> bool:
 
 
 def run(op: str, arrays: tuple[object, ...], clauses: tuple[object, ...], out: object) -> Any:
-    is_numpys = type(arrays[0]) is ndarray and (out is None or type(out) is ndarray)
+    # Indices have no gradient, so it does not matter whose they are.
+    is_numpys = type(arrays[0]) is ndarray and len(arrays) == 2 and (out is None or type(out) is ndarray)
     if is_numpys or not is_pytorchs(arrays, out):
         return overloads(op, clauses).call(arrays, out)
     from gather.torch import _ops

@@ -13,6 +13,7 @@ from gather._hooks import Declared, Operand
 
 Source = str | bytes | os.PathLike[str]
 Backend = Literal["cpu", "reference", "cuda", "vulkan"]
+State = tuple[bytes, str, str | None, Backend]  # the IR, its name, the entry and the back end
 
 
 def _read(source: Source) -> tuple[bytes, str]:
@@ -65,7 +66,15 @@ class Function:
     def __init__(self, source: Source, *, entry: str | None = None, backend: Backend = "cpu") -> None:
         if backend not in _modules.BACKENDS:
             raise ValueError(f"backend must be one of {', '.join(_modules.BACKENDS)}, but is {backend!r}")
-        module = _modules.parse(*_read(source))
+        self.__setstate__((*_read(source), entry, backend))
+
+    def __getstate__(self) -> State:
+        return self._state
+
+    def __setstate__(self, state: State) -> None:
+        self._state = state
+        ir, file_name, entry, backend = state
+        module = _modules.parse(ir, file_name)
         self.name, self._declared, results = module.signature(entry)
         self.inputs = tuple(declared.text for declared in self._declared)
         self.results = tuple(declared.text for declared in results)
@@ -124,7 +133,7 @@ def run_passes(
     True
     """
     ir, name = _read(source)
-    pipeline = f"builtin.module({','.join(passes)})"
+    pipeline = f"builtin.module({','.join(each.removeprefix('--') for each in passes)})"
     text, remarks = _core.transform(ir, os.fsencode(name), pipeline, locations, generic)
     for remark in remarks.split(b"\0")[:-1]:
         if on_remark:

@@ -1,11 +1,11 @@
 """The gathers' gradients. Each takes `grad`, and then its gather's own arguments."""
 
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
 from gather._dispatch import is_pytorchs, run
-from gather._ops import Array, OutOfRange, Reduction
+from gather._ops import Array, OutOfRange, Reduction, weights_for
 
 
 def _table(data: Any, grad: Any, is_read: bool) -> Any:
@@ -16,14 +16,14 @@ def _table(data: Any, grad: Any, is_read: bool) -> Any:
         raise TypeError("data's elements are read here, so it must be an array and not a shape")
     if is_pytorchs((grad,), None):
         return grad.new_empty(()).expand(data)
-    return np.broadcast_to(np.zeros((), grad.dtype if isinstance(grad, np.ndarray) else np.int8), data)
+    return np.broadcast_to(np.zeros((), getattr(grad, "dtype", float)), data)
 
 
 def take_grad(
     grad: Array,
     data: Any,
     indices: Any,
-    axis: int = 0,
+    axis: SupportsIndex = 0,
     *,
     batch_dims: int = 0,
     wrap_negative: bool = False,
@@ -49,7 +49,7 @@ def elements_grad(
     grad: Array,
     data: Any,
     indices: Any,
-    axis: int = 0,
+    axis: SupportsIndex = 0,
     *,
     wrap_negative: bool = False,
     out_of_range: OutOfRange = "error",
@@ -108,7 +108,7 @@ def sparse_grad(
 
 def bag_grad(
     grad: Array,
-    data: Array,
+    data: Any,
     indices: Any,
     offsets: Any = None,
     weights: Any = None,
@@ -126,13 +126,18 @@ def bag_grad(
     [1.0, 0.0, 21.0]
     """
     clauses = (reduction, include_last_offset, wrap_negative, out_of_range, padding)
-    result: Array = run("bag_grad", (grad, data, indices, offsets, weights), clauses, out)
+    result: Array = run(
+        "bag_grad",
+        (grad, _table(data, grad, reduction == "max"), indices, offsets, weights_for(grad, weights)),
+        clauses,
+        out,
+    )
     return result
 
 
 def sparse_bag_grad(
     grad: Array,
-    data: Array,
+    data: Any,
     indices: Any,
     offsets: Any = None,
     weights: Any = None,
@@ -149,13 +154,18 @@ def sparse_bag_grad(
     [[2], [20.0]]
     """
     clauses = (reduction, include_last_offset, wrap_negative, out_of_range, padding)
-    rows, sums = run("sparse_bag_grad", (grad, data, indices, offsets, weights), clauses, None)
+    rows, sums = run(
+        "sparse_bag_grad",
+        (grad, _table(data, grad, reduction == "max"), indices, offsets, weights_for(grad, weights)),
+        clauses,
+        None,
+    )
     return rows, sums
 
 
 def bag_weights_grad(
     grad: Array,
-    data: Array,
+    data: Any,
     indices: Any,
     offsets: Any = None,
     weights: Any = None,
@@ -173,5 +183,10 @@ def bag_weights_grad(
     [[7.0, 3.0]]
     """
     clauses = ("sum", include_last_offset, wrap_negative, out_of_range, padding)
-    result: Array = run("bag_weights_grad", (grad, data, indices, offsets, weights), clauses, out)
+    result: Array = run(
+        "bag_weights_grad",
+        (grad, _table(data, grad, True), indices, offsets, weights_for(grad, weights)),
+        clauses,
+        out,
+    )
     return result

@@ -57,7 +57,7 @@ def numpy_type_of(code: int, bits: int, lanes: int) -> np.dtype[Any]:
 
 def export(array: Any, is_written: bool) -> object:
     """A DLPack capsule, or a NumPy array that DLPack can describe."""
-    if hasattr(array, "__dlpack__") and not isinstance(array, np.ndarray):
+    if hasattr(array, "__dlpack_device__") and not isinstance(array, np.ndarray):
         # We run on the default stream, which the array's library then makes wait for its own work.
         stream = DEFAULT_STREAM if array.__dlpack_device__()[0] in CUDA_DEVICES else None
         try:

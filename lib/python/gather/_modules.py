@@ -13,7 +13,7 @@ def cache_folder() -> Path | None:
     chosen = os.environ.get("GATHER_CACHE_DIR")
     if chosen is None:
         return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gather"
-    return Path(chosen) if chosen else None
+    return Path(chosen).expanduser() if chosen else None
 
 
 def parse(source: bytes, name: str) -> _core.Module:

@@ -1,18 +1,29 @@
 """The gathers, on any library's arrays."""
 
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, SupportsIndex, TypeVar
 
-from gather._dispatch import run
+import numpy as np
+
+from gather._dispatch import is_pytorchs, run
 
 Array = TypeVar("Array")
 OutOfRange = Literal["error", "zero", "clamp", "unchecked"]
 Reduction = Literal["sum", "mean", "max"]
 
 
+def weights_for(floats: Any, weights: Any) -> Any:
+    """A list has no type of its own, so it takes that of the floats that it weighs."""
+    if not isinstance(weights, list | tuple) or not hasattr(floats, "dtype"):
+        return weights
+    if is_pytorchs((floats,), None):
+        return floats.new_tensor(weights) if floats.is_floating_point() else weights
+    return weights if floats.dtype.kind in "iub" else np.asarray(weights, floats.dtype)
+
+
 def take(
     data: Array,
     indices: Any,
-    axis: int = 0,
+    axis: SupportsIndex = 0,
     *,
     batch_dims: int = 0,
     wrap_negative: bool = False,
@@ -36,7 +47,7 @@ def take(
 def elements(
     data: Array,
     indices: Any,
-    axis: int = 0,
+    axis: SupportsIndex = 0,
     *,
     wrap_negative: bool = False,
     out_of_range: OutOfRange = "error",
@@ -93,5 +104,5 @@ def bag(
     [[11, 22], [10, 20]]
     """
     clauses = (reduction, include_last_offset, wrap_negative, out_of_range, padding, widen, False)
-    result: Array = run("bag", (data, indices, offsets, weights), clauses, out)
+    result: Array = run("bag", (data, indices, offsets, weights_for(data, weights)), clauses, out)
     return result

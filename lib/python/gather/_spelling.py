@@ -125,6 +125,8 @@ def _bag_gradient(op: str, operands: Operands, clauses: Clauses) -> str:
     types, is_sparse, of_weights = _types(op, operands), op == "sparse_bag_grad", op == "bag_weights_grad"
     if len(operands["grad"].shape) != len(operands["data"].shape):
         raise ValueError("rule D1: grad must have as many dimensions as data")
+    if not _element(operands["data"]).startswith(("f", "bf")):
+        raise TypeError("a bag has a gradient only for a table of real floats")
     if of_weights and "weights" not in operands:
         raise TypeError("the gradient of weights needs weights")
     options = f"function=bag sparse={int(is_sparse)} weights={int(of_weights)}"
@@ -151,13 +153,17 @@ def source(op: str, operands: Operands, clauses: Clauses) -> str:
     for role in ("indices", "offsets"):
         if role in operands and _element(operands[role]) == "i1":
             raise TypeError(f"{role} must not be booleans; for a mask, pass the positions where it is true")
+    element = _element(operands.get("grad") or operands["data"])
+    # The dialect's i1 is signed and wraps, which is not what Python means by a boolean.
+    if element == "i1" and op not in ("take", "elements", "nd"):
+        raise TypeError("booleans cannot be summed or compared here; convert them to uint8 first")
     if op == "bag":
-        return _bag("@main", operands, clauses, "f32" if clauses["widen"] else _element(operands["data"]))
+        return _bag("@main", operands, clauses, "f32" if clauses["widen"] else element)
     if "bag" in op:
         return _bag_gradient(op, operands, clauses)
     types = _types(op, operands)
     results = {"%rows": "tensor<?xi64>"} if op == "sparse_grad" else {}
-    results["%r"] = f"tensor<*x{_element(operands.get('grad') or operands['data'])}>"
+    results["%r"] = f"tensor<*x{element}>"
     body = (
         f"{', '.join(results)} = gather.{op} {'%grad, ' * ('grad' in operands)}%data[%indices]"
         f" {_clauses(clauses)} : ({', '.join(types.values())}) -> ({', '.join(results.values())}) loc(unknown)"

@@ -18,6 +18,9 @@ class Jax(unittest.TestCase):
                 self.assertIsInstance(rows, kind)
                 assert_array_equal(np.asarray(rows), np.asarray(table[ids]), strict=True)
 
+    def test_a_tracer_is_refused(self):
+        self.assertRaisesRegex(TypeError, "traced array", jax.jit(gather.take), jnp.ones(3), jnp.array([0]))
+
     def test_its_arrays_are_never_written(self):
         self.assertRaisesRegex(
             ValueError, "cannot be written", gather.take, jnp.ones(3), [0], out=jnp.zeros(1)

@@ -4,6 +4,9 @@ import copy
 import doctest
 import io
 import pickle
+import subprocess
+import sys
+import tempfile
 import unittest
 from itertools import product
 
@@ -104,6 +107,12 @@ class Modules(unittest.TestCase):
                 fewer = [each[:-1] for each in inputs]
                 assert_close(program.module()(*fewer), module(*fewer))
 
+    def test_a_survey_loads_a_program_that_has_our_ops(self):
+        with tempfile.NamedTemporaryFile(suffix=".pt2") as file:
+            torch.export.save(torch.export.export(gather.torch.Embedding(10, 8), (IDS,)), file.name)
+            report = subprocess.check_output([sys.executable, "-m", "gather", "survey", file.name], text=True)
+        self.assertIn("gather.take", report)
+
     def test_a_full_graph(self):
         for module in (nn.Embedding(10, 8, padding_idx=1), nn.EmbeddingBag(10, 8, sparse=True)):
             ours = gather.torch.swap(copy.deepcopy(module))
@@ -168,6 +177,8 @@ class Backend(unittest.TestCase):
     def test_with_inductor(self):
         ran = self.compare(nn.EmbeddingBag(10, 8, sparse=True), "is sent", options={"rest": "inductor"})
         self.assertLessEqual({"gather::bag", "gather::sparse_bag_grad_coo"}, ran)
+        ran = self.compare(nn.EmbeddingBag(10, 8, sparse=True), "is sent", mode="reduce-overhead")
+        self.assertIn("gather::bag", ran)
         with self.assertRaisesRegex(RuntimeError, "one option is rest"):
             torch.compile(lambda x: x + 1, backend="gather", options={"rest": "x"})(IDS)
 

@@ -132,6 +132,14 @@ class Tensors(unittest.TestCase):
         self.assertTrue(torch.equal(gather.take(values, IDS.numpy()), values[IDS]))
         self.assertTrue((gather.take(values.numpy(), IDS) == values[IDS].numpy()).all())
 
+    def test_operands_of_other_kinds(self):
+        table, backwards = floats(5, 4), IDS.numpy().astype(">i8")[::-1]
+        self.assertTrue(torch.equal(gather.take(table, backwards), table[IDS.flip(0)]))
+        self.assertTrue(torch.equal(gather.bag(table, [[2]], weights=[[0.1]]), table[2:3] * 0.1))
+        self.assertEqual(gather.take([0.1, 16777217.0], torch.tensor([1, 0])).tolist(), [16777217.0, 0.1])
+        with self.assertRaisesRegex(ValueError, "requires grad"):
+            gather.bag(table.detach().numpy(), IDS, weights=floats(2, 3))
+
     def test_errors(self):
         for table in (torch.ones(3, 4), floats(3, 4)):
             for ids in (IDS, IDS.tolist()):

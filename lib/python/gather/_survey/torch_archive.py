@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree
 
+import gather.torch  # noqa: F401  (a program may already use our ops)
 from gather._survey.model import as_problem
 
 

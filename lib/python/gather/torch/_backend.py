@@ -71,11 +71,15 @@ def _rewrite(module: fx.GraphModule) -> None:
 
 
 def backend(
-    module: fx.GraphModule, example_inputs: Sequence[Any], *, options: dict[str, Any] | None = None
+    module: fx.GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: dict[str, Any] | None = None,
 ) -> Callable[..., Any]:
     """What `torch.compile(model, backend="gather")` runs.
 
-    PyTorch's own kernels run the other ops, or with `options={"rest": "inductor"}`, Inductor's.
+    PyTorch's own kernels run the other ops, or with `options={"rest": "inductor"}` or one of its modes, Inductor's.
 
     >>> lookup = torch.compile(lambda table, ids: table[ids] + 1, backend=gather.torch.backend)
     >>> lookup(torch.tensor([10, 20]), torch.tensor([1, -2])).tolist()
@@ -86,8 +90,8 @@ def backend(
     for each in module.modules():
         if isinstance(each, fx.GraphModule):
             _rewrite(each)
-    is_inductors = options == {"rest": "inductor"}
-    compiled: Callable[..., Any] = (
-        torch._inductor.compile(module, list(example_inputs)) if is_inductors else module.forward
-    )
+    compiled: Callable[..., Any] = module.forward
+    if mode or options == {"rest": "inductor"}:
+        settings = torch._inductor.list_mode_options(mode or "default")
+        compiled = torch._inductor.compile(module, list(example_inputs), settings)
     return compiled

@@ -88,6 +88,8 @@ def aten_embedding(
 
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     _check_indices("index", index)
+    if index.dim() > 1:
+        raise ValueError("index must be a scalar or a vector")
     slices: Tensor = run("take", (input, index.reshape(-1)), (dim, 0, False, "error", None, False), None)
     return slices
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 
 from gather._kernels import overloads
@@ -20,20 +21,28 @@ SCHEMA_TYPES = {
 }
 
 
+def _as_tensor(array: Any, device: torch.device) -> torch.Tensor | None:
+    if array is None or isinstance(array, torch.Tensor):
+        return array
+    # PyTorch takes no negative strides, other byte order or read-only memory.
+    if isinstance(array, np.ndarray) and not torch.compiler.is_compiling():
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    # It would also round a list's floats to 32 bits.
+    elif not torch.compiler.is_compiling() and not hasattr(array, "__dlpack__"):
+        array = np.asarray(array)
+    return torch.as_tensor(array, device=device)
+
+
 def run(op: str, arrays: tuple[Any, ...], clauses: tuple[Any, ...], out: Any) -> Any:
     if not torch.compiler.is_compiling():
-        if out is not None:
+        if out is not None or not isinstance(arrays[0], torch.Tensor):
             return _direct.call_untracked(overloads(op, clauses), arrays, out)
         _direct.refuse_tangents(arrays)
         if _direct.is_unobserved(arrays):
             if torch.is_grad_enabled() and torch._C._any_requires_grad(*arrays):
                 return _autograd.Gather.apply(*arrays, (op, clauses, run))
             return overloads(op, clauses).call(arrays, None)
-    device = arrays[0].device if isinstance(arrays[0], torch.Tensor) else None
-    tensors = [
-        each if each is None or isinstance(each, torch.Tensor) else torch.as_tensor(each, device=device)
-        for each in arrays
-    ]
+    tensors = [_as_tensor(each, arrays[0].device) for each in arrays]
     result = getattr(torch.ops.gather, op).default(*tensors, *clauses)
     if out is None:
         return result
