@@ -6,6 +6,7 @@
 #include "passes/llvm/bf16_as_bits.h"
 #include "passes/llvm/long_blocks.h"
 #include "passes/llvm/memory.h"
+#include "passes/llvm/switches.h"
 #include "passes/ops/marks.h"
 #include "passes/upstream/control_flow.h"
 
@@ -92,7 +93,7 @@ bool to_llvm(MlirOperation module) {
   bool has_tensors = !has_entries || ir_attribute(module, HAS_TENSOR_OPS).ptr;
   bool has_upstreams_ops = has_tensors || ir_attribute(module, HAS_SCALAR_OPS).ptr;
   if (has_tensors) {
-    if (!run_stock_passes(module, BUFFERIZE))
+    if (!switches_replace_by_ifs(module) || !run_stock_passes(module, BUFFERIZE))
       return false;
     replace_copies(module);
     if (!run_stock_passes(module, TO_LOOPS))

@@ -38,6 +38,12 @@ static void guard_begin(Lowering *l, const Plan *plan, Guard *guard) {
   guard->can_run = bit_and(
       b, is_needed, tables_runs_without_slices(plan) ? truth(b, true) : plan_has_slices(b, plan));
   guard->is_bad = bit_and(b, is_needed, truth(b, plan->op.out_of_range != RANGE_ZERO));
+  // With no slices only padding is good, and a call for shapes alone cannot tell what is padding.
+  if (op_skips_padding(&plan->op) && l->frame->is_entry &&
+      !is_exactly(plan_has_slices(b, plan), 1)) {
+    Value has_elements = lowering_call(l, HOOK_PREFIX "has_elements", int_type(b, 32), 0, NULL);
+    guard->is_bad = bit_and(b, guard->is_bad, compare(b, has_elements, UNEQUAL, 0));
+  }
   guard->carried = *CARRY(&guard->is_bad);
   guard->runs = branch_begin(b, guard->can_run, &guard->carried);
 }

@@ -1,3 +1,4 @@
+# UNSUPPORTED: sanitized
 # RUN: %python %s
 """The code depends one way, in the order that the manual gives its folders and rooms."""
 

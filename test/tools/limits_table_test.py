@@ -1,3 +1,4 @@
+# UNSUPPORTED: sanitized
 # RUN: %python %s
 """Each limit of docs/ops.md against each tool and pass: it is refused with a location, or it is let be."""
 

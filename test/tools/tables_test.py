@@ -72,6 +72,18 @@ class InPlace(OnEachBackEnd):
         self.check_each(STEP, check)
 
 
+class Padding(unittest.TestCase):
+    def test_shapes_alone_do_not_fail_on_an_empty_table(self):
+        """All the indices may be padding."""
+        op = "gather.bag sum %0[%1] padding(-1)"
+        bag = Module(single_op(op, [TABLE, "tensor<?x?xi64>"], TABLE)).function()
+        table, ids = numbers(0, 4), np.full((2, 3), -1)
+        self.assertEqual(bag.shapes(table, ids), [(2, 4)])
+        np.testing.assert_equal(bag.prepare_and_call(table, ids), [np.zeros((2, 4))])
+        with self.assertRaisesRegex(GatherError, r"indices\[0,0\] = 1 is not in \[0, 0\)"):
+            bag.prepare_and_call(table, -ids)
+
+
 class ManyTables(OnEachBackEnd):
     def test_the_first_op_with_a_bad_index_is_named(self):
         count, ids = 6, "tensor<?x8xi64>"

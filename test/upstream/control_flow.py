@@ -114,6 +114,25 @@ class Tensors(unittest.TestCase):
         return %r : !t"""
         self.expect(function(body), lambda n: [{5: NEXT, 1: np.array([7, 8])}.get(n, NEXT[START])])
 
+    @unittest.skipIf(IS_GPU, "a GPU has no tensor.insert")
+    def test_a_write_to_what_a_switch_gives_spares_its_source(self):
+        text = """!v = tensor<2xi64>
+        func.func @main(%given: !v, %n: index) -> (!v, !v, !v) {
+          %c0 = arith.constant 0 : index
+          %nine = arith.constant 9 : i64
+          %fixed = arith.constant dense<[7, 8]> : !v
+          %twice = arith.addi %given, %given : !v
+          %r = scf.index_switch %n -> !v
+            case 4 { scf.yield %given : !v } case -1 { scf.yield %fixed : !v } default { scf.yield %twice : !v }
+          %written = tensor.insert %nine into %r[%c0] : !v
+          return %written, %fixed, %twice : !v, !v, !v
+        }"""
+        compiled, given = Module(text).function(BACKEND), np.array([1, 2])
+        for n, kept in [(4, 2), (-1, 8), (0, 4)]:
+            np.testing.assert_equal(
+                [*compiled(given, np.array(n)), given], [[9, kept], [7, 8], [2, 4], [1, 2]]
+            )
+
     def test_an_error_has_the_location_of_the_inner_op(self):
         body = f"""%r = scf.for %i = %c0 to %n step %c1 iter_args(%at = %start) -> !t {{
           %is_early = arith.cmpi ule, %i, %c1 : index
