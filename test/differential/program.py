@@ -162,9 +162,8 @@ class Program:
         rule = " wrap_negative" * wraps + f" out_of_range({mode})"
         if skips and self.chance(0.3):
             padding = self.pick([0, 1, 7] + [-1, -1] * (element.dtype.kind != "u"))
-            array = np.where(self.random.random(shape) < self.pick([0.3, 0.3, 1]), padding, array).astype(
-                array.dtype
-            )
+            is_padding = self.random.random(shape) < self.pick([0.3, 0.3, 1])
+            array = np.where(is_padding, array.dtype.type(padding), array)
             rule += f" padding({padding})"
         return self.given(element, array), rule
 
