@@ -8,6 +8,8 @@ FORWARD = re.compile(
     r"^( *%\w+ = gather\.(?:take|elements|nd|windows|bag) .*?)( : \((.*)\) -> (.*))$", re.MULTILINE
 )
 HANDLE = "!transform.any_op"
+# Upstream's own slices of a tensor with a static size of 0 do not verify.
+EMPTY = "[<x]0x"
 
 
 def tiling_op(random, rank, may_fuse):
@@ -32,12 +34,12 @@ def with_schedule(text, seed, may_fuse=False):
     Fusing a gather's producers into its tiles may skip their errors.
     """
     random, steps = np.random.default_rng(seed), []
+    may_fuse = may_fuse and not re.search(EMPTY, text)
 
     def name(found):
         types = found[3] + found[4]
         rank = len(re.match(r"tensor<((?:[\d?]+x)*)", found[4])[1].split("x")) - 1
-        # Upstream's own slices of a tensor with a static size of 0 do not verify.
-        if rank == 0 or re.search(r"tensor<\*|quant|[<x]0x", types) or "bounds" in found[4]:
+        if rank == 0 or re.search(rf"tensor<\*|quant|{EMPTY}", types) or "bounds" in found[4]:
             return found[0]
         label = f"tile_{seed}_{len(steps)}"
         handles, op = tiling_op(random, rank, may_fuse and not steps)
