@@ -114,9 +114,9 @@ static bool is_rounding(Check *c, int which, const Tensor *got, int64_t position
   if (!c->has_magnitudes || !have_same_shape(expected, &c->other.at[which]))
     return false;
   Number size = number_at(&c->other.at[which], position);
-  double bound = rounding_bound(
-      &c->rounding, &got->element,
-      fmax(fabs(size.real) + fabs(size.imaginary), fabs(y.real) + fabs(y.imaginary)));
+  double bound =
+      rounding_bound(&c->rounding, &got->element,
+                     fmax(fabs(size.real) + fabs(size.imaginary), rounding_magnitude(y)));
   return is_within(x.real, y.real, bound) && is_within(x.imaginary, y.imaginary, bound);
 }
 

@@ -84,14 +84,17 @@ bool rounding_is_computed(MlirOperation function, int result) {
   return !is_copy;
 }
 
+double rounding_magnitude(Number number) {
+  return (isfinite(number.real) ? fabs(number.real) : 0) +
+         (isfinite(number.imaginary) ? fabs(number.imaginary) : 0);
+}
+
 static void use_magnitudes(Tensor *operand, Tensor *storage) {
   tensor_destroy(storage);
   if (!tensor_create_dense_copy(operand, storage, NULL))
     return;
-  for (int64_t i = 0, count = tensor_count(storage); i < count; i++) {
-    Number number = number_at(storage, i);
-    number_set(storage, i, (Number){.real = fabs(number.real) + fabs(number.imaginary)});
-  }
+  for (int64_t i = 0, count = tensor_count(storage); i < count; i++)
+    number_set(storage, i, (Number){.real = rounding_magnitude(number_at(storage, i))});
   *operand = tensor_borrow(storage);
 }
 

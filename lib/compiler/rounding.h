@@ -2,6 +2,7 @@
 #pragma once
 
 #include "reference/interpreter.h"
+#include "reference/number.h"
 
 typedef struct {
   double steps;    // over the ops that add: the most terms in one sum, times its unit roundoff
@@ -12,6 +13,8 @@ typedef struct {
 // Whether arithmetic reaches a function's result, which is otherwise a copy of bits.
 bool rounding_is_computed(MlirOperation function, int result);
 
+// Of its finite parts. An infinity or a NaN is not rounded, and would make the bound useless.
+double rounding_magnitude(Number number);
 // An interpreter's observer. It makes each sum add the magnitudes of its terms.
 void rounding_observe(void *rounding, Evaluation *evaluation);
 // For an element whose terms' magnitudes add up to `magnitude`.
