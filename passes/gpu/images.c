@@ -3,6 +3,7 @@
 #include "dialect/element.h"
 #include "passes/emit/control.h"
 #include "passes/emit/stock_passes.h"
+#include "passes/gpu/workarounds.h"
 #include "passes/target/target.h"
 
 #include <mlir-c/Diagnostics.h>
@@ -95,68 +96,6 @@ static bool has_spirv_types(MlirOperation op, Error *error) {
   return true;
 }
 
-// Mesa 22 gets a comparison of a constant with a number extended to 64 bits wrong, so this extends
-// signs by arithmetic.
-static void avoid_sign_extensions(MlirOperation root) {
-  FOR_EACH_BLOCK(block, root)
-    FOR_EACH_OP(op, block) {
-      avoid_sign_extensions(op);
-      if (!ir_is(op, "arith.extsi") && !ir_is(op, "arith.index_cast"))
-        continue;
-      Element from = element_of_value(ir_operand(op, 0)), to = element_of_value(ir_result(op));
-      if (to.bits != 64 || from.bits == 64 || from.bits == 1)
-        continue;
-      Builder b = builder_before(op);
-      Value wide = resize(&b, ir_operand(op, 0), int_type(&b, 64), false);
-      Value sign = constant_like(&b, wide, (int64_t)1 << (from.bits - 1));
-      mlirValueReplaceAllUsesOfWith(
-          ir_result(op),
-          resize(&b, subtract(&b, apply(&b, "arith.xori", wide, sign), sign), to.type, true));
-      mlirOperationDestroy(op);
-    }
-}
-
-// The conversion leaves a loop's results undefined if it runs no turn.
-static void guard_loop_results(MlirOperation root) {
-  enum { FROM, TO, FIRST_INITIAL = 3 };
-  FOR_EACH_BLOCK(block, root)
-    FOR_EACH_OP(op, block) {
-      guard_loop_results(op);
-      for (intptr_t i = 0; ir_is(op, "scf.for") && i < mlirOperationGetNumResults(op); i++) {
-        Builder b = builder_before(op);
-        builder_move_after(&b, op);
-        Value result = mlirOperationGetResult(op, i);
-        Value runs = compare(&b, ir_operand(op, FROM), LESS, ir_operand(op, TO));
-        MlirOperation choice = CREATE(&b, "arith.select", .type = type_of(result),
-                                      .operands = {broadcast(&b, runs, lanes_of(type_of(result))),
-                                                   result, ir_operand(op, FIRST_INITIAL + i)});
-        mlirValueReplaceAllUsesOfWith(result, ir_result(choice));
-        mlirOperationSetOperand(choice, 1, result);
-      }
-    }
-}
-
-// Otherwise a driver may fuse or reorder float arithmetic.
-static void forbid_contraction(MlirOperation op) {
-  if (ir_is(op, "spirv.FAdd") || ir_is(op, "spirv.FSub") || ir_is(op, "spirv.FMul") ||
-      ir_is(op, "spirv.FDiv"))
-    mlirOperationSetAttributeByName(op, ir_string("no_contraction"),
-                                    mlirUnitAttrGet(mlirOperationGetContext(op)));
-  FOR_EACH_BLOCK(block, op)
-    FOR_EACH_OP(inner, block)
-      forbid_contraction(inner);
-}
-
-// The conversion asks for an ordering that we do not need, and that Mesa 22 takes for a barrier.
-static void relax_atomics(MlirOperation root) {
-  MlirContext context = mlirOperationGetContext(root);
-  FOR_EACH_OP_UNDER(op, root)
-  if (ir_is(op, "spirv.AtomicOr") || ir_is(op, "spirv.AtomicIAdd"))
-    mlirOperationSetAttributeByName(
-        op, ir_string("semantics"),
-        mlirAttributeParseGet(context, ir_string("#spirv.memory_semantics<None>")));
-}
-
 static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) {
   allocate_shared_memory(first_op(kernel_module));
   pack_numbers(first_op(kernel_module));
@@ -167,15 +106,13 @@ static bool convert_to_spirv(MlirOperation holder, MlirOperation kernel_module) 
     mlirEmitError(mlirOperationGetLocation(op), error.text.chars);
     return false;
   }
-  avoid_sign_extensions(kernel_module);
-  guard_loop_results(kernel_module);
+  workarounds_before_spirv(first_op(kernel_module));
   if (!run_stock_passes(holder, TO_SPIRV))
     return false;
   // The serialiser looks for it inside the gpu.module.
   FOR_EACH_OP(op, ir_first_block(holder))
     if (ir_is(op, "spirv.module")) {
-      forbid_contraction(op);
-      relax_atomics(op);
+      workarounds_in_spirv(op);
       mlirOperationMoveBefore(op, first_op(kernel_module));
     }
   return true;
