@@ -2,12 +2,7 @@
 
 #include "passes/gpu/divisions.h"
 #include "passes/gpu/failures.h"
-
-static Value identifier(Builder *b, const char *name, const char *dimension) {
-  return BUILD(
-      b, name, .type = index_type(b),
-      .attributes = {{"dimension", mlirAttributeParseGet(b->context, ir_string(dimension))}});
-}
+#include "passes/gpu/identifier.h"
 
 Value grid_thread_in_block(Builder *b) { return identifier(b, "gpu.thread_id", "#gpu<dim x>"); }
 

@@ -2,6 +2,7 @@
 
 #include "dialect/element.h"
 #include "passes/emit/arithmetic.h"
+#include "passes/gpu/identifier.h"
 
 // Mesa 22 gets a comparison of a constant with a number extended to 64 bits wrong, so this extends
 // signs by arithmetic.
@@ -25,13 +26,8 @@ static void avoid_sign_extensions(MlirOperation root) {
 }
 
 static bool is_float_arithmetic(MlirOperation op) {
-  return op.ptr && (ir_is(op, "arith.addf") || ir_is(op, "arith.subf") || ir_is(op, "arith.mulf") ||
-                    ir_is(op, "arith.divf"));
-}
-
-static Value block_number_in_z(Builder *b) {
-  MlirAttribute z = mlirAttributeParseGet(b->context, ir_string("#gpu<dim z>"));
-  return BUILD(b, "gpu.block_id", .type = index_type(b), .attributes = {{"dimension", z}});
+  return ir_is(op, "arith.addf") || ir_is(op, "arith.subf") || ir_is(op, "arith.mulf") ||
+         ir_is(op, "arith.divf");
 }
 
 // Whatever float controls it is given, Mesa 22 takes x * 0 and x / 0 for 0, and x + 0 for x, once
@@ -46,13 +42,12 @@ static void hide_float_operands(MlirOperation function) {
     if (is_float_arithmetic(ir_producer(operand)))
       continue;
     if (!hidden_zero.ptr)
-      hidden_zero = block_number_in_z(&at_start);
+      hidden_zero = identifier(&at_start, "gpu.block_id", "#gpu<dim z>");
     Builder b = builder_before(op);
     Element element = element_of_type(ir_element_type(type_of(operand)));
     MlirType bits = int_type(&b, element.bits);
-    Value same =
-        apply(&b, "arith.xori", convert(&b, "arith.bitcast", operand, bits),
-              broadcast(&b, resize(&b, hidden_zero, bits, false), lanes_of(type_of(operand))));
+    Value same = apply(&b, "arith.xori", convert(&b, "arith.bitcast", operand, bits),
+                       resize(&b, hidden_zero, bits, false));
     mlirOperationSetOperand(op, i, convert(&b, "arith.bitcast", same, element.type));
   }
 }
